@@ -1,0 +1,172 @@
+// Package store is the contract between the decision path and the places that keep counters.
+// Package memory implements it in Go and package redisstore in Lua; the two agree exactly.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// ErrOverloaded means that too many checks are waiting on a store that still answers.
+// It never opens a fallback.
+var ErrOverloaded = errors.New("too many checks are waiting for the store")
+
+// Counters keeps allowances.
+type Counters interface {
+	// Take decides one request: it makes all of the charges or none, and fills in a result for
+	// each. No two charges name one counter. It keeps neither slice after it returns.
+	//
+	// A counter that cannot be reached gets the verdict Unknown and does not hold back the
+	// others. The only errors are ErrOverloaded and the context's.
+	Take(ctx context.Context, charges []Charge, results []Result) error
+	// Settle corrects charges that Take made. Like a charge, it is never sent twice.
+	Settle(ctx context.Context, settlements []Settlement) error
+	// Renew extends the leases of Concurrency charges by their LeaseTTL. A lease that was
+	// released or has expired stays gone.
+	Renew(ctx context.Context, charges []Charge) error
+	// Peek returns what a charge of cost zero would, and counts no denial towards a ban.
+	Peek(ctx context.Context, counter Counter, rule *Rule) (Result, error)
+	// Reset forgets a counter, its denials and its ban.
+	Reset(ctx context.Context, counter Counter, rule *Rule) error
+}
+
+// Store is the counters and the other state that an enforcer's replicas share.
+type Store interface {
+	Counters
+
+	// OpenTicket remembers a ticket for ttl. CloseTicket forgets it, and reports to exactly one
+	// caller that it was open.
+	OpenTicket(ctx context.Context, id [16]byte, ttl time.Duration) error
+	CloseTicket(ctx context.Context, id [16]byte) (bool, error)
+
+	// PutPass stores a pass until ttl from now, replacing the counter's earlier one. A ttl of
+	// zero removes it. Passes lists those that have not expired.
+	PutPass(ctx context.Context, pass Pass, ttl time.Duration) error
+	Passes(ctx context.Context) ([]Pass, error)
+
+	// AddTotals adds each tally to its policy's totals and returns them, in the same order.
+	// An entry is nil where the policy's totals could not be reached: send that tally again.
+	AddTotals(ctx context.Context, tallies []Tally) []*wire.Totals
+
+	// Health says how the store has been answering. It does no I/O.
+	Health() wire.StoreHealth
+}
+
+// Counter names one key's state in one limit.
+type Counter struct {
+	// ID is a uniformly distributed digest of namespace, policy, limit, algorithm, window and key.
+	ID [16]byte
+	// Spread is a digest of the key's values alone. It picks the hash tag, so that on Redis
+	// Cluster the limits on one key share a slot.
+	Spread uint16
+}
+
+// Rule is a limit's figures for one tier. It never changes once in use, so a store may
+// recognise it by its address.
+type Rule struct {
+	Algorithm wire.Algorithm
+	// Limit of zero denies every charge with Impossible.
+	Limit int64
+	// Burst is a TokenBucket's capacity.
+	Burst int64
+	// Window is zero for Concurrency, and where Period and Location give a calendar.
+	Window   time.Duration
+	Period   wire.Period
+	Location *time.Location
+	// MaxDelay and QueueSize bound a LeakyBucket's queue, as in wire.Limit.
+	MaxDelay  time.Duration
+	QueueSize int64
+	Ban       *wire.Ban
+	// Refundable says that a Settle may free allowance at any moment, so a denial must not be
+	// repeated from memory.
+	Refundable bool
+}
+
+// Charge asks one counter for allowance.
+type Charge struct {
+	Counter Counter
+	Rule    *Rule
+	// Cost of zero asks whether a cost of one would fit, and takes nothing.
+	Cost int64
+	// Shadow charges never hold back the others and never count towards a ban. One is made
+	// only if it fits and the request is admitted.
+	Shadow bool
+	// NoDelay makes a LeakyBucket deny, with MustWait, what it would have delayed.
+	NoDelay bool
+	// Lease is a random name for a Concurrency slot, which is held for LeaseTTL unless renewed.
+	Lease    uint64
+	LeaseTTL time.Duration
+}
+
+// Verdict is one counter's answer, whatever the request's other counters said.
+type Verdict uint8
+
+// The verdicts.
+const (
+	// Unknown: the store did not answer for this counter.
+	Unknown Verdict = iota
+	// Fits: there is room. The charge was made unless another one held it back.
+	Fits
+	// Exceeded: there will be room after RetryAfter.
+	Exceeded
+	// MustWait: a LeakyBucket would have delayed this NoDelay charge, by RetryAfter.
+	MustWait
+	// Impossible: the cost is more than the rule can ever hold.
+	Impossible
+	// Banned: the key is banned for RetryAfter, by this denial or an earlier one.
+	Banned
+)
+
+// Denies reports whether the verdict holds a request back.
+func (v Verdict) Denies() bool { return v > Fits }
+
+// Result is the state of a counter after a charge, or after it was refused or held back.
+type Result struct {
+	Verdict Verdict
+	// Remaining is the cost that would fit now. It is never negative.
+	Remaining int64
+	// RetryAfter is the shortest wait after which the same charge fits, if no other is made.
+	// For Concurrency, where that cannot be known, it is one second.
+	RetryAfter time.Duration
+	// Reset is the time until the whole allowance is back.
+	Reset time.Duration
+	// Delay is how long the request must wait for its turn in a LeakyBucket.
+	Delay time.Duration
+	// At is the store's time of the decision, in Unix microseconds.
+	At int64
+}
+
+// Settlement corrects a charge once the response is known.
+type Settlement struct {
+	Charge Charge
+	// At is the Result.At of the charge.
+	At int64
+	// Cost is what the request should have cost. The part above Charge.Cost is charged now and
+	// may overdraw. The part below is given back, unless the window that paid for it has passed.
+	// A Concurrency lease is released whatever the cost.
+	Cost int64
+}
+
+// Pass lets one counter's requests through uncounted.
+type Pass struct {
+	Counter [16]byte
+	// Policy is "<namespace>/<name>".
+	Policy string
+	// Until is filled in by the store.
+	wire.Pass
+}
+
+// Tally is one replica's counts for one policy since its last tally.
+type Tally struct {
+	// UID is the policy's.
+	UID string
+	// Writer names the replica, and Sequence grows with each of its tallies for this policy.
+	// A tally that is sent again is added once. Sequence zero only reads the totals.
+	Writer   string
+	Sequence int64
+	// Add holds the increments, and the time of the last request. Its Epoch is unused.
+	Add wire.Totals
+}

@@ -1,0 +1,51 @@
+package wire
+
+import "time"
+
+// The admin door, on loopback. The first three take a KeyRequest by POST, as application/json,
+// and answer with a KeyResponse, or with a 4xx or 503 and {"error": "..."}. GET ReportPath
+// serves the Report there too, without a token.
+const (
+	InspectPath = "/v1/inspect"
+	ResetPath   = "/v1/reset"
+	AllowPath   = "/v1/allow"
+)
+
+// MaxPass is the longest that a key can be let through.
+const MaxPass = 7 * 24 * time.Hour
+
+// KeyRequest names one key of a policy.
+type KeyRequest struct {
+	// Policy is "<namespace>/<name>".
+	Policy string `json:"policy"`
+	// Limit narrows the request to one limit. Empty means each limit whose key has this shape.
+	Limit string `json:"limit,omitempty"`
+	// Key has a raw or displayed value for each part, or one string as status shows it.
+	// It is empty for a shared counter.
+	Key []string `json:"key,omitempty"`
+	// Tier picks the figures to inspect against. A consumer's own tier is the default.
+	Tier string `json:"tier,omitempty"`
+	// ForMs is how long AllowPath lets the key through. Zero ends its pass.
+	ForMs int64 `json:"forMs,omitempty"`
+}
+
+// KeyResponse is the key's state in each limit, after the request took effect.
+type KeyResponse struct {
+	Limits []KeyState `json:"limits"`
+}
+
+// KeyState is one counter.
+type KeyState struct {
+	Name      string    `json:"name"`
+	Algorithm Algorithm `json:"algorithm"`
+	// Key is the key as status shows it.
+	Key       string `json:"key"`
+	Tier      string `json:"tier,omitempty"`
+	Unlimited bool   `json:"unlimited,omitempty"`
+	Limit     int64  `json:"limit"`
+	Remaining int64  `json:"remaining"`
+	// ResetAt is when the whole allowance is back.
+	ResetAt      time.Time `json:"resetAt,omitzero"`
+	BannedUntil  time.Time `json:"bannedUntil,omitzero"`
+	AllowedUntil time.Time `json:"allowedUntil,omitzero"`
+}

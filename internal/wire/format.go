@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+)
+
+// Version is the format of the Policy, Routes and Report documents that this release writes.
+const Version = 1
+
+// How an enforcer finds its configuration among the ConfigMaps of its namespace.
+const (
+	// EnforcerLabel has the enforcer's name as its value, on its ConfigMaps and its pods.
+	EnforcerLabel = "headgate.dev/enforcer"
+	// PolicyKey holds a Policy. RoutesKey holds Routes. A ConfigMap has one of them.
+	PolicyKey = "policy.json"
+	RoutesKey = "routes.json"
+)
+
+// Snapshot is everything that an enforcer should be running.
+type Snapshot struct {
+	Policies []Loaded
+	// Routes is nil in file mode.
+	Routes *Routes
+	// Faults lists what could not be read. The last good version of each is still in the snapshot.
+	Faults []Fault
+}
+
+// Loaded is a policy with the Hash of the document it came from.
+type Loaded struct {
+	Policy *Policy
+	Hash   string
+}
+
+// Fault is a piece of configuration that an enforcer could not use.
+type Fault struct {
+	// Source is the name of a ConfigMap or a file.
+	Source  string `json:"source"`
+	Message string `json:"message"`
+}
+
+// Encode returns the document for a Policy or Routes.
+func Encode[T Policy | Routes](value *T) []byte {
+	document, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // both types hold only strings, integers and booleans
+	}
+	return document
+}
+
+// Decode reads a document. It refuses a version or a field that it does not know: ignoring a
+// newer release's field would enforce something other than what the policy says.
+func Decode[T Policy | Routes](document []byte) (*T, error) {
+	var head struct{ Version int }
+	if err := json.Unmarshal(document, &head); err != nil {
+		return nil, fmt.Errorf("reading configuration: %w", err)
+	}
+	if head.Version < 1 || head.Version > Version {
+		return nil, fmt.Errorf("configuration has format version %d, and this release reads up to %d", head.Version, Version)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.DisallowUnknownFields()
+	value := new(T)
+	if err := decoder.Decode(value); err != nil {
+		return nil, fmt.Errorf("reading configuration: %w", err)
+	}
+	return value, nil
+}
+
+// Hash identifies a document, so that the manager can tell which one a pod runs.
+func Hash(document []byte) string {
+	sum := sha256.Sum256(document)
+	return hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,111 @@
+package wire
+
+// Algorithm is a way of counting.
+type Algorithm string
+
+// The algorithms.
+const (
+	TokenBucket          Algorithm = "TokenBucket"
+	LeakyBucket          Algorithm = "LeakyBucket"
+	FixedWindow          Algorithm = "FixedWindow"
+	SlidingWindowLog     Algorithm = "SlidingWindowLog"
+	SlidingWindowCounter Algorithm = "SlidingWindowCounter"
+	Concurrency          Algorithm = "Concurrency"
+)
+
+// Limit is one rule of a policy.
+type Limit struct {
+	Name         string       `json:"name"`
+	Algorithm    Algorithm    `json:"algorithm"`
+	Mode         Mode         `json:"mode"`
+	OnStoreError OnStoreError `json:"onStoreError"`
+	Limit        int64        `json:"limit"`
+	// Burst is set for TokenBucket only.
+	Burst int64 `json:"burst,omitempty"`
+	// WindowMs is zero for Concurrency and with Calendar.
+	WindowMs int64     `json:"windowMs,omitempty"`
+	Calendar *Calendar `json:"calendar,omitempty"`
+	// MaxDelayMs and QueueSize are for LeakyBucket. A MaxDelayMs of zero lets nothing wait;
+	// a QueueSize of zero leaves the queue to MaxDelayMs alone.
+	MaxDelayMs int64 `json:"maxDelayMs,omitempty"`
+	QueueSize  int64 `json:"queueSize,omitempty"`
+	// Match is empty for a limit that applies to every request.
+	Match          []Match        `json:"match,omitempty"`
+	Key            []KeyPart      `json:"key,omitempty"`
+	WhenKeyMissing WhenKeyMissing `json:"whenKeyMissing"`
+	Tiers          []TierFigures  `json:"tiers,omitempty"`
+	Costs          []Cost         `json:"costs,omitempty"`
+	ResponseCost   *ResponseCost  `json:"responseCost,omitempty"`
+	CountStatuses  []int          `json:"countStatuses,omitempty"`
+	Ban            *Ban           `json:"ban,omitempty"`
+}
+
+// NeedsResponse reports whether the limit works only at a door that sees the response.
+func (l *Limit) NeedsResponse() bool {
+	return l.Algorithm == Concurrency || l.ResponseCost != nil || len(l.CountStatuses) > 0
+}
+
+// OnStoreError is what a limit does while Redis does not answer.
+type OnStoreError string
+
+// The answers to a store error.
+const (
+	OnErrorLocal OnStoreError = "Local"
+	OnErrorAllow OnStoreError = "Allow"
+	OnErrorDeny  OnStoreError = "Deny"
+)
+
+// WhenKeyMissing is what a limit does with a request that lacks a part of its key.
+type WhenKeyMissing string
+
+// The answers to a missing key.
+const (
+	MissingClientIP WhenKeyMissing = "ClientIP"
+	MissingSkip     WhenKeyMissing = "Skip"
+	MissingDeny     WhenKeyMissing = "Deny"
+)
+
+// Calendar aligns a FixedWindow to civil time. Weeks start on Monday.
+type Calendar struct {
+	Period Period `json:"period"`
+	// TimeZone is an IANA name.
+	TimeZone string `json:"timeZone"`
+}
+
+// Period is a unit of the calendar.
+type Period string
+
+// The calendar periods.
+const (
+	Day   Period = "Day"
+	Week  Period = "Week"
+	Month Period = "Month"
+	Year  Period = "Year"
+)
+
+// TierFigures replaces a limit's figures for one tier.
+type TierFigures struct {
+	Name      string `json:"name"`
+	Unlimited bool   `json:"unlimited,omitempty"`
+	Limit     int64  `json:"limit,omitempty"`
+	Burst     int64  `json:"burst,omitempty"`
+}
+
+// Cost prices the requests that match. A value of zero makes them free.
+type Cost struct {
+	Match []Match `json:"match"`
+	Value int64   `json:"value"`
+}
+
+// ResponseCost says where a response states its cost. One field is set.
+type ResponseCost struct {
+	Header       string   `json:"header,omitempty"`
+	JSONPointers []string `json:"jsonPointers,omitempty"`
+}
+
+// Ban blocks a key that keeps being denied.
+type Ban struct {
+	AfterDenials int64 `json:"afterDenials"`
+	WithinMs     int64 `json:"withinMs"`
+	DurationMs   int64 `json:"durationMs"`
+}

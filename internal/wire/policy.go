@@ -1,0 +1,134 @@
+// Package wire holds what the manager, the enforcer and the kubectl plugin exchange.
+//
+// Policy and Routes are stored in ConfigMaps, so every later release must keep reading them:
+// add fields with omitempty, and never rename one or change what it means.
+package wire
+
+import "time"
+
+// Policy is a RateLimitPolicy after compilation: checked, with every default filled in.
+type Policy struct {
+	Version   int    `json:"version"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// UID names the policy's usage totals in Redis. It is empty for a policy read from a file,
+	// whose totals stay in the process.
+	UID string `json:"uid,omitempty"`
+	// Targets are Service names in Namespace.
+	Targets     []Target    `json:"targets"`
+	Integration Integration `json:"integration"`
+	// Mode is the policy's own. Each limit carries the milder of this and its own.
+	Mode      Mode       `json:"mode"`
+	ClientIP  ClientIP   `json:"clientIP"`
+	JWT       *JWT       `json:"jwt,omitempty"`
+	Consumers *Consumers `json:"consumers,omitempty"`
+	Exempt    []Match    `json:"exempt,omitempty"`
+	Tiers     []Tier     `json:"tiers,omitempty"`
+	Limits    []Limit    `json:"limits"`
+	Response  Response   `json:"response"`
+	// TopKeys is how many keys each limit reports, from 0 to MaxTopKeys.
+	TopKeys int `json:"topKeys"`
+}
+
+// ID returns "<namespace>/<name>".
+func (p *Policy) ID() string { return p.Namespace + "/" + p.Name }
+
+// Target is a Service that a policy limits.
+type Target struct {
+	Name string `json:"name"`
+	// Section is the name of the one Service port that is limited. Empty means every port.
+	Section string `json:"section,omitempty"`
+}
+
+// Bounds that the schema, the compiler and the stores share.
+const (
+	// MaxFigure caps limits, bursts and costs.
+	MaxFigure = 1_000_000_000_000
+	// MaxLogLimit caps the limit of SlidingWindowLog and Concurrency, which keep an entry per request.
+	MaxLogLimit = 10_000
+	// MinWindow and MaxWindow bound windows and ban spans, which are whole milliseconds.
+	MinWindow = time.Millisecond
+	MaxWindow = 366 * 24 * time.Hour
+	// MaxDelay caps how long a LeakyBucket may hold a request.
+	MaxDelay = 5 * time.Minute
+	// MaxTopKeys caps Policy.TopKeys.
+	MaxTopKeys = 20
+)
+
+// Integration says which doors a policy answers at.
+type Integration string
+
+// The integrations.
+const (
+	IntegrationProxy Integration = "Proxy"
+	IntegrationCheck Integration = "Check"
+)
+
+// Mode says whether a limit denies, only reports, or is off.
+type Mode string
+
+// The modes, from strictest to mildest.
+const (
+	ModeEnforce  Mode = "Enforce"
+	ModeShadow   Mode = "Shadow"
+	ModeDisabled Mode = "Disabled"
+)
+
+// ClientIP says how to find the client's address behind proxies.
+type ClientIP struct {
+	// TrustedProxies are CIDRs.
+	TrustedProxies []string `json:"trustedProxies,omitempty"`
+	// Header lists addresses, nearest hop last. "Forwarded" is read as RFC 7239.
+	Header     string `json:"header"`
+	IPv6Prefix int    `json:"ipv6Prefix"`
+}
+
+// JWT says how to verify the bearer token in Authorization. One of JWKSURI and JWKS is set.
+type JWT struct {
+	Issuer    string   `json:"issuer"`
+	Audiences []string `json:"audiences,omitempty"`
+	JWKSURI   string   `json:"jwksURI,omitempty"`
+	// JWKS is a JSON Web Key Set document.
+	JWKS string `json:"jwks,omitempty"`
+}
+
+// Consumers maps opaque API keys to named customers.
+type Consumers struct {
+	Key         Source     `json:"key"`
+	DenyUnknown bool       `json:"denyUnknown,omitempty"`
+	Entries     []Consumer `json:"entries,omitempty"`
+}
+
+// Consumer is one customer.
+type Consumer struct {
+	Name string `json:"name"`
+	Tier string `json:"tier,omitempty"`
+	// KeySHA256 holds lowercase hex digests.
+	KeySHA256 []string `json:"keySHA256"`
+}
+
+// Tier is a named plan. One without matches is reached only through a consumer's entry.
+type Tier struct {
+	Name  string  `json:"name"`
+	Match []Match `json:"match,omitempty"`
+}
+
+// Response shapes denials and rate limit headers.
+type Response struct {
+	Headers HeaderStyle `json:"headers"`
+	Status  int         `json:"status"`
+	// ContentType and Body replace the standard JSON denial when Body is not empty.
+	ContentType string `json:"contentType,omitempty"`
+	Body        string `json:"body,omitempty"`
+}
+
+// HeaderStyle is a family of rate limit response headers.
+type HeaderStyle string
+
+// The header styles.
+const (
+	HeadersXRateLimit  HeaderStyle = "XRateLimit"
+	HeadersIETFDraft11 HeaderStyle = "IETFDraft11"
+	HeadersIETFDraft12 HeaderStyle = "IETFDraft12"
+	HeadersNone        HeaderStyle = "None"
+)

@@ -1,0 +1,128 @@
+package wire
+
+import "time"
+
+// ReportPath serves a Report on MetricsPort. With ?usage=false it leaves out PolicyReport.Usage,
+// which makes it cheap enough to poll while an edit spreads.
+const ReportPath = "/v1/report"
+
+// Report is one enforcer pod's account of itself. Readers ignore fields that they do not know.
+type Report struct {
+	Version  int            `json:"version"`
+	Store    StoreHealth    `json:"store"`
+	Policies []PolicyReport `json:"policies"`
+	Routes   []RouteReport  `json:"routes,omitempty"`
+	Faults   []Fault        `json:"faults,omitempty"`
+}
+
+// StoreHealth is how Redis has been answering.
+type StoreHealth struct {
+	State   StoreState `json:"state"`
+	Message string     `json:"message,omitempty"`
+}
+
+// StoreState sums up a store's health. On Redis Cluster it is that of the worst shard.
+type StoreState string
+
+// The store states.
+const (
+	StoreOK   StoreState = "OK"
+	StoreDown StoreState = "Down"
+	StoreFull StoreState = "Full"
+)
+
+// RouteReport is a proxy listener that the pod has bound.
+type RouteReport struct {
+	Route
+	// InFlight counts open requests and upgraded connections.
+	InFlight int64     `json:"inFlight"`
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// PolicyReport is a policy that the pod runs.
+type PolicyReport struct {
+	// Policy is "<namespace>/<name>".
+	Policy   string    `json:"policy"`
+	Hash     string    `json:"hash"`
+	Problems []Problem `json:"problems,omitempty"`
+	Passes   []Pass    `json:"passes,omitempty"`
+	Usage    *Usage    `json:"usage,omitempty"`
+}
+
+// Problem is something that keeps a policy from working as written. It lasts for about a
+// minute after it was last seen. Reason becomes the reason of the Degraded condition.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// The reasons of problems.
+const (
+	// ProblemLimitSkipped: a door that never sees the response was asked about a limit that needs it.
+	ProblemLimitSkipped = "LimitSkipped"
+	// ProblemCannotDelay: the RLS door denied what a LeakyBucket would have delayed.
+	ProblemCannotDelay = "CannotDelay"
+	// ProblemUntrustedProxy: clients arrive through a proxy that is not trusted, so they share its address.
+	ProblemUntrustedProxy = "UntrustedProxy"
+	// ProblemJWKSUnavailable: the keys at jwksURI could not be fetched.
+	ProblemJWKSUnavailable = "JWKSUnavailable"
+	// ProblemNotHTTP: a client or the upstream of a route speaks something other than HTTP.
+	ProblemNotHTTP = "NotHTTP"
+)
+
+// Pass lets one key through a limit until it expires.
+type Pass struct {
+	Limit string `json:"limit"`
+	// Key is the key as status shows it.
+	Key   string    `json:"key"`
+	Until time.Time `json:"until"`
+}
+
+// Usage is a policy's traffic.
+type Usage struct {
+	// Totals cover all replicas: each adds its counts to Redis every second and when it stops.
+	// Take the largest over the pods' reports, not the sum. Nil until the pod has read them.
+	Totals *Totals `json:"totals,omitempty"`
+	// The rest is this pod's alone, over about the last minute.
+	RequestsPerSecond float64      `json:"requestsPerSecond"`
+	Limits            []LimitUsage `json:"limits,omitempty"`
+}
+
+// Totals only grow within an epoch.
+type Totals struct {
+	// Epoch is when Redis began these totals, in Unix microseconds. A later epoch means that
+	// Redis lost the earlier ones and began again from zero. It is zero before any request.
+	Epoch int64 `json:"epoch"`
+	Counts
+	LastRequestAt time.Time         `json:"lastRequestAt,omitzero"`
+	Limits        map[string]Counts `json:"limits,omitempty"`
+}
+
+// Counts are numbers of requests. For a limit, Allowed counts the admitted requests that it
+// applied to, Denied those that it denied itself, and ShadowDenied those it would have denied.
+type Counts struct {
+	Allowed      int64 `json:"allowed"`
+	Denied       int64 `json:"denied"`
+	ShadowDenied int64 `json:"shadowDenied,omitempty"`
+}
+
+// LimitUsage is who has been using a limit. MergeUsage combines it over pods.
+type LimitUsage struct {
+	Name string `json:"name"`
+	// KeySample is the KeySampleSize smallest hashes of the active keys, ascending.
+	KeySample []uint32 `json:"keySample,omitempty"`
+	// TopKeys has more entries than status shows, so that merging finds the overall top.
+	TopKeys []KeyUsage `json:"topKeys,omitempty"`
+}
+
+// KeyUsage is one key's recent traffic.
+type KeyUsage struct {
+	Key      string `json:"key"`
+	Requests int64  `json:"requests"`
+	// Denied includes what a Shadow limit would have denied.
+	Denied int64 `json:"denied"`
+	// Remaining is what was left of Limit at the key's last request, at SeenAt.
+	Limit     int64     `json:"limit"`
+	Remaining int64     `json:"remaining"`
+	SeenAt    time.Time `json:"seenAt"`
+}
