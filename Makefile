@@ -1,0 +1,84 @@
+IMG ?= headgate:dev
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+KIND_CLUSTER ?= headgate
+
+# One set of flags everywhere, so that the dependencies compile twice: with and without the race detector.
+export CGO_ENABLED := 0
+export GOFLAGS := -buildvcs=false -trimpath
+export PATH := $(PATH):$(CURDIR)/.cache/bin
+
+RACE := CGO_ENABLED=1 go test -race
+LDFLAGS = -X github.com/headgate-dev/headgate/internal/version.Version=$(VERSION)
+TOOL := go tool -modfile="$(CURDIR)/tools/go.mod"
+GOLANGCI_LINT ?= $(TOOL) golangci-lint
+API_SERVER := etcd kube-apiserver kubectl
+
+.PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+
+demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves it running
+	@hack/need $(API_SERVER) redis-server
+	@echo "Building Headgate. The first time takes a few minutes."
+	@go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/... ./hack/demo
+	@exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+build: ## Build the programs into bin/
+	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/...
+
+generate: ## Regenerate deep copies, CRDs, RBAC and whatever go:generate lines make
+	$(TOOL) controller-gen object crd rbac:roleName=headgate-manager paths=./api/... paths=./internal/controller/... \
+		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	go generate ./...
+
+check-generated: ## Fail if generating changes a file
+	@hack/unchanged-by $(MAKE) --no-print-directory generate
+
+lint: ## Lint the Go code and the workflows
+	$(GOLANGCI_LINT) run
+	cd clients/go && $(GOLANGCI_LINT) run
+	$(TOOL) actionlint
+
+test: ## Run unit, property and API server tests against a real Redis, with the race detector
+	@hack/need $(API_SERVER) redis-server
+	$(RACE) $(ARGS) ./...
+
+test-clients: build ## Test both middlewares against the enforcer, with ESLint and tsc
+	cd clients/go && $(RACE) ./...
+	cd clients/express && npm ci && npm run lint && npm run typecheck && npm test
+
+test-gateways: ## Drive nginx, Traefik, Caddy and Envoy with the documented configuration
+	@hack/need redis-server nginx traefik caddy envoy
+	go test -tags gateways -count 1 $(ARGS) ./test/gateways/...
+
+test-redis: ## Run the store suite on the server program in HEADGATE_TEST_REDIS (default: Valkey)
+	@hack/need redis-server $(if $(HEADGATE_TEST_REDIS),,valkey-server)
+	HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" go test -count 1 $(ARGS) ./internal/enforcer/store/...
+
+test-faults: ## Break Redis and enforcers under load, and print what got through. SHORT=1 is quicker
+	@hack/need redis-server
+	go test -tags faults -count 1 -v -timeout 20m $(if $(filter-out 0,$(SHORT)),-short) $(ARGS) ./test/faults
+
+test-e2e: build ## Test on the cluster in E2E_KUBECONFIG, or else in a new kind cluster. SHORT=1 is quicker
+	@hack/need kubectl helm
+	E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
+		go test -tags e2e -count 1 -v -timeout 30m -parallel 4 $(if $(filter-out 0,$(SHORT)),-short) $(ARGS) ./test/e2e
+
+bench: ## Measure decisions a second. ARGS=-help lists the options
+	@hack/need redis-server
+	go run ./test/bench $(ARGS)
+
+kind-up: ## Leave a kind cluster with Headgate and the sample running
+	@hack/need kubectl
+	hack/kind up $(KIND_CLUSTER) $(IMG)
+
+kind-down: ## Delete that cluster
+	hack/kind down $(KIND_CLUSTER)
+
+docker-build: ## Build the image IMG, and the sample app's
+	docker build --build-arg VERSION=$(VERSION) --tag $(IMG) .
+	docker build --build-arg VERSION=$(VERSION) --target sample-app --tag headgate-sample-app:dev .
+
+dist: ## Build install.yaml, the chart, binaries and an image archive into dist/
+	go run ./hack/dist $(ARGS)
