@@ -1,0 +1,220 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// RateLimitEnforcer stands for one Deployment of enforcers and its Redis. The manager creates
+// one named "default" where a policy needs it, so write one only to change its settings or to
+// share it between namespaces.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=rle,categories=headgate
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Available",type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name="Policies",type=integer,JSONPath=`.status.policies`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Reason",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Check Endpoint",type=string,priority=1,JSONPath=`.status.checkEndpoint`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 37 && !self.metadata.name.contains('.')",message="the name becomes part of Service and pod names: use at most 37 characters and no dots"
+type RateLimitEnforcer struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec sets up the pods and their Redis. Every field is optional.
+	// +optional
+	Spec RateLimitEnforcerSpec `json:"spec,omitzero"`
+
+	// status says whether the pods are serving.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status RateLimitEnforcerStatus `json:"status,omitzero"`
+}
+
+// RateLimitEnforcerList is a list of enforcers.
+//
+// +kubebuilder:object:root=true
+type RateLimitEnforcerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []RateLimitEnforcer `json:"items"`
+}
+
+// RateLimitEnforcerSpec sets up an enforcer's pods and their Redis.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.replicas) || !has(self.autoscaling)",message="autoscaling sets the number of pods: remove replicas or autoscaling"
+type RateLimitEnforcerSpec struct {
+	// replicas is the number of enforcer pods. The default is 2.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// autoscaling lets a HorizontalPodAutoscaler set the number of pods, in place of replicas.
+	// +optional
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	// pod adjusts the enforcer pods.
+	// +optional
+	Pod *PodSettings `json:"pod,omitempty"`
+
+	// allowedNamespaces says whose Check policies may use this enforcer, besides those of its own
+	// namespace. Revoking takes effect at once.
+	// +optional
+	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
+
+	// clientIP holds the defaults for the clientIP of this enforcer's policies.
+	// +optional
+	ClientIP *ClientIP `json:"clientIP,omitempty"`
+
+	// check guards forward-auth, the check API, ext_authz and RLS.
+	// +optional
+	Check *CheckSettings `json:"check,omitempty"`
+
+	// jwksHosts are the only hosts that policies in other namespaces may name in jwt.jwksURI.
+	// An entry without a port stands for the default port of the URL's scheme.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=259
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]+)?$')",message="must be a lower-case host such as id.example.com or id.example.com:8443, without a scheme or path"
+	JWKSHosts []string `json:"jwksHosts,omitempty"`
+
+	// redis says where the counters are kept. The default is a managed Redis without storage.
+	// +optional
+	Redis *Redis `json:"redis,omitempty"`
+}
+
+// Autoscaling scales the enforcer pods by their CPU use.
+//
+// +kubebuilder:validation:XValidation:rule="self.?minReplicas.orValue(2) <= self.maxReplicas",message="maxReplicas must be at least minReplicas, which defaults to 2"
+type Autoscaling struct {
+	// minReplicas is the least number of pods. The default is 2.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	MinReplicas *int32 `json:"minReplicas,omitempty"`
+
+	// maxReplicas is the greatest number of pods.
+	// +required
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	MaxReplicas int32 `json:"maxReplicas"`
+
+	// targetCPUUtilization is the average CPU use to aim for, in percent of the pods' request.
+	// The default is 70.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	TargetCPUUtilization *int32 `json:"targetCPUUtilization,omitempty"`
+}
+
+// PodSettings adjusts pods that the manager creates.
+type PodSettings struct {
+	// resources replaces the container's default requests and limits.
+	// +optional
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+
+	// nodeSelector keeps the pods on nodes with these labels.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// tolerations lets the pods run on tainted nodes.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// affinity is the pods' scheduling affinity, as in a Pod.
+	// +optional
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+
+	// labels are added to the pods. Headgate's own labels win.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// annotations are added to the pods.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// priorityClassName names the pods' PriorityClass.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+}
+
+// AllowedNamespaces says which other namespaces may use an enforcer.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.selector) == (self.?from.orValue('') == 'Selector')",message="from: Selector and selector go together: set both or neither"
+type AllowedNamespaces struct {
+	// from is Same, the default, for no other namespace, Selector for those that selector
+	// matches, or All.
+	// +optional
+	From NamespacesFrom `json:"from,omitempty"`
+
+	// selector matches the labels of namespaces.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+}
+
+// NamespacesFrom is a way of choosing namespaces.
+//
+// +kubebuilder:validation:Enum=Same;Selector;All
+type NamespacesFrom string
+
+// The ways of choosing namespaces.
+const (
+	NamespacesFromSame     NamespacesFrom = "Same"
+	NamespacesFromSelector NamespacesFrom = "Selector"
+	NamespacesFromAll      NamespacesFrom = "All"
+)
+
+// CheckSettings guards the doors that gateways and applications ask.
+type CheckSettings struct {
+	// tokenSecretRef names a Secret whose key "token" callers must present. Without it, anyone
+	// who can reach the enforcer's Service may ask.
+	// +optional
+	TokenSecretRef *LocalRef `json:"tokenSecretRef,omitempty"`
+}
+
+// RateLimitEnforcerStatus says whether an enforcer's pods are serving.
+type RateLimitEnforcerStatus struct {
+	// observedGeneration is the generation that this status describes. It is -1 until the manager
+	// has seen the enforcer.
+	// +optional
+	// +kubebuilder:default=-1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// conditions are Accepted (the spec is valid), Ready (its pods are serving), Degraded
+	// (something keeps it from working as written) and Stalled (only an edit can help).
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// replicas is the number of enforcer pods.
+	// +optional
+	Replicas int32 `json:"replicas"`
+
+	// readyReplicas is how many of them are ready.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+
+	// policies is the number of policies that the enforcer runs.
+	// +optional
+	Policies int32 `json:"policies"`
+
+	// checkEndpoint is the base URL of the check API and forward-auth. Envoy's gRPC services
+	// are on port 8081 of the same host.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CheckEndpoint string `json:"checkEndpoint,omitempty"`
+}

@@ -1,0 +1,273 @@
+package v1alpha1
+
+// Limit is one rule of a policy. Its counters are named by namespace, policy name, limit name,
+// algorithm, window and key, so an edit of anything else keeps what has been used.
+//
+// +kubebuilder:validation:XValidation:rule="self.algorithm == 'Concurrency' || has(self.window) || has(self.calendar)",message="set a window, such as 1m",fieldPath=".window",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="self.algorithm != 'Concurrency' || !has(self.window)",message="Concurrency counts requests in flight: remove window",fieldPath=".window"
+// +kubebuilder:validation:XValidation:rule="!has(self.calendar) || self.algorithm == 'FixedWindow'",message="calendar is for FixedWindow: use that algorithm or remove calendar",fieldPath=".calendar"
+// +kubebuilder:validation:XValidation:rule="!has(self.calendar) || !has(self.window)",message="calendar takes the place of window: remove one of them",fieldPath=".calendar"
+// +kubebuilder:validation:XValidation:rule="self.algorithm == 'TokenBucket' || (!has(self.burst) && (!has(self.tiers) || self.tiers.all(t, !has(t.burst))))",message="burst is for TokenBucket: use that algorithm or remove burst"
+// +kubebuilder:validation:XValidation:rule="self.algorithm == 'LeakyBucket' || (!has(self.maxDelay) && !has(self.queueSize))",message="maxDelay and queueSize are for LeakyBucket: use that algorithm or remove them"
+// +kubebuilder:validation:XValidation:rule="!(self.algorithm in ['SlidingWindowLog', 'Concurrency']) || (self.limit <= 10000 && (!has(self.tiers) || self.tiers.all(t, !has(t.limit) || t.limit <= 10000)))",message="SlidingWindowLog and Concurrency keep an entry per request, so limit is at most 10000: lower it or use SlidingWindowCounter"
+// +kubebuilder:validation:XValidation:rule="self.algorithm != 'Concurrency' || (!has(self.costs) && !has(self.responseCost) && !has(self.countStatuses))",message="a request takes one Concurrency slot until it ends: remove costs, responseCost and countStatuses"
+// +kubebuilder:validation:XValidation:rule="!has(self.ban) || (has(self.key) && size(self.key) > 0)",message="a ban on a shared counter would block every client: set key",fieldPath=".ban"
+type Limit struct {
+	// name identifies the limit in status, headers and denials. Renaming it starts new counters.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$`
+	Name string `json:"name"`
+
+	// algorithm is the way of counting.
+	//
+	// TokenBucket holds burst tokens, starts full, and refills limit per window continuously.
+	//
+	// LeakyBucket lets one request out every window/limit. The others wait their turn.
+	//
+	// FixedWindow admits limit per window, which starts at a key's first request or follows calendar.
+	//
+	// SlidingWindowLog admits at most limit in any span of window, exactly.
+	//
+	// SlidingWindowCounter keeps two counters, and weights the earlier one by its overlap.
+	//
+	// Concurrency admits at most limit in flight, over all replicas.
+	// +required
+	Algorithm Algorithm `json:"algorithm"`
+
+	// limit is the allowance of each key, in requests or in units of cost. 0 blocks every request
+	// that matches. For SlidingWindowLog and Concurrency it is at most 10000.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000000000
+	Limit *int64 `json:"limit"`
+
+	// window is the span that limit covers, from 1ms to 366d, such as 500ms, 90s, 1h30m or 7d.
+	// It is required, except with calendar and for Concurrency, which take none.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+[a-z]+)+$')",message="must be at least 1ms"
+	Window Duration `json:"window,omitempty"`
+
+	// calendar aligns a FixedWindow to days, weeks, months or years, in place of window.
+	// +optional
+	Calendar *Calendar `json:"calendar,omitempty"`
+
+	// burst is how many tokens a TokenBucket holds. The default is limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000000000
+	Burst *int64 `json:"burst,omitempty"`
+
+	// maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to 5m. One that
+	// would wait longer is denied. The default is 5s.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!self.contains('d') && duration(self) <= duration('5m')",message="must be at most 5m"
+	MaxDelay Duration `json:"maxDelay,omitempty"`
+
+	// queueSize is how many requests of one key may wait in a LeakyBucket. By default only
+	// maxDelay bounds the queue.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	QueueSize *int64 `json:"queueSize,omitempty"`
+
+	// mode is Enforce, the default, Shadow or Disabled. The milder of this and the policy's mode wins.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// onStoreError is Local, Allow or Deny. The default is the policy's.
+	// +optional
+	OnStoreError OnStoreError `json:"onStoreError,omitempty"`
+
+	// match selects the requests that the limit applies to. Any entry may match. The default is
+	// every request.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Match []Match `json:"match,omitempty"`
+
+	// key says whose allowance a request spends. Each combination of its parts has a counter.
+	// The default is one counter for all.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Key []KeyPart `json:"key,omitempty"`
+
+	// whenKeyMissing says what happens to a request that lacks a part of key. With ClientIP, the
+	// default, it is counted by its address. Skip leaves it out of this limit, and Deny answers 403.
+	// +optional
+	WhenKeyMissing WhenKeyMissing `json:"whenKeyMissing,omitempty"`
+
+	// tiers gives tiers from spec.tiers their own figures. Other requests get the limit's own.
+	// A key that changes tier keeps what it has used.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Tiers []TierFigures `json:"tiers,omitempty"`
+
+	// costs prices requests. The first entry that matches wins, and other requests cost 1.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	Costs []Cost `json:"costs,omitempty"`
+
+	// responseCost says where a response states its cost. That replaces the up-front cost, and may
+	// overdraw. When the response names none, the up-front cost stands. Gateways never show
+	// Headgate the response, so they skip the limit, which Degraded reports.
+	// +optional
+	ResponseCost *ResponseCost `json:"responseCost,omitempty"`
+
+	// countStatuses are the response statuses that count. A request is charged up front, and
+	// refunded for any other status. By default all count. Gateways never show Headgate the
+	// response, so they skip the limit, which Degraded reports.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:Minimum=100
+	// +kubebuilder:validation:items:Maximum=599
+	CountStatuses []int32 `json:"countStatuses,omitempty"`
+
+	// ban blocks a key that keeps being denied, on the requests that this limit matches.
+	// +optional
+	Ban *Ban `json:"ban,omitempty"`
+}
+
+// Algorithm is a way of counting.
+//
+// +kubebuilder:validation:Enum=TokenBucket;LeakyBucket;FixedWindow;SlidingWindowLog;SlidingWindowCounter;Concurrency
+type Algorithm string
+
+// The algorithms.
+const (
+	TokenBucket          Algorithm = "TokenBucket"
+	LeakyBucket          Algorithm = "LeakyBucket"
+	FixedWindow          Algorithm = "FixedWindow"
+	SlidingWindowLog     Algorithm = "SlidingWindowLog"
+	SlidingWindowCounter Algorithm = "SlidingWindowCounter"
+	Concurrency          Algorithm = "Concurrency"
+)
+
+// WhenKeyMissing is what a limit does with a request that lacks a part of its key.
+//
+// +kubebuilder:validation:Enum=ClientIP;Skip;Deny
+type WhenKeyMissing string
+
+// The answers to a missing key.
+const (
+	WhenKeyMissingClientIP WhenKeyMissing = "ClientIP"
+	WhenKeyMissingSkip     WhenKeyMissing = "Skip"
+	WhenKeyMissingDeny     WhenKeyMissing = "Deny"
+)
+
+// Calendar aligns a FixedWindow to civil time.
+type Calendar struct {
+	// period is Day, Week, Month or Year. Each starts at midnight, and weeks start on Monday.
+	// +required
+	Period Period `json:"period"`
+
+	// timeZone is an IANA name, such as Europe/Berlin. The default is UTC.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// Period is a unit of the calendar.
+//
+// +kubebuilder:validation:Enum=Day;Week;Month;Year
+type Period string
+
+// The calendar periods.
+const (
+	PeriodDay   Period = "Day"
+	PeriodWeek  Period = "Week"
+	PeriodMonth Period = "Month"
+	PeriodYear  Period = "Year"
+)
+
+// TierFigures replaces a limit's figures for one tier.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.unlimited) && self.unlimited ? !has(self.limit) && !has(self.burst) : has(self.limit)",message="set either limit, with an optional burst, or unlimited: true"
+type TierFigures struct {
+	// name is a tier from spec.tiers.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$`
+	Name string `json:"name"`
+
+	// limit is the allowance of each key in this tier. 0 blocks.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000000000
+	Limit *int64 `json:"limit,omitempty"`
+
+	// burst is how many tokens a TokenBucket holds in this tier. The default is the tier's limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000000000
+	Burst *int64 `json:"burst,omitempty"`
+
+	// unlimited frees the tier from this limit.
+	// +optional
+	Unlimited bool `json:"unlimited,omitempty"`
+}
+
+// Cost prices some requests.
+type Cost struct {
+	// match selects the requests. Any entry may match.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=4
+	Match []Match `json:"match"`
+
+	// value is how much of the allowance each takes. 0 makes them free. A request that costs more
+	// than the whole allowance gets a denial that says so.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000000000
+	Value *int64 `json:"value"`
+}
+
+// ResponseCost says where a response states its cost.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.header) != has(self.jsonPointers)",message="set exactly one of header and jsonPointers"
+type ResponseCost struct {
+	// header names a response header that holds the cost as a number.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z0-9]+$`
+	Header string `json:"header,omitempty"`
+
+	// jsonPointers locate numbers in a JSON body or an event stream, such as /usage/total_tokens
+	// (RFC 6901). The cost is their sum.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^(/([^~/]|~[01])*)+$')",message="must be a JSON pointer such as /usage/total_tokens, with ~0 for ~ and ~1 for / in a name"
+	JSONPointers []string `json:"jsonPointers,omitempty"`
+}
+
+// Ban blocks a key that keeps being denied.
+type Ban struct {
+	// afterDenials is how many denials by this limit start a ban.
+	// +required
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	AfterDenials int64 `json:"afterDenials"`
+
+	// within is the span in which they must fall, from 1ms to 366d.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+[a-z]+)+$')",message="must be at least 1ms"
+	Within Duration `json:"within"`
+
+	// duration is how long the ban lasts, from 1ms to 366d.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+[a-z]+)+$')",message="must be at least 1ms"
+	Duration Duration `json:"duration"`
+}

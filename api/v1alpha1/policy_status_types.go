@@ -1,0 +1,184 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RateLimitPolicyStatus says whether a policy is in force, and who is using the allowance.
+type RateLimitPolicyStatus struct {
+	// observedGeneration is the generation that this status describes. It is -1 until the manager
+	// has seen the policy.
+	// +optional
+	// +kubebuilder:default=-1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// conditions are Accepted (the spec is valid), Ready (every ready enforcer pod runs it),
+	// Receiving (a request has arrived), Degraded (something keeps it from working as written)
+	// and Stalled (only an edit can help).
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// enforcer is the RateLimitEnforcer that runs the policy.
+	// +optional
+	Enforcer *EnforcerRef `json:"enforcer,omitempty"`
+
+	// targets says where to send each target's traffic or checks.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Targets []TargetStatus `json:"targets,omitempty"`
+
+	// summary fills the columns of kubectl get.
+	// +optional
+	Summary *Summary `json:"summary,omitempty"`
+
+	// consumers is the number of customers that were read from the consumers ConfigMap.
+	// +optional
+	Consumers *int32 `json:"consumers,omitempty"`
+
+	// passes are the keys that kubectl headgate allow is letting through, up to 64 of them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Passes []Pass `json:"passes,omitempty"`
+
+	// usage is the policy's traffic.
+	// +optional
+	Usage *Usage `json:"usage,omitempty"`
+}
+
+// TargetStatus says where a target's traffic or checks go.
+type TargetStatus struct {
+	// name is the target's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// endpoint is the address of the front Service or, for a Check policy, the URL to ask.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Endpoint string `json:"endpoint,omitempty"`
+}
+
+// Summary is the spec in a few words.
+type Summary struct {
+	// targets names the targets.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Targets string `json:"targets,omitempty"`
+
+	// algorithms names the algorithms in use.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Algorithms string `json:"algorithms,omitempty"`
+}
+
+// Pass lets one key through a limit until it expires.
+type Pass struct {
+	// limit is the limit's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Limit string `json:"limit"`
+
+	// key is the key, as topKeys shows it.
+	// +required
+	// +kubebuilder:validation:MaxLength=1024
+	Key string `json:"key"`
+
+	// until is when the pass ends.
+	// +required
+	Until metav1.Time `json:"until"`
+}
+
+// Usage is a policy's traffic. Totals cover all replicas and outlast their restarts. Rates,
+// activeKeys and topKeys cover about the last minute.
+type Usage struct {
+	// updatedAt is when these figures last changed.
+	// +optional
+	UpdatedAt *metav1.Time `json:"updatedAt,omitempty"`
+
+	// lastRequestAt is when the latest request arrived.
+	// +optional
+	LastRequestAt *metav1.Time `json:"lastRequestAt,omitempty"`
+
+	// allowed is the total of admitted requests.
+	// +optional
+	Allowed int64 `json:"allowed"`
+
+	// denied is the total of denied requests.
+	// +optional
+	Denied int64 `json:"denied"`
+
+	// requestsPerSecond is the rate over about the last minute, as a decimal number.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	RequestsPerSecond string `json:"requestsPerSecond,omitempty"`
+
+	// limits is the traffic of each limit.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Limits []LimitUsage `json:"limits,omitempty"`
+
+	// checkpoint is the manager's own record, by which totals outlast a Redis that lost its data.
+	// Its format may change.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	Checkpoint string `json:"checkpoint,omitempty"`
+}
+
+// LimitUsage is one limit's traffic.
+type LimitUsage struct {
+	// name is the limit's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// allowed is the total of admitted requests that the limit applied to.
+	// +optional
+	Allowed int64 `json:"allowed"`
+
+	// denied is the total of requests that this limit denied.
+	// +optional
+	Denied int64 `json:"denied"`
+
+	// shadowDenied is the total of requests that it would have denied, had it not been in Shadow.
+	// +optional
+	ShadowDenied int64 `json:"shadowDenied"`
+
+	// activeKeys is the number of keys seen in about the last minute. Above 256 it is an estimate.
+	// +optional
+	ActiveKeys int64 `json:"activeKeys"`
+
+	// topKeys are the heaviest keys of about the last minute, heaviest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	TopKeys []KeyUsage `json:"topKeys,omitempty"`
+}
+
+// KeyUsage is one key's traffic in about the last minute.
+type KeyUsage struct {
+	// key is the key, with each Hashed part shown as a hash.
+	// +required
+	// +kubebuilder:validation:MaxLength=1024
+	Key string `json:"key"`
+
+	// requests is how many requests the key made.
+	// +optional
+	Requests int64 `json:"requests"`
+
+	// denied is how many of them were denied or, in Shadow, would have been.
+	// +optional
+	Denied int64 `json:"denied"`
+
+	// limit is the key's allowance, which depends on its tier.
+	// +optional
+	Limit int64 `json:"limit"`
+
+	// remaining is what was left of limit at the key's last request.
+	// +optional
+	Remaining int64 `json:"remaining"`
+}

@@ -1,0 +1,240 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// RateLimitPolicy limits the requests that reach one or more Services, and shows in its status
+// who is using the allowance.
+//
+// Several policies may name one target, and all of them apply. Where they disagree on the
+// enforcer, integration, front Service or upstream, the oldest wins and the other gets
+// Accepted=False with the reason Conflicted.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=rlp,categories=headgate
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.status.summary.targets`
+// +kubebuilder:printcolumn:name="Algorithm",type=string,JSONPath=`.status.summary.algorithms`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Req/s",type=string,JSONPath=`.status.usage.requestsPerSecond`
+// +kubebuilder:printcolumn:name="Allowed",type=integer,JSONPath=`.status.usage.allowed`
+// +kubebuilder:printcolumn:name="Denied",type=integer,JSONPath=`.status.usage.denied`
+// +kubebuilder:printcolumn:name="Last Request",type=date,JSONPath=`.status.usage.lastRequestAt`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Reason",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,priority=1,JSONPath=`.status.targets[0].endpoint`
+type RateLimitPolicy struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec says what is limited, and how.
+	// +required
+	Spec RateLimitPolicySpec `json:"spec"`
+
+	// status says whether the policy is in force, where to send traffic and who is using the allowance.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status RateLimitPolicyStatus `json:"status,omitzero"`
+}
+
+// RateLimitPolicyList is a list of policies.
+//
+// +kubebuilder:object:root=true
+type RateLimitPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []RateLimitPolicy `json:"items"`
+}
+
+// RateLimitPolicySpec says what is limited, and how.
+//
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || !self.?enforcerRef.?__namespace__.hasValue()",message="only a Check policy can use an enforcer in another namespace: remove enforcerRef.namespace or set integration: Check",fieldPath=".enforcerRef.namespace"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') != 'Check' || self.targetRefs.all(t, !has(t.sectionName) && !has(t.frontService) && !has(t.upstream))",message="sectionName, frontService and upstream are for the proxy: remove them or set integration: Proxy",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || self.targetRefs.all(t, has(t.frontService) || size(t.name) <= 51)",message="a name of over 51 characters leaves no room for the suffix -ratelimited: set frontService",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="self.limits.all(l, !has(l.tiers) || l.tiers.all(t, has(self.tiers) && self.tiers.exists(d, d.name == t.name)))",message="a limit has figures for an undeclared tier: add the tier to spec.tiers",fieldPath=".limits"
+// +kubebuilder:validation:XValidation:rule="has(self.consumers) || !has(self.tiers) || self.tiers.all(t, has(t.match))",message="no request can reach a tier without match: give it a match or set spec.consumers",fieldPath=".tiers"
+// +kubebuilder:validation:XValidation:rule="has(self.jwt) || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'JWTClaim'))",message="a key from JWTClaim needs verified tokens: set spec.jwt",fieldPath=".limits"
+// +kubebuilder:validation:XValidation:rule="has(self.consumers) || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'Consumer'))",message="a key from Consumer needs a list of consumers: set spec.consumers",fieldPath=".limits"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'Attribute'))",message="the proxy has no attributes: use another source or set integration: Check",fieldPath=".limits"
+type RateLimitPolicySpec struct {
+	// targetRefs are the Services in this namespace to limit. They share the policy's counters.
+	// To limit several ports of a Service, but not all, list it once for each sectionName.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name && (!has(a.sectionName) || !has(b.sectionName) || a.sectionName == b.sectionName)))",message="a Service is listed twice: remove one entry or give each its own sectionName"
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.all(b, a.name != b.name || (a.?frontService.orValue('') == b.?frontService.orValue('') && has(a.upstream) == has(b.upstream))))",message="entries for one Service must have the same frontService and upstream"
+	TargetRefs []TargetRef `json:"targetRefs"`
+
+	// enforcerRef names the RateLimitEnforcer that runs this policy. The default is the one named
+	// "default" in this namespace, which the manager creates if it does not exist.
+	// +optional
+	EnforcerRef *EnforcerRef `json:"enforcerRef,omitempty"`
+
+	// integration says how requests reach the enforcer. With Proxy, the default, clients call the
+	// front Service. With Check, a gateway or an application asks, and no Service need exist.
+	// +optional
+	Integration Integration `json:"integration,omitempty"`
+
+	// mode is Enforce, the default, Shadow or Disabled. Shadow counts and reports, and never
+	// denies, delays or bans. A limit has a mode too, and the milder of the two wins.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// onStoreError says what the limits do while Redis does not answer. With Local, the default,
+	// each replica enforces its share of the limit from memory. Allow lets requests through, and
+	// Deny answers 503. The Degraded condition reports the outage.
+	// +optional
+	OnStoreError OnStoreError `json:"onStoreError,omitempty"`
+
+	// clientIP says how to find the client's address behind proxies. Each field that is left out
+	// comes from the enforcer's clientIP.
+	// +optional
+	ClientIP *ClientIP `json:"clientIP,omitempty"`
+
+	// jwt says how to verify the bearer token in the Authorization header. The source JWTClaim
+	// needs it. A token that fails counts as no token.
+	// +optional
+	JWT *JWT `json:"jwt,omitempty"`
+
+	// consumers maps opaque API keys to named customers and their tiers. The source Consumer needs it.
+	// +optional
+	Consumers *Consumers `json:"consumers,omitempty"`
+
+	// exempt selects requests that this policy neither limits nor charges. Any entry may match.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Exempt []Match `json:"exempt,omitempty"`
+
+	// tiers declares the plans that limits can give their own figures. A request has its
+	// consumer's tier, else the first one here that matches, else none.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Tiers []Tier `json:"tiers,omitempty"`
+
+	// limits are the rules. Every one that matches a request applies, and a denied request is
+	// charged to none.
+	// +required
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Limits []Limit `json:"limits"`
+
+	// response shapes denials and rate limit headers.
+	// +optional
+	Response *Response `json:"response,omitempty"`
+
+	// usage says how much status shows about clients.
+	// +optional
+	Usage *UsageSettings `json:"usage,omitempty"`
+}
+
+// Integration is a way for requests to reach the enforcer.
+//
+// +kubebuilder:validation:Enum=Proxy;Check
+type Integration string
+
+// The integrations.
+const (
+	IntegrationProxy Integration = "Proxy"
+	IntegrationCheck Integration = "Check"
+)
+
+// Mode says whether a limit denies, only reports, or is off.
+//
+// +kubebuilder:validation:Enum=Enforce;Shadow;Disabled
+type Mode string
+
+// The modes, from strictest to mildest.
+const (
+	ModeEnforce  Mode = "Enforce"
+	ModeShadow   Mode = "Shadow"
+	ModeDisabled Mode = "Disabled"
+)
+
+// OnStoreError is what a limit does while Redis does not answer.
+//
+// +kubebuilder:validation:Enum=Local;Allow;Deny
+type OnStoreError string
+
+// The answers to a store error.
+const (
+	OnStoreErrorLocal OnStoreError = "Local"
+	OnStoreErrorAllow OnStoreError = "Allow"
+	OnStoreErrorDeny  OnStoreError = "Deny"
+)
+
+// Tier is a named plan.
+type Tier struct {
+	// name is how limits and consumers refer to the tier.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$`
+	Name string `json:"name"`
+
+	// match selects the tier's requests. Any entry may match. Without it, the tier is reached
+	// only through a consumer's entry.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	Match []Match `json:"match,omitempty"`
+}
+
+// Response shapes denials and rate limit headers.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.contentType) || has(self.body)",message="contentType describes body: set body or remove contentType"
+type Response struct {
+	// rateLimitHeaders picks the headers of allowed and denied responses. XRateLimit, the default,
+	// sends X-RateLimit-Limit, -Remaining and -Reset (epoch seconds). IETFDraft11 and IETFDraft12
+	// send RateLimit and RateLimit-Policy. None sends only Retry-After, which every style has on a denial.
+	// +optional
+	RateLimitHeaders HeaderStyle `json:"rateLimitHeaders,omitempty"`
+
+	// status is the HTTP status of a denial. The default is 429.
+	// +optional
+	// +kubebuilder:validation:Minimum=400
+	// +kubebuilder:validation:Maximum=599
+	Status *int32 `json:"status,omitempty"`
+
+	// contentType is the media type of body. The default is application/json if body is JSON,
+	// and otherwise text/plain.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	ContentType string `json:"contentType,omitempty"`
+
+	// body is sent as it is, in place of the standard denial:
+	// {"error":"Too Many Requests","retryAfter":N,"limitName":"..."}.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=8192
+	Body string `json:"body,omitempty"`
+}
+
+// HeaderStyle is a family of rate limit response headers.
+//
+// +kubebuilder:validation:Enum=XRateLimit;IETFDraft11;IETFDraft12;None
+type HeaderStyle string
+
+// The header styles.
+const (
+	HeadersXRateLimit  HeaderStyle = "XRateLimit"
+	HeadersIETFDraft11 HeaderStyle = "IETFDraft11"
+	HeadersIETFDraft12 HeaderStyle = "IETFDraft12"
+	HeadersNone        HeaderStyle = "None"
+)
+
+// UsageSettings says how much status shows about clients.
+type UsageSettings struct {
+	// topKeys is how many of its heaviest keys each limit shows. The default is 5, and 0 shows none.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=20
+	TopKeys *int32 `json:"topKeys,omitempty"`
+}
