@@ -31,7 +31,7 @@ type RateLimitEnforcer struct {
 
 	// status says whether the pods are serving.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status RateLimitEnforcerStatus `json:"status,omitzero"`
 }
 

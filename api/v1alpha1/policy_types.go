@@ -33,7 +33,7 @@ type RateLimitPolicy struct {
 
 	// status says whether the policy is in force, where to send traffic and who is using the allowance.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status RateLimitPolicyStatus `json:"status,omitzero"`
 }
 
