@@ -110,7 +110,7 @@ type Limit struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:MaxItems=32
 	Costs []Cost `json:"costs,omitempty"`
 
 	// responseCost says where a response states its cost. That replaces the up-front cost, and may

@@ -64,7 +64,7 @@ type RateLimitPolicySpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name && (!has(a.sectionName) || !has(b.sectionName) || a.sectionName == b.sectionName)))",message="a Service is listed twice: remove one entry or give each its own sectionName"
-	// +kubebuilder:validation:XValidation:rule="self.all(a, self.all(b, a.name != b.name || (a.?frontService.orValue('') == b.?frontService.orValue('') && has(a.upstream) == has(b.upstream))))",message="entries for one Service must have the same frontService and upstream"
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.all(b, a.name != b.name || ((!has(a.frontService) || (has(b.frontService) && a.frontService == b.frontService)) && has(a.upstream) == has(b.upstream))))",message="entries for one Service must have the same frontService and upstream"
 	TargetRefs []TargetRef `json:"targetRefs"`
 
 	// enforcerRef names the RateLimitEnforcer that runs this policy. The default is the one named

@@ -702,7 +702,7 @@ spec:
                         - match
                         - value
                         type: object
-                      maxItems: 16
+                      maxItems: 32
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
@@ -1259,8 +1259,9 @@ spec:
                     || !has(b.sectionName) || a.sectionName == b.sectionName)))
                 - message: entries for one Service must have the same frontService
                     and upstream
-                  rule: self.all(a, self.all(b, a.name != b.name || (a.?frontService.orValue('')
-                    == b.?frontService.orValue('') && has(a.upstream) == has(b.upstream))))
+                  rule: self.all(a, self.all(b, a.name != b.name || ((!has(a.frontService)
+                    || (has(b.frontService) && a.frontService == b.frontService))
+                    && has(a.upstream) == has(b.upstream))))
               tiers:
                 description: |-
                   tiers declares the plans that limits can give their own figures. A request has its
