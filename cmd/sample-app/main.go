@@ -1,0 +1,75 @@
+// Command sample-app is a small HTTP service to try limits on, and a client to send it traffic.
+package main
+
+import (
+	"context"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headgate-dev/headgate/internal/sampleapp"
+)
+
+func main() {
+	var addr string
+	root := &cobra.Command{
+		Use:               "sample-app",
+		Short:             "Answer every request with 200, and count it",
+		Args:              cobra.NoArgs,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), addr) },
+	}
+	root.Flags().StringVar(&addr, "addr", "127.0.0.1:8080", "address to listen on")
+	root.AddCommand(loadCommand(), relayCommand())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if root.ExecuteContext(ctx) != nil {
+		os.Exit(1)
+	}
+}
+
+func serve(ctx context.Context, addr string) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	log.Printf("listening on %s", listener.Addr())
+	server := &http.Server{Handler: sampleapp.NewServer(), ReadHeaderTimeout: time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		drain, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+		defer cancel()
+		return server.Shutdown(drain)
+	}
+}
+
+func relayCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "relay LISTEN TO",
+		Short: "Pass TCP connections on to another address, for tests that cut them",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			listener, err := net.Listen("tcp", args[0])
+			if err != nil {
+				return err
+			}
+			keepOpen := context.AfterFunc(cmd.Context(), func() { _ = listener.Close() })
+			if err := sampleapp.Relay(listener, args[1]); keepOpen() {
+				return err
+			}
+			return nil
+		},
+	}
+}

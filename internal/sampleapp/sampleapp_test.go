@@ -1,0 +1,94 @@
+package sampleapp
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func run(ctx context.Context, t *testing.T, load Load) (answers []Answer) {
+	t.Helper()
+	load.Duration = time.Minute
+	if err := load.Run(ctx, func(a Answer) { answers = append(answers, a) }); err != nil {
+		t.Fatal(err)
+	}
+	return answers
+}
+
+func TestServerCountsEachRunApart(t *testing.T) {
+	server := httptest.NewServer(NewServer())
+	defer server.Close()
+	urls := []string{server.URL + "/?run=a", server.URL + "/x?run=b", server.URL + "/y?run=b", server.URL + "/healthz?run=a"}
+	run(t.Context(), t, Load{URLs: urls, Requests: 40, Connections: 8})
+
+	for name, want := range map[string]int{"a": 10, "b": 20, "c": 0} {
+		answer := run(t.Context(), t, Load{URLs: []string{server.URL + ArrivalsPath + "?run=" + name}, Requests: 1, Connections: 1})[0]
+		var got Arrivals
+		if err := json.Unmarshal([]byte(answer.Body), &got); err != nil {
+			t.Fatal(err)
+		}
+		if got.Count != want || len(got.Times) != want {
+			t.Errorf("run %s: %d arrivals with %d times, want %d", name, got.Count, len(got.Times), want)
+		}
+	}
+}
+
+func TestStoppedLoadReportsTheRequestInFlight(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { stop() }))
+	defer server.Close()
+	answers := run(ctx, t, Load{URLs: []string{server.URL}, Requests: 100, Connections: 1})
+	if len(answers) != 1 || answers[0].Status != http.StatusOK {
+		t.Errorf("got %+v, want one 200", answers)
+	}
+}
+
+func TestLoadReportsACutResponseAsAnError(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "10")
+	}))
+	defer server.Close()
+	answer := run(t.Context(), t, Load{URLs: []string{server.URL}, Requests: 1, Connections: 1})[0]
+	if answer.Status != 0 || answer.Error == "" {
+		t.Errorf("got %+v, want an error", answer)
+	}
+}
+
+func TestChurnOpensAConnectionPerRequestThroughARelay(t *testing.T) {
+	var opened atomic.Int64
+	server := httptest.NewUnstartedServer(NewServer())
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() { _ = Relay(listener, server.Listener.Addr().String()) }()
+
+	for churn, want := range []int64{1, 5} {
+		run(t.Context(), t, Load{URLs: []string{"http://" + listener.Addr().String()}, Requests: 5, Connections: 1, Churn: churn})
+		if got := opened.Swap(0); got != want {
+			t.Errorf("churn %d opened %d connections, want %d", churn, got, want)
+		}
+	}
+}
+
+func TestLoadRefusesAURLWithoutAScheme(t *testing.T) {
+	err := Load{URLs: []string{"orders:80"}, Requests: 1, Connections: 1, Duration: time.Second}.Run(t.Context(), nil)
+	if err == nil || !strings.Contains(err.Error(), `"orders:80"`) {
+		t.Errorf("got %v, want an error that names the URL", err)
+	}
+}
