@@ -27,9 +27,7 @@ demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves 
 build: ## Build the programs into bin/
 	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/...
 
-generate: ## Regenerate deep copies, CRDs, RBAC and whatever go:generate lines make
-	$(TOOL) controller-gen object crd rbac:roleName=headgate-manager paths=./api/... paths=./internal/controller/... \
-		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+generate: ## Regenerate deep copies, CRDs, RBAC and the other generated files
 	go generate ./...
 
 check-generated: ## Fail if generating changes a file
