@@ -1,0 +1,206 @@
+// Package match reads values from a request and tests them against a policy's matches.
+// All normalising of addresses, hosts, paths and values happens here.
+package match
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Attribute is a named value.
+type Attribute struct{ Name, Value string }
+
+// Source is a wire.Source, ready for lookups.
+type Source wire.Source
+
+// NewSource puts a header's name in canonical form.
+func NewSource(source wire.Source) Source {
+	if source.From == wire.FromHeader {
+		source.Name = http.CanonicalHeaderKey(source.Name)
+	}
+	return Source(source)
+}
+
+// String returns the source as a policy's author would name it.
+func (s Source) String() string { return strings.TrimSpace(string(s.From) + " " + s.Name) }
+
+// Vouched reports whether the source's values come from an issuer or the application. Several
+// such values form a list. Several values from a client leave open which one the upstream reads.
+func (s Source) Vouched() bool { return s.From == wire.FromJWTClaim || s.From == wire.FromAttribute }
+
+// Claims gives the values of a verified token's claims.
+type Claims interface {
+	AppendClaim(values []string, name string) []string
+}
+
+// View is one request as a policy sees it. Reset makes it ready for another.
+type View struct {
+	// Client, Claims and Consumer depend on the policy.
+	Client   Client
+	Claims   Claims
+	Consumer string
+
+	method, host, uri string
+	header            http.Header
+	attributes        []Attribute
+
+	path     paths
+	pathRead bool
+	params   []Attribute
+	values   []string
+}
+
+// Reset points the view at a request, and keeps its buffers.
+func (v *View) Reset(method, host, uri string, header http.Header, attributes []Attribute) {
+	*v = View{
+		method: strings.ToUpper(method), host: normalHost(host), uri: uri, header: header, attributes: attributes,
+		path: v.path, params: v.params[:0], values: v.values,
+	}
+}
+
+// SwapParams replaces the path parameters that the last match left, and returns those.
+func (v *View) SwapParams(params []Attribute) []Attribute {
+	v.params, params = params, v.params
+	return params
+}
+
+func (v *View) paths() *paths {
+	if !v.pathRead {
+		v.path.read(v.uri)
+		v.pathRead = true
+	}
+	return &v.path
+}
+
+// Values returns a source's distinct values that are not empty. The next call reuses the slice.
+func (v *View) Values(source Source) []string {
+	values := slices.DeleteFunc(v.appendValues(v.values[:0], source), func(value string) bool { return value == "" })
+	if len(values) > 1 {
+		slices.Sort(values)
+		values = slices.Compact(values)
+	}
+	v.values = values
+	return values
+}
+
+func (v *View) appendValues(values []string, source Source) []string {
+	switch source.From {
+	case wire.FromClientIP:
+		return append(values, v.Client.String())
+	case wire.FromHost:
+		return append(values, v.host)
+	case wire.FromMethod:
+		return append(values, v.method)
+	case wire.FromConsumer:
+		return append(values, v.Consumer)
+	case wire.FromPath:
+		if readings := v.paths().readings; len(readings) > 0 {
+			return append(values, strings.ToLower(readings[0]))
+		}
+	case wire.FromHeader:
+		return v.appendHeader(values, source.Name)
+	case wire.FromQuery:
+		return appendQuery(values, v.uri, source.Name)
+	case wire.FromCookie:
+		return appendCookies(values, v.header["Cookie"], source.Name)
+	case wire.FromPathParam:
+		return appendNamed(values, v.params, source.Name)
+	case wire.FromAttribute:
+		return appendNamed(values, v.attributes, source.Name)
+	case wire.FromJWTClaim:
+		if v.Claims != nil {
+			return v.Claims.AppendClaim(values, source.Name)
+		}
+	}
+	return values
+}
+
+func (v *View) appendHeader(values []string, name string) []string {
+	if name == "Host" { // net/http and the gateways keep it apart from the other headers
+		return append(values, v.host)
+	}
+	for _, value := range v.header[name] {
+		values = append(values, normalHeader(name, value))
+	}
+	return values
+}
+
+func appendNamed(values []string, attributes []Attribute, name string) []string {
+	for _, attribute := range attributes {
+		if attribute.Name == name {
+			values = append(values, attribute.Value)
+		}
+	}
+	return values
+}
+
+// appendQuery and appendCookies skip nothing that a lenient upstream would accept, unlike the
+// standard library's parsers, which drop odd pairs and give up on long lists.
+func appendQuery(values []string, uri, name string) []string {
+	_, query, _ := strings.Cut(uri, "?")
+	query, _, _ = strings.Cut(query, "#")
+	for pair := range strings.SplitSeq(strings.ReplaceAll(query, "+", " "), "&") {
+		if key, value, _ := strings.Cut(pair, "="); unescape(key) == name {
+			values = append(values, unescape(value))
+		}
+	}
+	return values
+}
+
+func appendCookies(values, lines []string, name string) []string {
+	for _, line := range lines {
+		for pair := range strings.SplitSeq(line, ";") {
+			if key, value, _ := strings.Cut(pair, "="); strings.TrimSpace(key) == name {
+				values = append(values, unescape(strings.Trim(value, " \t\"")))
+			}
+		}
+	}
+	return values
+}
+
+// Normal returns a value typed by a person as Values would return it from a request.
+func (s Source) Normal(value string, ipv6Prefix int) string {
+	switch {
+	case s.From == wire.FromClientIP:
+		if addr, ok := parseHop(value); ok {
+			return Client{addr, ipv6Prefix}.String()
+		}
+		if prefix, err := netip.ParsePrefix(value); err == nil {
+			return Client{prefix.Addr().Unmap(), ipv6Prefix}.String()
+		}
+	case s.From == wire.FromHost, s.From == wire.FromHeader && s.Name == "Host":
+		return normalHost(value)
+	case s.From == wire.FromMethod:
+		return strings.ToUpper(value)
+	case s.From == wire.FromPath:
+		return strings.ToLower(readAs(value, quirksIn(value)))
+	case s.From == wire.FromHeader:
+		return normalHeader(s.Name, value)
+	}
+	return value
+}
+
+// normalHost drops the port, a trailing dot and the case.
+func normalHost(host string) string {
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		host = host[:colon]
+	}
+	return strings.ToLower(strings.TrimRight(host, "."))
+}
+
+func normalHeader(name, value string) string {
+	value = strings.TrimSpace(value)
+	if name != "Authorization" {
+		return value
+	}
+	// Neither the scheme's case nor the space after it makes another credential.
+	space := strings.IndexAny(value, " \t")
+	if space < 0 {
+		return value
+	}
+	return strings.ToUpper(value[:1]) + strings.ToLower(value[1:space]) + " " + strings.TrimSpace(value[space:])
+}
