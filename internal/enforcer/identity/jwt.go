@@ -1,0 +1,162 @@
+package identity
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	maxTokenBytes = 16 << 10
+	cachedTokens  = 10_000
+	// clockSkew is how far ahead an issuer's clock may be. Expiry gets no such grace.
+	clockSkew = time.Minute
+)
+
+var signatureAlgorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512,
+	jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+// Token is a verified token, cut down to the claims that a policy reads.
+type Token struct {
+	claims  map[string][]string
+	expires time.Time
+	signer  *keySet
+}
+
+// AppendClaim appends a claim's value, or each of its values if it is a list.
+func (t *Token) AppendClaim(values []string, name string) []string {
+	return append(values, t.claims[name]...)
+}
+
+// TokenCache holds verified tokens for all of an enforcer's policies, up to a fixed number.
+type TokenCache struct {
+	tokens    *lru.Cache[cacheKey, *Token]
+	verifiers atomic.Uint64
+}
+
+type cacheKey struct {
+	verifier uint64
+	token    [sha256.Size]byte
+}
+
+// NewTokenCache returns an empty cache.
+func NewTokenCache() *TokenCache {
+	tokens, _ := lru.New[cacheKey, *Token](cachedTokens) // fails only for a size below one
+	return &TokenCache{tokens: tokens}
+}
+
+// Verifier checks tokens for one policy.
+type Verifier struct {
+	id       uint64
+	cache    *TokenCache
+	keys     *Keys
+	expected jwt.Expected
+	claims   []string
+}
+
+// NewVerifier returns a verifier whose tokens keep the named claims.
+func (c *TokenCache) NewVerifier(settings *wire.JWT, keys *Keys, claims []string) *Verifier {
+	return &Verifier{
+		id: c.verifiers.Add(1), cache: c, keys: keys, claims: claims,
+		expected: jwt.Expected{Issuer: settings.Issuer, AnyAudience: settings.Audiences},
+	}
+}
+
+// Verify checks a token's signature, issuer, audience and expiry.
+func (v *Verifier) Verify(text string, now time.Time) (*Token, error) {
+	if len(text) > maxTokenBytes {
+		return nil, fmt.Errorf("the token is longer than %d bytes", maxTokenBytes)
+	}
+	key := cacheKey{v.id, sha256.Sum256([]byte(text))}
+	token, cached := v.cache.tokens.Get(key)
+	if !cached || token.signer != v.keys.set.Load() {
+		var err error
+		if token, err = v.verify(text, now); err != nil {
+			return nil, err
+		}
+		v.cache.tokens.Add(key, token)
+	}
+	if !now.Before(token.expires) {
+		return nil, jwt.ErrExpired
+	}
+	return token, nil
+}
+
+func (v *Verifier) verify(text string, now time.Time) (*Token, error) {
+	parsed, err := jwt.ParseSigned(text, signatureAlgorithms)
+	if err != nil {
+		return nil, err
+	}
+	var standard jwt.Claims
+	var all map[string]json.RawMessage
+	signedBy := func(set *keySet) bool {
+		for _, key := range set.candidates(parsed.Headers[0]) {
+			if parsed.Claims(key, &standard, &all) == nil {
+				return true
+			}
+		}
+		return false
+	}
+	set := v.keys.set.Load()
+	if !signedBy(set) {
+		stale := set
+		if set = v.keys.awaitNewer(); set == stale || !signedBy(set) {
+			return nil, errors.New("none of the issuer's keys signed the token")
+		}
+	}
+	if standard.Expiry == nil {
+		return nil, errors.New("the token has no expiry")
+	}
+	if err := standard.ValidateWithLeeway(v.expected.WithTime(now), clockSkew); err != nil {
+		return nil, err
+	}
+	token := &Token{claims: map[string][]string{}, expires: standard.Expiry.Time(), signer: set}
+	for _, name := range v.claims {
+		token.claims[name] = claimValues(findClaim(all, name))
+	}
+	return token, nil
+}
+
+// findClaim takes a name whole if it can, since names are often URLs, and else as a dotted path.
+func findClaim(claims map[string]json.RawMessage, name string) json.RawMessage {
+	if value, found := claims[name]; found {
+		return value
+	}
+	outer, inner, dotted := strings.Cut(name, ".")
+	var nested map[string]json.RawMessage
+	if !dotted || json.Unmarshal(claims[outer], &nested) != nil {
+		return nil
+	}
+	return findClaim(nested, inner)
+}
+
+// claimValues keeps numbers as they are written, since a float would merge large IDs.
+func claimValues(claim json.RawMessage) []string {
+	items := []json.RawMessage{claim}
+	if len(claim) > 0 && claim[0] == '[' {
+		items = nil
+		_ = json.Unmarshal(claim, &items) // it is part of a document that parsed
+	}
+	var values []string
+	for _, item := range items {
+		var text string
+		if json.Unmarshal(item, &text) == nil {
+			values = append(values, text)
+		} else if len(item) > 0 && item[0] != '{' && item[0] != '[' {
+			values = append(values, string(item))
+		}
+	}
+	return values
+}
