@@ -106,6 +106,18 @@ type Counts struct {
 	ShadowDenied int64 `json:"shadowDenied,omitempty"`
 }
 
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Allowed += other.Allowed
+	c.Denied += other.Denied
+	c.ShadowDenied += other.ShadowDenied
+}
+
+// Since returns what has been added to c since it was earlier.
+func (c Counts) Since(earlier Counts) Counts {
+	return Counts{c.Allowed - earlier.Allowed, c.Denied - earlier.Denied, c.ShadowDenied - earlier.ShadowDenied}
+}
+
 // LimitUsage is who has been using a limit. MergeUsage combines it over pods.
 type LimitUsage struct {
 	Name string `json:"name"`
