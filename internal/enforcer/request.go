@@ -5,6 +5,8 @@ package enforcer
 import (
 	"net/http"
 	"net/netip"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
 )
 
 // Door is the way a request came in, which decides what a limit can do with it.
@@ -52,4 +54,4 @@ type Request struct {
 }
 
 // Attribute is a value that an application or an RLS descriptor gave.
-type Attribute struct{ Name, Value string }
+type Attribute = match.Attribute

@@ -1,0 +1,145 @@
+package enforcer
+
+import (
+	"fmt"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Explanation is how one policy treats a request.
+type Explanation struct {
+	Policy   string `json:"policy"`
+	ClientIP string `json:"clientIP,omitempty"`
+	// Notes tell of headers and tokens that the request has, but that do not count.
+	Notes    []string `json:"notes,omitempty"`
+	Consumer string   `json:"consumer,omitempty"`
+	Tier     string   `json:"tier,omitempty"`
+	// Exemption names the entry of exempt that the request matches.
+	Exemption string `json:"exemption,omitempty"`
+	// NotExempt says why no entry does.
+	NotExempt string            `json:"notExempt,omitempty"`
+	Tiers     []TierExplanation `json:"tiers,omitempty"`
+	// Refusal says why the request is turned away before any limit is asked.
+	Refusal string             `json:"refusal,omitempty"`
+	Limits  []LimitExplanation `json:"limits"`
+}
+
+// TierExplanation is why a request is, or is not, in a tier.
+type TierExplanation struct {
+	Name    string `json:"name"`
+	Applies bool   `json:"applies"`
+	Reason  string `json:"reason"`
+}
+
+// LimitExplanation is how one limit treats a request.
+type LimitExplanation struct {
+	Name      string         `json:"name"`
+	Algorithm wire.Algorithm `json:"algorithm"`
+	Mode      wire.Mode      `json:"mode"`
+	// Applies is set if the request is charged to the counter below. Reason says why it is not.
+	Applies  bool           `json:"applies"`
+	Reason   string         `json:"reason,omitempty"`
+	Key      string         `json:"key,omitempty"`
+	Cost     int64          `json:"cost,omitempty"`
+	Limit    int64          `json:"limit"`
+	Burst    int64          `json:"burst,omitempty"`
+	WindowMs int64          `json:"windowMs,omitempty"`
+	Calendar *wire.Calendar `json:"calendar,omitempty"`
+}
+
+var bypassReasons = map[bypass]string{
+	disabled:      "it is disabled",
+	needsResponse: "it needs the response, which this door never sees",
+	keySkipped:    "a part of its key is missing, and whenKeyMissing is Skip",
+	unlimited:     "the tier is unlimited",
+	free:          "the request costs nothing",
+	letThrough:    "the key has a pass",
+	keyMissing:    "a part of its key is missing, and whenKeyMissing is Deny",
+	keyAmbiguous:  "a part of its key has several different values",
+}
+
+// Explain says how each policy on the request's target treats it, and charges nothing.
+func (e *Engine) Explain(req *Request) []Explanation {
+	var explanations []Explanation
+	for _, binding := range e.config.Load().bindings(req) {
+		if binding.covers(req) {
+			var pl plan
+			pl.begin(req, e.passes.Load(), e.options.Now())
+			explanations = append(explanations, pl.explain(binding.policy))
+		}
+	}
+	return explanations
+}
+
+func (pl *plan) explain(p *policy) Explanation {
+	denied := pl.identify(p)
+	x := Explanation{Policy: p.id, Consumer: pl.view.Consumer, Tier: pl.caller.tier}
+	if client := newKeyPart(pl.view.Client.String(), p.hidesClient, false); client.value != "" {
+		x.ClientIP = client.show()
+	}
+	if pl.caller.untrustedProxy {
+		x.Notes = append(x.Notes, p.ClientIP.Header+" is ignored, since the peer is not in clientIP.trustedProxies")
+	}
+	if pl.caller.tokenError != nil {
+		x.Notes = append(x.Notes, "no claims count: "+pl.caller.tokenError.Error())
+	}
+	for i := range p.Tiers {
+		x.Tiers = append(x.Tiers, pl.explainTier(p, i))
+	}
+	var overruled string
+	if i := p.exempt.First(&pl.view); i >= 0 {
+		x.Exemption = fmt.Sprintf("exempt[%d]", i)
+		overruled = "the request is exempt"
+	} else if denied.status != 0 && p.Mode == wire.ModeEnforce {
+		pl.refuse(denied)
+		overruled = "the request is refused"
+	}
+	if x.Exemption == "" {
+		x.NotExempt = p.exempt.WhyNot(&pl.view)
+	}
+	for _, l := range p.limits {
+		x.Limits = append(x.Limits, pl.explainLimit(l, overruled))
+	}
+	if pl.refusal.status != 0 {
+		x.Refusal = fmt.Sprintf("%d: %s", pl.refusal.status, pl.refusal.message)
+	}
+	return x
+}
+
+func (pl *plan) explainTier(p *policy, i int) TierExplanation {
+	x := TierExplanation{Name: p.Tiers[i].Name, Applies: p.Tiers[i].Name == pl.caller.tier}
+	switch entry := p.tiers[i].First(&pl.view); {
+	case x.Applies && entry >= 0:
+		x.Reason = fmt.Sprintf("match[%d] holds", entry)
+	case x.Applies:
+		x.Reason = "it is the consumer's tier"
+	case entry >= 0:
+		x.Reason = fmt.Sprintf("it matches, but tier %q comes first", pl.caller.tier)
+	case len(p.tiers[i]) == 0:
+		x.Reason = "it has no match, and is not the consumer's tier"
+	default:
+		x.Reason = p.tiers[i].WhyNot(&pl.view)
+	}
+	return x
+}
+
+func (pl *plan) explainLimit(l *limit, overruled string) LimitExplanation {
+	rule := &l.figuresFor(pl.caller.tier).rule
+	x := LimitExplanation{
+		Name: l.Name, Algorithm: l.Algorithm, Mode: l.Mode, Reason: overruled,
+		Limit: rule.Limit, Burst: rule.Burst, WindowMs: l.WindowMs, Calendar: l.Calendar,
+	}
+	if overruled != "" {
+		return x
+	}
+	switch why := pl.addLimit(l); why {
+	case charged:
+		last := len(pl.steps) - 1
+		x.Applies, x.Key, x.Cost = true, pl.steps[last].KeyName(), pl.charges[last].Cost
+	case unmatched:
+		x.Reason = l.match.WhyNot(&pl.view)
+	default:
+		x.Reason = bypassReasons[why]
+	}
+	return x
+}

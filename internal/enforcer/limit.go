@@ -1,0 +1,154 @@
+package enforcer
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/usage"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// limit is one version of a limit, prepared for deciding.
+type limit struct {
+	*wire.Limit
+	policy *policy
+	usage  *usage.Limit
+	keyLayout
+
+	match match.List
+	costs []cost
+	// standard applies to every tier that tiers does not name.
+	standard *figures
+	tiers    map[string]*figures
+	shadow   bool
+}
+
+// cost has its matches prepared for both sides, since a price can be a surcharge or a discount.
+type cost struct {
+	possible, certain match.List
+	value             int64
+}
+
+// figures is a limit as one tier meets it.
+type figures struct {
+	unlimited bool
+	rule      store.Rule
+	share     atomic.Pointer[share]
+}
+
+func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
+	if err := checkFigures(spec); err != nil {
+		return nil, err
+	}
+	l := &limit{Limit: spec, policy: p, keyLayout: newKeyLayout(p.Policy, spec), shadow: spec.Mode == wire.ModeShadow}
+	for _, part := range spec.Key {
+		p.hidesClient = p.hidesClient || part.From == wire.FromClientIP && part.Hashed
+	}
+	if err := l.prepareMatches(); err != nil {
+		return nil, err
+	}
+	rule := store.Rule{
+		Algorithm: spec.Algorithm, Limit: spec.Limit, Burst: spec.Burst, Window: milliseconds(spec.WindowMs),
+		MaxDelay: milliseconds(spec.MaxDelayMs), QueueSize: spec.QueueSize, Ban: spec.Ban, Refundable: spec.NeedsResponse(),
+	}
+	if spec.Calendar != nil {
+		location, err := time.LoadLocation(spec.Calendar.TimeZone)
+		if err != nil {
+			return nil, err
+		}
+		rule.Period, rule.Location = spec.Calendar.Period, location
+	}
+	l.standard, l.tiers = &figures{rule: rule}, map[string]*figures{}
+	for _, tier := range spec.Tiers {
+		rule.Limit, rule.Burst = tier.Limit, tier.Burst
+		l.tiers[tier.Name] = &figures{unlimited: tier.Unlimited, rule: rule}
+	}
+	return l, nil
+}
+
+// checkFigures refuses what the compiler never writes, but an edited ConfigMap or a later
+// release may hold, and what would fail every other check in the same batch.
+func checkFigures(spec *wire.Limit) error {
+	windowed := spec.Algorithm != wire.Concurrency && (spec.Calendar == nil || spec.Algorithm != wire.FixedWindow)
+	switch {
+	case !slices.Contains(algorithms, spec.Algorithm):
+		return fmt.Errorf("unknown algorithm %q", spec.Algorithm)
+	case !slices.Contains([]wire.Mode{wire.ModeEnforce, wire.ModeShadow, wire.ModeDisabled}, spec.Mode):
+		return fmt.Errorf("unknown mode %q", spec.Mode)
+	case !slices.Contains(fallbackActions[:], spec.OnStoreError):
+		return fmt.Errorf("unknown onStoreError %q", spec.OnStoreError)
+	case spec.Calendar != nil && !slices.Contains([]wire.Period{wire.Day, wire.Week, wire.Month, wire.Year}, spec.Calendar.Period):
+		return fmt.Errorf("unknown calendar period %q", spec.Calendar.Period)
+	case windowed && (spec.WindowMs < 1 || spec.WindowMs > wire.MaxWindow.Milliseconds()):
+		return fmt.Errorf("a window of %d ms is out of range", spec.WindowMs)
+	}
+	numbers := []int64{spec.Limit, spec.Burst, spec.MaxDelayMs, spec.QueueSize}
+	for _, tier := range spec.Tiers {
+		numbers = append(numbers, tier.Limit, tier.Burst)
+	}
+	for _, cost := range spec.Costs {
+		numbers = append(numbers, cost.Value)
+	}
+	if slices.Min(numbers) < 0 || slices.Max(numbers) > wire.MaxFigure {
+		return fmt.Errorf("figures must lie between 0 and %d", wire.MaxFigure)
+	}
+	return nil
+}
+
+var algorithms = []wire.Algorithm{
+	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowLog, wire.SlidingWindowCounter, wire.Concurrency,
+}
+
+func (l *limit) prepareMatches() (err error) {
+	if l.match, err = match.NewList(l.Match, match.Restricts); err != nil {
+		return err
+	}
+	l.costs = make([]cost, len(l.Costs))
+	for i, spec := range l.Costs {
+		l.costs[i].value = spec.Value
+		if l.costs[i].possible, err = match.NewList(spec.Match, match.Restricts); err != nil {
+			return err
+		}
+		if l.costs[i].certain, err = match.NewList(spec.Match, match.Grants); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *limit) figuresFor(tier string) *figures {
+	if figures := l.tiers[tier]; figures != nil {
+		return figures
+	}
+	return l.standard
+}
+
+// price is the cost of the first match. Where the request's spelling leaves open which match
+// that is, it is the highest of them.
+func (l *limit) price(view *match.View) int64 {
+	var highest int64
+	for _, cost := range l.costs {
+		if cost.possible.First(view) < 0 {
+			continue
+		}
+		highest = max(highest, cost.value)
+		if cost.certain.First(view) >= 0 {
+			return highest
+		}
+	}
+	return max(highest, 1)
+}
+
+// capacity is the most that can remain.
+func (f *figures) capacity() int64 {
+	if f.rule.Algorithm == wire.TokenBucket && f.rule.Limit > 0 {
+		return f.rule.Burst
+	}
+	return f.rule.Limit
+}
+
+func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

@@ -1,0 +1,289 @@
+package enforcer
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// plan works out which counters a request must ask, and for how much. Plans are pooled.
+type plan struct {
+	req    *Request
+	now    time.Time
+	passes *passes
+	view   match.View
+	// caller is who the request is to the policy in hand.
+	caller caller
+
+	policies []*policy
+	// steps, charges and results run side by side.
+	steps   []step
+	charges []store.Charge
+	results []store.Result
+	// uncounted are the limits that apply without asking a counter.
+	uncounted []uncounted
+	refusal   refusal
+
+	parts  []keyPart
+	params []match.Attribute
+}
+
+type caller struct {
+	tier           string
+	tokenError     error
+	untrustedProxy bool
+}
+
+// step is one limit's part in a request.
+type step struct {
+	limit   *limit
+	figures *figures
+	tier    string
+	key     []keyPart
+	// local is set when the answer came from the fallback.
+	local bool
+}
+
+// KeyName implements usage.Namer.
+func (s *step) KeyName() string { return showKey(s.key) }
+
+type uncounted struct {
+	limit   *limit
+	refused bool
+}
+
+// refusal turns a request away before any counter is asked.
+type refusal struct {
+	policy  *policy
+	limit   *limit
+	status  int
+	message string
+}
+
+// bypass is why a limit asks no counter.
+type bypass uint8
+
+const (
+	charged bypass = iota
+	disabled
+	unmatched
+	needsResponse
+	keySkipped
+	// From here on, the limit still counts the request as its own.
+	unlimited
+	free
+	letThrough
+	keyMissing
+	keyAmbiguous
+)
+
+func (pl *plan) begin(req *Request, passes *passes, now time.Time) {
+	pl.req, pl.passes, pl.now = req, passes, now
+	pl.view.Reset(req.Method, req.Host, req.URI, req.Header, req.Attributes)
+	pl.policies, pl.steps, pl.charges, pl.uncounted = pl.policies[:0], pl.steps[:0], pl.charges[:0], pl.uncounted[:0]
+	pl.parts, pl.refusal = pl.parts[:0], refusal{}
+}
+
+func (pl *plan) addPolicy(p *policy) {
+	pl.policies = append(pl.policies, p)
+	if p.Mode == wire.ModeDisabled {
+		return
+	}
+	denied := pl.identify(p)
+	if p.exempt.First(&pl.view) >= 0 {
+		return
+	}
+	if denied.status != 0 && p.Mode == wire.ModeEnforce {
+		pl.refuse(denied)
+		return
+	}
+	firstPart := len(pl.parts)
+	for _, l := range p.limits {
+		pl.noteBypass(l, pl.addLimit(l))
+	}
+	pl.watchPeers(p, firstPart)
+}
+
+// identify finds the client, its token, consumer and tier. The refusal stands unless the
+// request is exempt.
+func (pl *plan) identify(p *policy) refusal {
+	view := &pl.view
+	pl.caller, view.Claims, view.Consumer = caller{}, nil, ""
+	view.Client, pl.caller.untrustedProxy = p.clients.Find(pl.req.Peer, pl.req.Header)
+	if p.verifier != nil {
+		pl.caller.tokenError = pl.verifyToken(p)
+	}
+	var denied refusal
+	if p.consumers != nil {
+		denied = pl.findConsumer(p)
+	}
+	for i := 0; i < len(p.tiers) && pl.caller.tier == ""; i++ {
+		if p.tiers[i].First(view) >= 0 {
+			pl.caller.tier = p.Tiers[i].Name
+		}
+	}
+	return denied
+}
+
+var (
+	authorization = match.Source{From: wire.FromHeader, Name: "Authorization"}
+	errNoToken    = errors.New("the request has no single bearer token")
+)
+
+func (pl *plan) verifyToken(p *policy) error {
+	values := pl.view.Values(authorization)
+	if len(values) != 1 || !strings.HasPrefix(values[0], "Bearer ") {
+		return errNoToken
+	}
+	token, err := p.verifier.Verify(strings.TrimPrefix(values[0], "Bearer "), pl.now)
+	if err == nil {
+		pl.view.Claims = token
+	}
+	return err
+}
+
+func (pl *plan) findConsumer(p *policy) refusal {
+	keys := pl.view.Values(p.apiKey)
+	if len(keys) > 1 {
+		return refusal{policy: p, status: http.StatusBadRequest, message: repeated(p.apiKey)}
+	}
+	if len(keys) == 1 {
+		if consumer := p.consumers.Find(keys[0]); consumer != nil {
+			pl.view.Consumer, pl.caller.tier = consumer.Name, consumer.Tier
+			return refusal{}
+		}
+	}
+	if p.Consumers.DenyUnknown {
+		return refusal{policy: p, status: http.StatusUnauthorized, message: "the request has no known API key in " + p.apiKey.String()}
+	}
+	return refusal{}
+}
+
+func repeated(source match.Source) string {
+	return fmt.Sprintf("the request has several different values for %s; send one", source)
+}
+
+// addLimit adds the limit's step and charge, or says why there is none.
+func (pl *plan) addLimit(l *limit) bypass {
+	switch {
+	case l.Mode == wire.ModeDisabled:
+		return disabled
+	case l.match.First(&pl.view) < 0 && len(l.match) > 0:
+		return unmatched
+	case l.standard.rule.Refundable && !pl.req.Door.seesResponse():
+		return needsResponse
+	}
+	figures := l.figuresFor(pl.caller.tier)
+	if figures.unlimited {
+		return unlimited
+	}
+	cost, isFree := pl.costOf(l)
+	if isFree {
+		return free
+	}
+	key, why := pl.readKey(l)
+	if why != charged {
+		return why
+	}
+	charge := store.Charge{Counter: l.counter(key), Rule: &figures.rule, Cost: cost, Shadow: l.shadow}
+	if pl.passes.cover(charge.Counter, pl.now) {
+		return letThrough
+	}
+	if l.Algorithm == wire.Concurrency {
+		charge.Lease, charge.LeaseTTL = rand.Uint64(), leaseTTL
+		if pl.req.Door == DoorCheckAPI {
+			charge.LeaseTTL = ticketLeaseTTL
+		}
+	}
+	pl.steps = append(pl.steps, step{limit: l, figures: figures, tier: pl.caller.tier, key: key})
+	pl.charges = append(pl.charges, charge)
+	return charged
+}
+
+func (pl *plan) costOf(l *limit) (cost int64, isFree bool) {
+	switch {
+	case l.Algorithm == wire.Concurrency:
+		return 1, false
+	case pl.req.HasCost:
+		return pl.req.Cost, false
+	case len(l.costs) == 0:
+		return 1, false
+	}
+	// Matching the costs must not overwrite the parameters that the key will read.
+	params := pl.view.SwapParams(pl.params)
+	cost = l.price(&pl.view)
+	pl.params = pl.view.SwapParams(params)
+	return cost, cost == 0 && l.ResponseCost == nil
+}
+
+func (pl *plan) readKey(l *limit) ([]keyPart, bypass) {
+	first := len(pl.parts)
+	for i, source := range l.sources {
+		values := pl.view.Values(source)
+		switch {
+		case len(values) == 1:
+			pl.parts = append(pl.parts, newKeyPart(values[0], l.Key[i].Hashed, false))
+		case len(values) > 1 && source.Vouched():
+			pl.parts = append(pl.parts, newKeyPart(fmt.Sprintf("%+q", values), l.Key[i].Hashed, false))
+		case len(values) > 1:
+			// The upstream may read any of them, so counting one would leave the others free.
+			pl.refuseKey(l, http.StatusBadRequest, repeated(source))
+			return nil, keyAmbiguous
+		case l.WhenKeyMissing == wire.MissingSkip:
+			return nil, keySkipped
+		case l.WhenKeyMissing == wire.MissingDeny:
+			pl.refuseKey(l, http.StatusForbidden, "the request has no "+source.String())
+			return nil, keyMissing
+		case pl.view.Client.Addr.IsValid():
+			pl.parts = append(pl.parts, newKeyPart(pl.view.Client.String(), l.policy.hidesClient, true))
+		default:
+			pl.parts = append(pl.parts, newKeyPart(unknownClient, false, true))
+		}
+	}
+	return pl.parts[first:], charged
+}
+
+func (pl *plan) refuseKey(l *limit, status int, message string) {
+	if !l.shadow {
+		pl.refuse(refusal{l.policy, l, status, message})
+	}
+}
+
+func (pl *plan) refuse(r refusal) {
+	if pl.refusal.status == 0 {
+		pl.refusal = r
+	}
+}
+
+func (pl *plan) noteBypass(l *limit, why bypass) {
+	switch {
+	case why == needsResponse:
+		l.policy.state.problems.note(wire.ProblemLimitSkipped, pl.now, func() string {
+			return fmt.Sprintf("limit %q needs the response, which the %s door never sees, so it is skipped there; use the proxy or a middleware", l.Name, pl.req.Door)
+		})
+	case why >= unlimited:
+		pl.uncounted = append(pl.uncounted, uncounted{l, why >= keyMissing})
+	}
+}
+
+// watchPeers tells the policy how a request arrived, if a key was made of the client's address.
+func (pl *plan) watchPeers(p *policy, firstPart int) {
+	if len(pl.parts) == firstPart || pl.req.Header == nil {
+		return
+	}
+	for i := len(pl.steps) - 1; i >= 0 && pl.steps[i].limit.policy == p; i-- {
+		for j, part := range pl.steps[i].key {
+			if part.standIn || pl.steps[i].limit.sources[j].From == wire.FromClientIP {
+				p.state.peers.saw(pl.caller.untrustedProxy)
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package enforcer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// problemTTL is how long a problem is reported after it was last seen.
+const problemTTL = time.Minute
+
+// problems is what has lately kept a policy from working as written, by reason.
+type problems struct {
+	mu   sync.Mutex
+	seen map[string]sighting
+}
+
+type sighting struct {
+	message string
+	at      time.Time
+}
+
+// note keeps a problem's first message while it lasts, so that status is not rewritten for it.
+func (p *problems) note(reason string, now time.Time, message func() string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.seen == nil {
+		p.seen = map[string]sighting{}
+	}
+	last := p.seen[reason]
+	if now.Sub(last.at) >= problemTTL {
+		last.message = message()
+	}
+	p.seen[reason] = sighting{last.message, now}
+}
+
+func (p *problems) forget(reason string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.seen, reason)
+}
+
+func (p *problems) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.seen = nil
+}
+
+func (p *problems) current(now time.Time) []wire.Problem {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var current []wire.Problem
+	for _, reason := range slices.Sorted(maps.Keys(p.seen)) {
+		if now.Sub(p.seen[reason].at) < problemTTL {
+			current = append(current, wire.Problem{Reason: reason, Message: p.seen[reason].message})
+		}
+	}
+	return current
+}
+
+// peerWatch notices when nearly all requests that are counted by address name another client
+// behind a peer that is not trusted. A few clients that forge the header do not set it off.
+type peerWatch struct{ all, relayed atomic.Int64 }
+
+const peersToJudge = 10
+
+func (w *peerWatch) saw(relayed bool) {
+	w.all.Add(1)
+	if relayed {
+		w.relayed.Add(1)
+	}
+}
+
+func (w *peerWatch) mostlyRelayed() bool {
+	if w.all.Load() < peersToJudge {
+		return false
+	}
+	relayed, all := w.relayed.Swap(0), w.all.Swap(0)
+	return relayed*10 >= all*9
+}
+
+func (e *Engine) lookForProblems(context.Context) {
+	now := e.options.Now()
+	for _, p := range e.config.Load().policies {
+		if p.state.peers.mostlyRelayed() {
+			p.state.problems.note(wire.ProblemUntrustedProxy, now, func() string {
+				return fmt.Sprintf("requests carry %s from a proxy that is not trusted, so its clients share one allowance; add the proxy's network to clientIP.trustedProxies", p.ClientIP.Header)
+			})
+		}
+		if p.keys == nil {
+			continue
+		}
+		if err := p.keys.Refresh(); err != nil {
+			p.state.problems.note(wire.ProblemJWKSUnavailable, now, func() string {
+				return fmt.Sprintf("cannot fetch jwt.jwksURI, so only keys fetched earlier verify tokens: %v", err)
+			})
+		} else {
+			p.state.problems.forget(wire.ProblemJWKSUnavailable)
+		}
+	}
+}
