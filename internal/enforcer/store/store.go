@@ -89,7 +89,8 @@ type Rule struct {
 type Charge struct {
 	Counter Counter
 	Rule    *Rule
-	// Cost of zero asks whether a cost of one would fit, and takes nothing.
+	// Cost of zero asks whether a cost of one would fit, and takes nothing. For Concurrency, any
+	// other cost takes one slot.
 	Cost int64
 	// Shadow charges never hold back the others and never count towards a ban. One is made
 	// only if it fits and the request is admitted.
@@ -116,7 +117,7 @@ const (
 	MustWait
 	// Impossible: the cost is more than the rule can ever hold.
 	Impossible
-	// Banned: the key is banned for RetryAfter, by this denial or an earlier one.
+	// Banned: the key is banned for BannedFor, by this denial or an earlier one.
 	Banned
 )
 
@@ -133,8 +134,11 @@ type Result struct {
 	RetryAfter time.Duration
 	// Reset is the time until the whole allowance is back.
 	Reset time.Duration
-	// Delay is how long the request must wait for its turn in a LeakyBucket.
+	// Delay is how long an admitted request must wait for its turn in a LeakyBucket. It is zero
+	// for a Shadow charge.
 	Delay time.Duration
+	// BannedFor is what is left of a ban. RetryAfter is longer if the allowance takes longer.
+	BannedFor time.Duration
 	// At is the store's time of the decision, in Unix microseconds.
 	At int64
 }

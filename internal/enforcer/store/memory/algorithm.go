@@ -1,0 +1,76 @@
+package memory
+
+import (
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// state is one counter. It records what was used, never what is left, so new figures refill
+// nothing. Times are Unix microseconds. The zero value is a counter that nobody has used.
+type state struct {
+	// at is the counter's own time, which stands still while the clock is behind it.
+	at   int64
+	used int64
+	// A bucket holds used + part/window, and drains by rate in each window.
+	part, rate int64
+	// A window runs from start to end. earlier is what the one before it used.
+	start, end, earlier int64
+	log                 []logEntry
+	leases              *leases
+	ban                 ban
+}
+
+// algorithm is a way of counting. Each has a twin in the Lua of package redisstore.
+// Waits are counted from state.at.
+type algorithm interface {
+	// advance brings a copy of the stored state up to the present. It comes before the others.
+	advance(s *state, rule *store.Rule, now int64)
+	// wait returns how long it is until the demand fits, or zero if it fits now.
+	wait(s *state, d *demand) int64
+	add(s *state, d *demand, cost int64)
+	// refund gives back part of a charge that was made at an earlier state.at.
+	refund(s *state, d *demand, amount, at int64)
+	// left returns the cost that fits now, which may be negative, and the wait until all is back.
+	left(s *state, d *demand) (remaining, reset int64)
+	// expiry returns the time from which the state is as good as unused.
+	expiry(s *state, rule *store.Rule) int64
+}
+
+// demand is a charge as an algorithm sees it.
+type demand struct {
+	*store.Charge
+	// need is what must fit: the cost, and at least one.
+	need int64
+	// patience is the longest wait in a LeakyBucket.
+	patience int64
+}
+
+func algorithmOf(rule *store.Rule) algorithm {
+	switch rule.Algorithm {
+	case wire.TokenBucket:
+		return tokenBucket{}
+	case wire.LeakyBucket:
+		return leakyBucket{}
+	case wire.FixedWindow:
+		return fixedWindow{}
+	case wire.SlidingWindowCounter:
+		return slidingCounter{}
+	case wire.SlidingWindowLog:
+		return slidingLog{}
+	case wire.Concurrency:
+		return concurrency{}
+	}
+	panic("unknown algorithm " + rule.Algorithm) // the engine refuses such a policy when it loads
+}
+
+// ban counts denials in a span that starts at the first of them.
+type ban struct{ denials, spanEnd, until int64 }
+
+func (b *ban) deny(rule *wire.Ban, now int64) {
+	if now >= b.spanEnd {
+		b.denials, b.spanEnd = 0, now+rule.WithinMs*1000
+	}
+	if b.denials++; b.denials >= rule.AfterDenials {
+		*b = ban{until: now + rule.DurationMs*1000}
+	}
+}

@@ -1,0 +1,269 @@
+// Package memory keeps counters in the process: for file mode without Redis, for the Local answer
+// to a store error, and for simulation. It gives the same answers as package redisstore for as long
+// as its counters fit.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const defaultMaxCounters = 100_000
+
+// Options configures a Store. Zero values are defaults.
+type Options struct {
+	// Now is the clock. The default is time.Now.
+	Now func() time.Time
+	// MaxCounters bounds the counters, and separately the open tickets. A counter takes about
+	// 200 bytes, apart from log entries and leases. The default is 100,000.
+	MaxCounters int
+}
+
+// Store is a store.Store that is safe for concurrent use and never fails.
+type Store struct {
+	clock func() time.Time
+	records
+
+	mu       sync.Mutex
+	counters table
+	drafts   []draft
+}
+
+var _ store.Store = (*Store)(nil)
+
+// New returns an empty store.
+func New(options Options) *Store {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	capacity := cmp.Or(max(options.MaxCounters, 0), defaultMaxCounters)
+	return &Store{
+		clock:    options.Now,
+		records:  newRecords(options.Now, capacity),
+		counters: table{capacity: capacity, index: map[[16]byte]int{}},
+	}
+}
+
+// draft is a copy of a counter, which replaces the stored one only if it was changed.
+type draft struct {
+	state
+	demand
+	algorithm algorithm
+	verdict   store.Verdict
+	retry     int64
+	changed   bool
+}
+
+// open drafts a charge's counter in the i-th place of the scratch space.
+func (s *Store) open(i int, charge *store.Charge, now int64) *draft {
+	s.drafts = append(s.drafts[:i], draft{algorithm: algorithmOf(charge.Rule)})
+	d := &s.drafts[i]
+	d.demand = demand{Charge: charge, need: max(arith.Cost(charge.Rule, charge.Cost), 1)}
+	if stored := s.counters.find(charge.Counter.ID); stored != nil {
+		d.state = stored.state
+	}
+	d.algorithm.advance(&d.state, charge.Rule, now)
+	return d
+}
+
+func (s *Store) save(d *draft, remaining, now int64) {
+	stored := s.counters.claim(d.Counter.ID, now)
+	stored.state = d.state
+	stored.expires = max(d.algorithm.expiry(&d.state, d.Rule), d.ban.spanEnd, d.ban.until)
+	stored.weight = 1 - float32(remaining)/float32(max(d.Rule.Burst, d.Rule.Limit, 1))
+}
+
+// Take implements store.Counters.
+func (s *Store) Take(_ context.Context, charges []store.Charge, results []store.Result) error {
+	s.decide(charges, results, true)
+	return nil
+}
+
+// Peek implements store.Counters.
+func (s *Store) Peek(_ context.Context, counter store.Counter, rule *store.Rule) (store.Result, error) {
+	var result [1]store.Result
+	s.decide([]store.Charge{{Counter: counter, Rule: rule}}, result[:], false)
+	return result[0], nil
+}
+
+func (s *Store) decide(charges []store.Charge, results []store.Result, live bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.clock().UnixMicro()
+	admitted, delay := true, int64(0)
+	for i := range charges {
+		d := s.open(i, &charges[i], now)
+		if d.Rule.Limit == 0 {
+			d.verdict = store.Impossible
+		} else {
+			d.judge(charges, now, live)
+		}
+		if d.Shadow {
+			continue
+		}
+		if d.verdict.Denies() {
+			admitted = false
+		} else if leaky, ok := d.algorithm.(leakyBucket); ok {
+			delay = max(delay, leaky.delay(&d.state, d.Rule))
+		}
+	}
+	for i := range charges {
+		d := &s.drafts[i]
+		if d.Rule.Limit == 0 {
+			results[i] = store.Result{Verdict: store.Impossible, At: now}
+			continue
+		}
+		var waits int64
+		if admitted && d.verdict == store.Fits {
+			waits = d.charge(delay)
+		}
+		results[i] = d.result(waits, now)
+		if d.changed {
+			s.save(d, results[i].Remaining, now)
+		}
+		if live && d.verdict.Denies() {
+			s.noteDenial(d)
+		}
+	}
+	clear(s.drafts)
+}
+
+// judge finds one counter's verdict, and counts a denial towards its ban.
+func (d *draft) judge(request []store.Charge, now int64, live bool) {
+	var patience int64
+	if d.Rule.Algorithm == wire.LeakyBucket {
+		if patience = arith.Patience(d.Charge, request); !d.NoDelay {
+			d.patience = patience
+		}
+	}
+	d.changed = live && d.adoptRate(d.Rule)
+	if d.need > arith.Capacity(d.Rule) {
+		d.verdict = store.Impossible
+		return
+	}
+	switch d.retry = d.algorithm.wait(&d.state, &d.demand); {
+	case d.retry == 0:
+		d.verdict = store.Fits
+	case d.NoDelay && d.retry <= patience:
+		d.verdict = store.MustWait
+	default:
+		d.verdict = store.Exceeded
+	}
+	if live && d.retry > 0 && d.Rule.Ban != nil && !d.Shadow && now >= d.ban.until {
+		d.ban.deny(d.Rule.Ban, now)
+		d.changed = true
+	}
+	if d.bannedFor(now) > 0 {
+		d.verdict = store.Banned
+	}
+}
+
+func (d *draft) bannedFor(now int64) int64 {
+	if d.Rule.Ban == nil || d.Shadow {
+		return 0
+	}
+	return max(d.ban.until-now, 0)
+}
+
+// charge makes the charge of a request that leaves after delay, and returns the wait that it imposes.
+func (d *draft) charge(delay int64) int64 {
+	leaky, queues := d.algorithm.(leakyBucket)
+	if !queues || d.Shadow {
+		delay = 0
+	}
+	if d.Cost > 0 {
+		if delay > 0 {
+			leaky.postpone(&d.state, d.Rule, delay)
+		}
+		d.algorithm.add(&d.state, &d.demand, d.need)
+		d.changed = true
+	}
+	return delay
+}
+
+func (d *draft) result(delay, now int64) store.Result {
+	remaining, reset := d.algorithm.left(&d.state, &d.demand)
+	fromNow := func(wait int64) time.Duration {
+		if wait > 0 {
+			wait += d.at - now
+		}
+		return time.Duration(wait) * time.Microsecond
+	}
+	result := store.Result{
+		Verdict: d.verdict, Remaining: max(remaining, 0), RetryAfter: fromNow(d.retry), Reset: fromNow(reset),
+		Delay: time.Duration(delay) * time.Microsecond, At: d.at,
+	}
+	if banned := time.Duration(d.bannedFor(now)) * time.Microsecond; banned > 0 {
+		result.Remaining, result.BannedFor, result.Reset = 0, banned, max(result.Reset, banned)
+		if d.verdict == store.Banned {
+			result.RetryAfter = max(result.RetryAfter, banned)
+		}
+	}
+	return result
+}
+
+// noteDenial makes a counter that is holding a client back the last to be evicted.
+func (s *Store) noteDenial(d *draft) {
+	if stored := s.counters.find(d.Counter.ID); stored != nil {
+		stored.weight = 2
+	}
+}
+
+// Settle implements store.Counters.
+func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.clock().UnixMicro()
+	for i := range settlements {
+		settlement := &settlements[i]
+		change := arith.Change(settlement)
+		if change == 0 {
+			continue
+		}
+		d := s.open(0, &settlement.Charge, now)
+		if change > 0 {
+			d.algorithm.add(&d.state, &d.demand, change)
+		} else {
+			d.algorithm.refund(&d.state, &d.demand, -change, settlement.At)
+		}
+		remaining, _ := d.algorithm.left(&d.state, &d.demand)
+		s.save(d, max(remaining, 0), now)
+	}
+	return nil
+}
+
+// Renew implements store.Counters.
+func (s *Store) Renew(_ context.Context, charges []store.Charge) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.clock().UnixMicro()
+	for i := range charges {
+		if charges[i].Rule.Algorithm != wire.Concurrency {
+			continue
+		}
+		if d := s.open(0, &charges[i], now); d.leases != nil && d.leases.until[d.Lease] != 0 {
+			d.algorithm.add(&d.state, &d.demand, 1)
+			s.save(d, d.Rule.Limit-d.leases.held(), now)
+		}
+	}
+	return nil
+}
+
+// Reset implements store.Counters.
+func (s *Store) Reset(_ context.Context, counter store.Counter, _ *store.Rule) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if stored := s.counters.find(counter.ID); stored != nil {
+		*stored = slot{id: counter.ID}
+	}
+	return nil
+}
+
+// Health implements store.Store.
+func (s *Store) Health() wire.StoreHealth { return wire.StoreHealth{State: wire.StoreOK} }
