@@ -1,0 +1,62 @@
+// Package headgate applies a Headgate RateLimitPolicy inside a net/http server, by asking an
+// enforcer's check API about each request. Package headgategrpc does the same for gRPC.
+//
+//	limiter, err := headgate.New(headgate.Config{URL: "http://headgate-default:8080", Target: "shop/orders"})
+//	if err != nil {
+//		return err
+//	}
+//	return http.ListenAndServe(":8000", limiter.Middleware(headgate.Options{})(mux))
+package headgate
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/headgate-dev/headgate/clients/go/internal/check"
+)
+
+// Config says which enforcer to ask, and what to do when it does not answer.
+type Config struct {
+	// URL is the enforcer's HTTP address, such as "http://headgate-default.shop:8080". Required.
+	URL string
+	// Target is "<namespace>/<name>", as a policy with integration Check names it. Required.
+	Target string
+	// Token is the enforcer's check token, if it has one.
+	Token string
+	// Timeout bounds each call to the enforcer. Zero means one second.
+	Timeout time.Duration
+	// FailClosed answers 503 while the enforcer gives no verdict. By default requests pass.
+	FailClosed bool
+	// OnError is told of every call that failed, and may be called concurrently. The default
+	// logs to slog, at most once in ten seconds.
+	OnError func(ctx context.Context, err error)
+	// Transport carries the calls. The default keeps connections open and uses no proxy.
+	Transport http.RoundTripper
+}
+
+// Errors that OnError can look for with errors.Is.
+var (
+	// ErrUnknownTarget means that no policy names the target. The request passed, even with
+	// FailClosed, since deleting a policy must not take a site down.
+	ErrUnknownTarget = check.ErrUnknownTarget
+	// ErrBadRequest means that a request was too large or too malformed to be checked. It was
+	// refused, even without FailClosed, since any client could send one.
+	ErrBadRequest = check.ErrBadRequest
+)
+
+// Client asks one enforcer about one target. It is safe for concurrent use.
+type Client check.Client
+
+// New returns a Client, or an error that names the field at fault. It does no I/O.
+func New(config Config) (*Client, error) {
+	client, err := check.New(check.Config(config))
+	return (*Client)(client), err
+}
+
+// SetCost states what the request behind ctx really cost, for limits with a responseCost.
+// The last value set before the handler returns is charged. It does nothing where no limit
+// needs the cost, and may be called from any goroutine.
+func SetCost(ctx context.Context, cost int64) {
+	check.SetCost(ctx, cost)
+}

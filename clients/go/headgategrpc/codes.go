@@ -1,0 +1,76 @@
+package headgategrpc
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/headgate-dev/headgate/clients/go/internal/check"
+)
+
+func denialError(verdict *check.Verdict) error {
+	denial := denialStatus(verdict)
+	if verdict.RetryAfter > 0 {
+		retry := &errdetails.RetryInfo{RetryDelay: durationpb.New(time.Duration(verdict.RetryAfter) * time.Second)}
+		if detailed, err := denial.WithDetails(retry); err == nil {
+			denial = detailed
+		}
+	}
+	return denial.Err()
+}
+
+// denialStatus goes by the reason first, as a policy may give its limits any HTTP status.
+func denialStatus(verdict *check.Verdict) *status.Status {
+	text := http.StatusText(verdict.Status)
+	switch {
+	case verdict.Reason == check.ReasonUnavailable:
+		return status.New(codes.Unavailable, text)
+	case verdict.Reason != check.ReasonRefused:
+		return status.New(codes.ResourceExhausted, fmt.Sprintf("rate limit %q exceeded", verdict.LimitName))
+	case verdict.Status == http.StatusUnauthorized:
+		return status.New(codes.Unauthenticated, text)
+	case verdict.Status == http.StatusForbidden:
+		return status.New(codes.PermissionDenied, text)
+	default:
+		return status.New(codes.InvalidArgument, text)
+	}
+}
+
+// httpStatus turns a handler's result into the status that countStatuses is compared with, by
+// the mapping in google/rpc/code.proto. It is zero where the caller's leaving ended the call.
+func httpStatus(ctx context.Context, err error) int {
+	switch status.Code(err) {
+	case codes.OK:
+		return http.StatusOK
+	case codes.InvalidArgument, codes.FailedPrecondition, codes.OutOfRange:
+		return http.StatusBadRequest
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized
+	case codes.PermissionDenied:
+		return http.StatusForbidden
+	case codes.NotFound:
+		return http.StatusNotFound
+	case codes.AlreadyExists, codes.Aborted:
+		return http.StatusConflict
+	case codes.ResourceExhausted:
+		return http.StatusTooManyRequests
+	case codes.Unimplemented:
+		return http.StatusNotImplemented
+	}
+	switch code := status.Code(err); {
+	case ctx.Err() != nil, code == codes.Canceled:
+		return 0
+	case code == codes.Unavailable:
+		return http.StatusServiceUnavailable
+	case code == codes.DeadlineExceeded:
+		return http.StatusGatewayTimeout
+	default:
+		return http.StatusInternalServerError
+	}
+}

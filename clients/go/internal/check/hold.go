@@ -1,0 +1,105 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxCost is the most that the enforcer accepts. It would refuse a finish with more, and so
+// neither charge it nor free the slot.
+const maxCost = 1_000_000_000_000
+
+// Hold is an admitted request whose outcome a limit needs. A nil Hold needs nothing.
+type Hold struct {
+	client *Client
+	ticket string
+	// ctx has the request's values, and outlasts it.
+	ctx context.Context
+	// outer is the hold of an enclosing middleware, which needs the cost too.
+	outer *Hold
+	cost  atomic.Pointer[int64]
+
+	stopRenewing context.CancelFunc
+	renewing     sync.WaitGroup
+}
+
+type holdKey struct{}
+
+// outcome is the body of a finish, or with only the ticket, of a renewal.
+type outcome struct {
+	Ticket string `json:"ticket"`
+	Status int    `json:"status,omitempty"`
+	Cost   *int64 `json:"cost,omitempty"`
+}
+
+// Hold keeps the verdict's ticket alive until Finish, and returns a context for SetCost.
+func (v *Verdict) Hold(ctx context.Context) (context.Context, *Hold) {
+	if v.Ticket == "" {
+		return ctx, nil
+	}
+	hold := &Hold{client: v.client, ticket: v.Ticket, ctx: context.WithoutCancel(ctx)}
+	hold.outer, _ = ctx.Value(holdKey{}).(*Hold)
+	renewals, stop := context.WithCancel(hold.ctx)
+	hold.stopRenewing = stop
+	if v.RenewAfterMs > 0 {
+		hold.renewing.Go(func() { hold.renew(renewals, time.Duration(v.RenewAfterMs)*time.Millisecond) })
+	}
+	return context.WithValue(ctx, holdKey{}, hold), hold
+}
+
+// SetCost records a cost in every hold that ctx carries. A negative one means none.
+func SetCost(ctx context.Context, cost int64) {
+	known := new(min(cost, maxCost))
+	if cost < 0 {
+		known = nil
+	}
+	for hold, _ := ctx.Value(holdKey{}).(*Hold); hold != nil; hold = hold.outer {
+		hold.cost.Store(known)
+	}
+}
+
+// Finish reports the outcome. A status of zero says that the client left before there was one.
+func (h *Hold) Finish(status int) {
+	if h == nil {
+		return
+	}
+	h.stopRenewing()
+	h.renewing.Wait()
+	if err := h.send(h.ctx, "/v1/finish", outcome{Ticket: h.ticket, Status: status, Cost: h.cost.Load()}); err != nil {
+		h.client.report(h.ctx, "finishing", err)
+	}
+}
+
+func (h *Hold) renew(ctx context.Context, interval time.Duration) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		err := h.send(ctx, "/v1/renew", outcome{Ticket: h.ticket})
+		if err == nil || ctx.Err() != nil {
+			continue
+		}
+		h.client.report(h.ctx, "renewing", err)
+		if answer, ok := errors.AsType[*apiError](err); ok && answer.status < http.StatusInternalServerError {
+			return // the ticket is no longer good
+		}
+	}
+}
+
+func (h *Hold) send(ctx context.Context, path string, message outcome) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	_, err = h.client.post(ctx, path, body)
+	return err
+}

@@ -1,0 +1,82 @@
+package headgate
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/headgate-dev/headgate/clients/go/internal/check"
+)
+
+// statusClientClosed is nginx's status for a client that left. Without one, net/http would send
+// 200 to a client that only closed its sending side.
+const statusClientClosed = 499
+
+// Options says what a middleware tells the enforcer beyond the request itself.
+type Options struct {
+	// Attributes gives the values that a policy reads with "from: Attribute".
+	// An empty value is a missing one.
+	Attributes func(*http.Request) map[string]string
+	// Cost replaces the policy's costs. A cost of zero takes nothing.
+	Cost func(*http.Request) int64
+}
+
+// Middleware returns a wrapper that answers denied requests itself, and passes on the others
+// with the rate limit headers set and any delay waited out.
+func (c *Client) Middleware(options Options) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			verdict := (*check.Client)(c).Check(r.Context(), options.describe(r))
+			for name, value := range verdict.Headers {
+				w.Header().Set(name, value)
+			}
+			if !verdict.Allowed {
+				w.WriteHeader(verdict.Status)
+				_, _ = io.WriteString(w, verdict.Body) // fails only if the client has left
+				return
+			}
+			serve(verdict, next, w, r)
+		})
+	}
+}
+
+func (o Options) describe(r *http.Request) *check.Request {
+	request := &check.Request{IP: check.PeerIP(r.RemoteAddr), Method: r.Method, Host: r.Host, Path: r.RequestURI}
+	// RequestURI outlasts http.StripPrefix, but may be an absolute URL, or empty in a test.
+	if !strings.HasPrefix(request.Path, "/") {
+		request.Path = r.URL.RequestURI()
+	}
+	for name, values := range r.Header {
+		request.AddHeader(name, values...)
+	}
+	if o.Attributes != nil {
+		request.Attributes = o.Attributes(r)
+	}
+	if o.Cost != nil {
+		request.Cost = new(o.Cost(r))
+	}
+	return request
+}
+
+func serve(verdict *check.Verdict, next http.Handler, w http.ResponseWriter, r *http.Request) {
+	ctx, hold := verdict.Hold(r.Context())
+	var status firstStatus
+	defer func() { hold.Finish(int(status.Load())) }()
+
+	if verdict.Wait(ctx) != nil {
+		w.WriteHeader(statusClientClosed)
+		return
+	}
+	if hold == nil {
+		next.ServeHTTP(w, r)
+		return
+	}
+	implied := http.StatusInternalServerError // stands if the handler panics
+	defer func() {
+		if ctx.Err() == nil {
+			status.offer(implied)
+		}
+	}()
+	next.ServeHTTP(status.watch(w), r.WithContext(ctx))
+	implied = http.StatusOK
+}
