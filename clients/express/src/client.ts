@@ -1,0 +1,118 @@
+import { STATUS_CODES } from 'node:http';
+
+import type { Request } from 'express';
+
+import type { CheckRequest } from './describe';
+import { HeadgateError, type HeadgateErrorCode } from './error';
+import type { Settings } from './options';
+import { APIError, connect, parseObject, type Post } from './transport';
+
+// The enforcer's limit on a check. A larger one is not sent: the enforcer may hang up while it
+// is being written, and that would look like an outage.
+const maxCheckBytes = 1 << 20;
+
+/** What to do with a request. */
+export type Verdict = Admission | Denial;
+
+export interface Admission {
+  allowed: true;
+  headers?: Record<string, string>;
+  delayMs?: number;
+  ticket?: string;
+  renewAfterMs?: number;
+}
+
+interface Denial {
+  allowed: false;
+  headers?: Record<string, string>;
+  status: number;
+  body?: string;
+}
+
+/** A request that is refused without asking. */
+class Unsendable extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Asks one enforcer about one target. */
+export class Client {
+  readonly post: Post;
+
+  constructor(private readonly settings: Settings) {
+    this.post = connect(settings);
+  }
+
+  /** Always gives a verdict: the enforcer's, or else the one that the failure calls for. */
+  async check(req: Request, request: CheckRequest): Promise<Verdict> {
+    try {
+      return parseVerdict(await this.post(`/v1/check/${this.settings.target}`, encode(request)));
+    } catch (cause) {
+      const [code, verdict] = this.fallBack(cause);
+      this.report(req, 'checking', cause, code);
+      return verdict;
+    }
+  }
+
+  report(req: Request, operation: string, cause: unknown, code: HeadgateErrorCode = 'call-failed'): void {
+    // A connection that failed on both IPv4 and IPv6 has its reasons one level down.
+    const reasons: unknown[] = cause instanceof AggregateError ? cause.errors : [cause];
+    const reason = reasons.map((error) => (error instanceof Error ? error.message : String(error))).join('; ');
+    const error = new HeadgateError(code, `headgate: ${operation} ${this.settings.target}: ${reason}`, { cause });
+    // A hook that throws or rejects must neither change a verdict nor end the process.
+    new Promise((resolve) => {
+      resolve(this.settings.onError(error, req));
+    }).catch((thrown: unknown) => {
+      console.error('headgate: onError failed:', thrown);
+    });
+  }
+
+  // Sorts a failure by who can cause it. One that a client can cause never fails open.
+  private fallBack(cause: unknown): [HeadgateErrorCode, Verdict] {
+    if (cause instanceof APIError && cause.status === 404 && cause.field === 'target') {
+      return ['unknown-target', { allowed: true }];
+    }
+    const status = cause instanceof APIError || cause instanceof Unsendable ? cause.status : 0;
+    if (status === 413) {
+      return ['bad-request', denial(431)];
+    }
+    if (status === 400 || status === 422) {
+      return ['bad-request', denial(400)];
+    }
+    return ['call-failed', this.settings.failClosed ? denial(503, { 'Retry-After': '1' }) : { allowed: true }];
+  }
+}
+
+function encode(request: CheckRequest): string {
+  // JSON writes NaN and Infinity as null, which would read as no cost at all.
+  if (request.cost !== undefined && !Number.isInteger(request.cost)) {
+    throw new Unsendable(400, `cost must be a whole number, not the ${typeof request.cost} ${request.cost}`);
+  }
+  const body = JSON.stringify(request);
+  if (Buffer.byteLength(body) > maxCheckBytes) {
+    throw new Unsendable(413, `the request is too large to check: ${Buffer.byteLength(body)} bytes`);
+  }
+  return body;
+}
+
+function parseVerdict(text: string): Verdict {
+  const answer = parseObject(text);
+  const { allowed, status } = answer;
+  if (allowed === true || (allowed === false && typeof status === 'number' && status >= 200 && status <= 599)) {
+    return answer as unknown as Verdict;
+  }
+  throw new Error('the answer is not a verdict');
+}
+
+function denial(status: number, headers?: Record<string, string>): Denial {
+  return {
+    allowed: false,
+    status,
+    headers: { 'Content-Type': 'application/json', ...headers },
+    body: JSON.stringify({ error: STATUS_CODES[status] }),
+  };
+}

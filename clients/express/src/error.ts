@@ -1,0 +1,23 @@
+/**
+ * What went wrong, which also says what became of the request.
+ *
+ * - `unknown-target`: no policy names the target. The request passed, even with `failClosed`,
+ *   since deleting a policy must not take a site down.
+ * - `bad-request`: the request was too large or too malformed to be checked. It was refused,
+ *   even without `failClosed`, since any client could send one.
+ * - `call-failed`: anything else. After a check, `failClosed` decided.
+ */
+export type HeadgateErrorCode = 'unknown-target' | 'bad-request' | 'call-failed';
+
+/** The error that `onError` receives. */
+export class HeadgateError extends Error {
+  override readonly name = 'HeadgateError';
+
+  constructor(
+    readonly code: HeadgateErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
