@@ -1,0 +1,139 @@
+// Package compile turns a RateLimitPolicy into the configuration that an enforcer runs.
+//
+// It is pure, and repeats every check of the CRD's schema, because file mode and the CLI have no
+// API server. It adds the checks that a schema cannot make.
+package compile
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// MaxSize is the most bytes that a compiled policy may take, so that it fits the 1 MiB of a
+// ConfigMap. A consumer takes about 120 bytes, and 67 more for each further key.
+const MaxSize = 1_000_000
+
+const defaultTopKeys = 5
+
+// Inputs are the objects that a policy refers to.
+type Inputs struct {
+	// Enforcer gives the defaults for clientIP and the jwksHosts. It may be nil.
+	Enforcer *v1alpha1.RateLimitEnforcer
+	// Consumers is the data of the ConfigMap that spec.consumers names.
+	Consumers map[string]string
+}
+
+// Result is a compiled policy.
+type Result struct {
+	Policy *wire.Policy
+	// Warnings name the consumer entries that could not be used as written, ordered by name.
+	Warnings []string
+}
+
+// compiler carries what the parts of one policy need to know of each other.
+type compiler struct {
+	checker
+	policy   *v1alpha1.RateLimitPolicy
+	spec     *v1alpha1.RateLimitPolicySpec
+	inputs   Inputs
+	warnings []string
+}
+
+// Policy checks a policy and fills in its defaults. With any error, the Result is empty.
+// Equal arguments give equal results, which share no memory that can change with them.
+func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
+	c := &compiler{policy: p, spec: &p.Spec, inputs: in}
+	at := field.NewPath("spec")
+	c.identity(p.Namespace, p.Name)
+	c.enforcerRef(at.Child("enforcerRef"))
+	mode := c.mode(at.Child("mode"), c.spec.Mode)
+	onStoreError := c.onStoreError(at.Child("onStoreError"), c.spec.OnStoreError, v1alpha1.OnStoreErrorLocal)
+	compiled := &wire.Policy{
+		Version:   wire.Version,
+		Namespace: p.Namespace,
+		Name:      p.Name,
+		UID:       string(p.UID),
+		Targets:   c.targets(at.Child("targetRefs")),
+		Integration: wire.Integration(choice(&c.checker, at.Child("integration"), c.spec.Integration,
+			v1alpha1.IntegrationProxy, v1alpha1.IntegrationCheck)),
+		Mode:      wire.Mode(mode),
+		ClientIP:  c.clientIP(at.Child("clientIP")),
+		JWT:       c.jwt(at.Child("jwt")),
+		Consumers: c.consumers(at.Child("consumers")),
+		Exempt:    c.matches(at.Child("exempt"), c.spec.Exempt, 64),
+		Tiers:     c.tiers(at.Child("tiers")),
+		Limits:    c.limits(at.Child("limits"), mode, onStoreError),
+		Response:  c.response(at.Child("response")),
+		TopKeys:   defaultTopKeys,
+	}
+	if usage := c.spec.Usage; usage != nil {
+		compiled.TopKeys = int(optionalNumber(&c.checker, at.Child("usage", "topKeys"), usage.TopKeys, defaultTopKeys, 0, wire.MaxTopKeys))
+	}
+	c.size(at, compiled)
+	if len(c.errs) > 0 {
+		return Result{}, c.errs
+	}
+	return Result{Policy: compiled, Warnings: c.warnings}, nil
+}
+
+func (c *checker) identity(namespace, name string) {
+	at := field.NewPath("metadata")
+	if name == "" {
+		c.required(at.Child("name"), "give it a name")
+	} else if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+		c.invalid(at.Child("name"), name, strings.Join(problems, "; "))
+	}
+	c.text(at.Child("namespace"), namespace, dnsLabel)
+}
+
+func (c *compiler) size(at *field.Path, compiled *wire.Policy) {
+	size := len(wire.Encode(compiled))
+	if size <= MaxSize {
+		return
+	}
+	fix := "shorten its lists or split it"
+	if compiled.Consumers != nil {
+		fix = fmt.Sprintf("it has %d consumers, so remove unused ones and their old keys, or split it", len(compiled.Consumers.Entries))
+	}
+	c.forbidden(at, fmt.Sprintf("the policy compiles to %d bytes, and the most is %d: %s", size, MaxSize, fix))
+}
+
+func (c *compiler) isCheck() bool { return c.spec.Integration == v1alpha1.IntegrationCheck }
+
+func (c *compiler) mode(at *field.Path, mode v1alpha1.Mode) v1alpha1.Mode {
+	return choice(&c.checker, at, mode, v1alpha1.ModeEnforce, v1alpha1.ModeShadow, v1alpha1.ModeDisabled)
+}
+
+func (c *compiler) onStoreError(at *field.Path, value, inherited v1alpha1.OnStoreError) v1alpha1.OnStoreError {
+	if value == "" {
+		return inherited
+	}
+	return choice(&c.checker, at, value, v1alpha1.OnStoreErrorLocal, v1alpha1.OnStoreErrorAllow, v1alpha1.OnStoreErrorDeny)
+}
+
+func (c *compiler) tiers(at *field.Path) []wire.Tier {
+	names := map[string]bool{}
+	return each(&c.checker, at, c.spec.Tiers, 32, func(at *field.Path, tier v1alpha1.Tier) wire.Tier {
+		c.name(at.Child("name"), tier.Name, names)
+		notEmpty(&c.checker, at.Child("match"), tier.Match)
+		if tier.Match == nil && c.spec.Consumers == nil {
+			c.required(at.Child("match"), "no request can reach a tier without match: give it a match or set spec.consumers")
+		}
+		return wire.Tier{Name: tier.Name, Match: c.matches(at.Child("match"), tier.Match, 16)}
+	})
+}
+
+func (c *compiler) declaresTier(name string) bool {
+	for _, tier := range c.spec.Tiers {
+		if tier.Name == name {
+			return true
+		}
+	}
+	return false
+}

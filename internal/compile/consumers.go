@@ -1,0 +1,103 @@
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// emptyKeyDigest is what hashing an unset shell variable gives.
+const emptyKeyDigest = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// consumerEntry is a value of the consumers ConfigMap. It is read as YAML into strings, not by
+// way of JSON, where a digest of digits would become a number.
+type consumerEntry struct {
+	Tier      string     `yaml:"tier"`
+	KeySHA256 digestList `yaml:"keySHA256"`
+}
+
+// digestList is a list of digests, or one digest alone.
+type digestList []string
+
+func (d *digestList) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*d = digestList{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(d))
+}
+
+func (c *compiler) consumers(at *field.Path) *wire.Consumers {
+	consumers := c.spec.Consumers
+	if consumers == nil {
+		return nil
+	}
+	c.text(at.Child("configMapRef", "name"), consumers.ConfigMapRef.Name, objectName)
+	compiled := &wire.Consumers{
+		DenyUnknown: v1alpha1.WhenUnknownDeny == choice(&c.checker, at.Child("whenUnknown"), consumers.WhenUnknown,
+			v1alpha1.WhenUnknownAnonymous, v1alpha1.WhenUnknownDeny),
+	}
+	if from := consumers.Key.From; from == v1alpha1.FromAttribute || slices.Contains(credentialSources, from) {
+		compiled.Key = c.source(at.Child("key"), consumers.Key, nil)
+	} else {
+		c.invalid(at.Child("key", "from"), string(from), "an API key comes from a Header, Query, Cookie or Attribute")
+	}
+	owners := make(map[string]string, len(c.inputs.Consumers))
+	for _, name := range slices.Sorted(maps.Keys(c.inputs.Consumers)) {
+		if consumer := c.consumer(name, owners); len(consumer.KeySHA256) > 0 {
+			compiled.Entries = append(compiled.Entries, consumer)
+		}
+	}
+	return compiled
+}
+
+// consumer keeps as much of an entry as it can, so that a slip does not lock a customer out.
+// No warning quotes a key's digest, as the likeliest slip is to paste the key itself.
+func (c *compiler) consumer(name string, owners map[string]string) wire.Consumer {
+	warn := func(format string, args ...any) {
+		c.warnings = append(c.warnings, fmt.Sprintf("consumer %.253q: ", name)+fmt.Sprintf(format, args...))
+	}
+	consumer := wire.Consumer{Name: name}
+	if len(validation.IsConfigMapKey(name)) > 0 {
+		warn("left out: name it with letters, digits, -, _ and .")
+		return consumer
+	}
+	var entry consumerEntry
+	decoder := yaml.NewDecoder(strings.NewReader(c.inputs.Consumers[name]))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&entry); err != nil || len(entry.KeySHA256) == 0 {
+		warn("left out: write {tier: NAME, keySHA256: [DIGEST]}, with at least one digest and no other field")
+		return consumer
+	}
+	if entry.Tier == "" || c.declaresTier(entry.Tier) {
+		consumer.Tier = entry.Tier
+	} else {
+		warn("kept without its tier: add %.63q to spec.tiers", entry.Tier)
+	}
+	for i, digest := range entry.KeySHA256 {
+		digest = strings.ToLower(strings.TrimSpace(digest))
+		switch owner, taken := owners[digest]; {
+		case !digestPattern.MatchString(digest):
+			warn("keySHA256[%d] left out: write the key's SHA-256 as 64 hex digits, not the key", i)
+		case digest == emptyKeyDigest:
+			warn("keySHA256[%d] left out: it is the SHA-256 of an empty key, so hash the key again", i)
+		case !taken:
+			owners[digest] = name
+			consumer.KeySHA256 = append(consumer.KeySHA256, digest)
+		case owner != name:
+			warn("keySHA256[%d] left out: consumer %q has the same key, so give each its own", i, owner)
+		}
+	}
+	return consumer
+}

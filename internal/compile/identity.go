@@ -1,0 +1,114 @@
+package compile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-jose/go-jose/v4"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+var defaultClientIP = wire.ClientIP{Header: "X-Forwarded-For", IPv6Prefix: 64}
+
+func (c *compiler) clientIP(at *field.Path) wire.ClientIP {
+	inherited := defaultClientIP
+	if enforcer := c.inputs.Enforcer; enforcer != nil {
+		at := field.NewPath(v1alpha1.EnforcerKind).Key(enforcer.Namespace+"/"+enforcer.Name).Child("spec", "clientIP")
+		inherited = c.overrideClientIP(at, enforcer.Spec.ClientIP, inherited)
+	}
+	return c.overrideClientIP(at, c.spec.ClientIP, inherited)
+}
+
+func (c *checker) overrideClientIP(at *field.Path, own *v1alpha1.ClientIP, result wire.ClientIP) wire.ClientIP {
+	if own == nil {
+		return result
+	}
+	if own.TrustedProxies != nil {
+		result.TrustedProxies = each(c, at.Child("trustedProxies"), own.TrustedProxies, 256, c.cidr)
+	}
+	if c.optionalText(at.Child("header"), own.Header, headerName) {
+		result.Header = own.Header
+	}
+	if own.IPv6Prefix != nil {
+		result.IPv6Prefix = int(number(c, at.Child("ipv6Prefix"), *own.IPv6Prefix, 1, 128))
+	}
+	return result
+}
+
+func (c *compiler) jwt(at *field.Path) *wire.JWT {
+	jwt := c.spec.JWT
+	if jwt == nil {
+		return nil
+	}
+	c.text(at.Child("issuer"), jwt.Issuer, anyValue)
+	if (jwt.JWKSURI == "") == (jwt.JWKS == "") {
+		c.forbidden(at, "set exactly one of jwksURI and jwks")
+	}
+	if c.optionalText(at.Child("jwksURI"), jwt.JWKSURI, form{maxLength: 2048}) {
+		c.jwksURI(at.Child("jwksURI"), jwt.JWKSURI)
+	}
+	if c.optionalText(at.Child("jwks"), jwt.JWKS, form{maxLength: 65536}) {
+		c.jwks(at.Child("jwks"), jwt.JWKS)
+	}
+	return &wire.JWT{
+		Issuer:    jwt.Issuer,
+		Audiences: c.texts(at.Child("audiences"), jwt.Audiences, 16, form{maxLength: 512}),
+		JWKSURI:   jwt.JWKSURI,
+		JWKS:      jwt.JWKS,
+	}
+}
+
+// jwksURI keeps the URL out of its messages, as it may hold a password.
+func (c *compiler) jwksURI(at *field.Path, uri string) {
+	parsed, err := url.Parse(uri)
+	enforcer := c.inputs.Enforcer
+	switch {
+	case err != nil || parsed.Hostname() == "" || !strings.HasPrefix(uri, "https://") && !strings.HasPrefix(uri, "http://"):
+		c.forbidden(at, "must be a URL that starts with https:// or http://")
+	case parsed.User != nil:
+		c.forbidden(at, "a policy is no place for credentials: remove the user and password")
+	case enforcer != nil && enforcer.Namespace != c.policy.Namespace && !listsHost(enforcer.Spec.JWKSHosts, parsed):
+		c.forbidden(at, fmt.Sprintf("the enforcer %s/%s fetches no keys from %q: have it added to that enforcer's spec.jwksHosts, or put the keys in jwks",
+			enforcer.Namespace, enforcer.Name, parsed.Host))
+	}
+}
+
+// listsHost compares ports too, so that a listed host does not open its other services.
+func listsHost(hosts []string, uri *url.URL) bool {
+	defaultPort := "443"
+	if uri.Scheme == "http" {
+		defaultPort = "80"
+	}
+	return slices.ContainsFunc(hosts, func(entry string) bool {
+		host, port, _ := strings.Cut(entry, ":")
+		// Lengths differ where only Unicode folding makes the names equal.
+		return len(host) == len(uri.Hostname()) && strings.EqualFold(host, uri.Hostname()) &&
+			cmp.Or(port, defaultPort) == cmp.Or(uri.Port(), defaultPort)
+	})
+}
+
+// jwks keeps the document out of its messages, as it may hold a private key.
+func (c *compiler) jwks(at *field.Path, document string) {
+	var set struct {
+		Keys []json.RawMessage `json:"keys"`
+	}
+	if err := json.Unmarshal([]byte(document), &set); err != nil || len(set.Keys) == 0 {
+		c.forbidden(at, `must be a JSON Web Key Set with at least one key, as in {"keys":[{"kty":"RSA",...}]}`)
+		return
+	}
+	for i, raw := range set.Keys {
+		var key jose.JSONWebKey
+		if err := key.UnmarshalJSON(raw); err != nil {
+			c.forbidden(at, fmt.Sprintf("keys[%d] cannot be read, so mend or remove it: %s", i, oneLine(err.Error())))
+		} else if !key.IsPublic() {
+			c.forbidden(at, fmt.Sprintf("keys[%d] is a private or shared key, which every reader of the policy could sign with: list public keys only", i))
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package compile
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+	_ "time/tzdata" // the image has no zone database, and a user's machine may not
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	defaultMaxDelay v1alpha1.Duration = "5s"
+	maxCount                          = 1_000_000
+)
+
+var (
+	jsonPointer = form{256, regexp.MustCompile(`^(/([^~/]|~[01])*)+$`),
+		"must be a JSON pointer such as /usage/total_tokens, with ~0 for ~ and ~1 for / in a name"}
+	// The capital keeps out names that only one machine knows, such as localtime and posixrules.
+	timeZone = form{64, regexp.MustCompile(`^[A-Z][-+_/a-zA-Z0-9]*$`),
+		"must be an IANA time zone, such as Europe/Berlin or UTC"}
+)
+
+func (c *compiler) limits(at *field.Path, mode v1alpha1.Mode, onStoreError v1alpha1.OnStoreError) []wire.Limit {
+	if len(c.spec.Limits) == 0 {
+		c.required(at, "add at least one limit")
+	}
+	names := map[string]bool{}
+	return each(&c.checker, at, c.spec.Limits, 32, func(at *field.Path, limit v1alpha1.Limit) wire.Limit {
+		c.name(at.Child("name"), limit.Name, names)
+		compiled := wire.Limit{
+			Name:         limit.Name,
+			Algorithm:    wire.Algorithm(limit.Algorithm),
+			Mode:         wire.Mode(milder(mode, c.mode(at.Child("mode"), limit.Mode))),
+			OnStoreError: wire.OnStoreError(c.onStoreError(at.Child("onStoreError"), limit.OnStoreError, onStoreError)),
+			Match:        c.matches(at.Child("match"), limit.Match, 32),
+			Key:          c.key(at.Child("key"), limit.Key, limit.Match),
+			WhenKeyMissing: wire.WhenKeyMissing(choice(&c.checker, at.Child("whenKeyMissing"), limit.WhenKeyMissing,
+				v1alpha1.WhenKeyMissingClientIP, v1alpha1.WhenKeyMissingSkip, v1alpha1.WhenKeyMissingDeny)),
+			Costs:         c.costs(at.Child("costs"), limit.Costs),
+			ResponseCost:  c.responseCost(at.Child("responseCost"), limit.ResponseCost),
+			CountStatuses: c.countStatuses(at.Child("countStatuses"), limit.CountStatuses),
+			Ban:           c.ban(at.Child("ban"), &limit),
+		}
+		// What the other fields may hold depends on the algorithm.
+		if requiredChoice(&c.checker, at.Child("algorithm"), limit.Algorithm, v1alpha1.TokenBucket, v1alpha1.LeakyBucket,
+			v1alpha1.FixedWindow, v1alpha1.SlidingWindowLog, v1alpha1.SlidingWindowCounter, v1alpha1.Concurrency) {
+			compiled.Limit, compiled.Burst = c.figures(at, limit.Algorithm, limit.Limit, limit.Burst)
+			compiled.WindowMs, compiled.Calendar = c.span(at, &limit)
+			compiled.MaxDelayMs, compiled.QueueSize = c.queue(at, &limit)
+			compiled.Tiers = c.tierFigures(at.Child("tiers"), &limit)
+		}
+		if limit.Algorithm == v1alpha1.Concurrency && (limit.Costs != nil || limit.ResponseCost != nil || limit.CountStatuses != nil) {
+			c.forbidden(at, "a request takes one Concurrency slot until it ends: remove costs, responseCost and countStatuses")
+		}
+		return compiled
+	})
+}
+
+func milder(a, b v1alpha1.Mode) v1alpha1.Mode {
+	if a == v1alpha1.ModeEnforce || b == v1alpha1.ModeDisabled {
+		return b
+	}
+	return a
+}
+
+// figures returns the limit and burst of a limit or of one of its tiers.
+func (c *compiler) figures(at *field.Path, algorithm v1alpha1.Algorithm, limit, burst *int64) (int64, int64) {
+	if limit == nil {
+		c.required(at.Child("limit"), "set how many requests to allow, or 0 to block them all")
+	}
+	allowance := optionalNumber(&c.checker, at.Child("limit"), limit, 0, 0, wire.MaxFigure)
+	if allowance > wire.MaxLogLimit && (algorithm == v1alpha1.SlidingWindowLog || algorithm == v1alpha1.Concurrency) {
+		c.invalid(at.Child("limit"), allowance, "SlidingWindowLog and Concurrency keep an entry per request, so limit is at most 10000: lower it or use SlidingWindowCounter")
+	}
+	if algorithm != v1alpha1.TokenBucket {
+		if burst != nil {
+			c.forbidden(at.Child("burst"), "burst is for TokenBucket: use that algorithm or remove burst")
+		}
+		return allowance, 0
+	}
+	capacity := optionalNumber(&c.checker, at.Child("burst"), burst, allowance, 1, wire.MaxFigure)
+	if allowance == 0 {
+		return 0, 0 // setting limit to 0 blocks at once, whatever burst was left beside it
+	}
+	return allowance, capacity
+}
+
+// span returns a limit's window or its calendar.
+func (c *compiler) span(at *field.Path, limit *v1alpha1.Limit) (int64, *wire.Calendar) {
+	switch {
+	case limit.Calendar != nil && limit.Algorithm != v1alpha1.FixedWindow:
+		c.forbidden(at.Child("calendar"), "calendar is for FixedWindow: use that algorithm or remove calendar")
+	case limit.Calendar != nil && limit.Window != "":
+		c.forbidden(at.Child("calendar"), "calendar takes the place of window: remove one of them")
+	case limit.Calendar != nil:
+		return 0, c.calendar(at.Child("calendar"), limit.Calendar)
+	case limit.Algorithm == v1alpha1.Concurrency:
+		if limit.Window != "" {
+			c.forbidden(at.Child("window"), "Concurrency counts requests in flight: remove window")
+		}
+	case limit.Window == "":
+		c.required(at.Child("window"), "set a window, such as 1m")
+	default:
+		return c.duration(at.Child("window"), limit.Window, wire.MinWindow, wire.MaxWindow), nil
+	}
+	return 0, nil
+}
+
+func (c *compiler) calendar(at *field.Path, calendar *v1alpha1.Calendar) *wire.Calendar {
+	requiredChoice(&c.checker, at.Child("period"), calendar.Period,
+		v1alpha1.PeriodDay, v1alpha1.PeriodWeek, v1alpha1.PeriodMonth, v1alpha1.PeriodYear)
+	zone := cmp.Or(calendar.TimeZone, "UTC")
+	if c.text(at.Child("timeZone"), zone, timeZone) {
+		// Local would differ from one replica to the next.
+		if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
+			c.invalid(at.Child("timeZone"), zone, timeZone.fix)
+		}
+	}
+	return &wire.Calendar{Period: wire.Period(calendar.Period), TimeZone: zone}
+}
+
+func (c *compiler) queue(at *field.Path, limit *v1alpha1.Limit) (maxDelayMs, size int64) {
+	if limit.Algorithm != v1alpha1.LeakyBucket {
+		if limit.MaxDelay != "" || limit.QueueSize != nil {
+			c.forbidden(at, "maxDelay and queueSize are for LeakyBucket: use that algorithm or remove them")
+		}
+		return 0, 0
+	}
+	return c.duration(at.Child("maxDelay"), cmp.Or(limit.MaxDelay, defaultMaxDelay), 0, wire.MaxDelay),
+		optionalNumber(&c.checker, at.Child("queueSize"), limit.QueueSize, 0, 1, maxCount)
+}
+
+func (c *compiler) tierFigures(at *field.Path, limit *v1alpha1.Limit) []wire.TierFigures {
+	names := map[string]bool{}
+	return each(&c.checker, at, limit.Tiers, 32, func(at *field.Path, tier v1alpha1.TierFigures) wire.TierFigures {
+		c.name(at.Child("name"), tier.Name, names)
+		if tier.Name != "" && !c.declaresTier(tier.Name) {
+			c.invalid(at.Child("name"), tier.Name, "a limit has figures for an undeclared tier: add the tier to spec.tiers")
+		}
+		compiled := wire.TierFigures{Name: tier.Name, Unlimited: tier.Unlimited}
+		switch {
+		case tier.Unlimited == (tier.Limit != nil), tier.Unlimited && tier.Burst != nil:
+			c.forbidden(at, "set either limit, with an optional burst, or unlimited: true")
+		case !tier.Unlimited:
+			compiled.Limit, compiled.Burst = c.figures(at, limit.Algorithm, tier.Limit, tier.Burst)
+		}
+		return compiled
+	})
+}
+
+// costs allows a value above the limit: it may fit in another tier, and the denial says that it never will.
+func (c *compiler) costs(at *field.Path, costs []v1alpha1.Cost) []wire.Cost {
+	notEmpty(&c.checker, at, costs)
+	return each(&c.checker, at, costs, 32, func(at *field.Path, cost v1alpha1.Cost) wire.Cost {
+		if len(cost.Match) == 0 {
+			c.required(at.Child("match"), "say which requests have this cost, such as match: [{pathPrefix: /}] for all")
+		}
+		if cost.Value == nil {
+			c.required(at.Child("value"), "set what these requests cost, or 0 to make them free")
+		}
+		return wire.Cost{
+			Match: c.matches(at.Child("match"), cost.Match, 4),
+			Value: optionalNumber(&c.checker, at.Child("value"), cost.Value, 0, 0, wire.MaxFigure),
+		}
+	})
+}
+
+func (c *compiler) responseCost(at *field.Path, cost *v1alpha1.ResponseCost) *wire.ResponseCost {
+	if cost == nil {
+		return nil
+	}
+	if (cost.Header != "") == (cost.JSONPointers != nil) {
+		c.forbidden(at, "set exactly one of header and jsonPointers")
+	}
+	c.optionalText(at.Child("header"), cost.Header, headerName)
+	notEmpty(&c.checker, at.Child("jsonPointers"), cost.JSONPointers)
+	pointers := c.texts(at.Child("jsonPointers"), cost.JSONPointers, 8, jsonPointer)
+	c.unique(at.Child("jsonPointers"), pointers)
+	return &wire.ResponseCost{Header: cost.Header, JSONPointers: pointers}
+}
+
+func (c *compiler) countStatuses(at *field.Path, statuses []int32) []int {
+	notEmpty(&c.checker, at, statuses)
+	compiled := each(&c.checker, at, statuses, 128, func(at *field.Path, status int32) int {
+		return int(number(&c.checker, at, status, 100, 599))
+	})
+	slices.Sort(compiled)
+	return slices.Compact(compiled)
+}
+
+func (c *compiler) ban(at *field.Path, limit *v1alpha1.Limit) *wire.Ban {
+	ban := limit.Ban
+	if ban == nil {
+		return nil
+	}
+	if len(limit.Key) == 0 {
+		c.forbidden(at, "a ban on a shared counter would block every client: set key")
+	}
+	return &wire.Ban{
+		AfterDenials: number(&c.checker, at.Child("afterDenials"), ban.AfterDenials, 1, maxCount),
+		WithinMs:     c.duration(at.Child("within"), ban.Within, wire.MinWindow, wire.MaxWindow),
+		DurationMs:   c.duration(at.Child("duration"), ban.Duration, wire.MinWindow, wire.MaxWindow),
+	}
+}

@@ -1,0 +1,91 @@
+package compile
+
+import (
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+var (
+	serviceName = form{63, regexp.MustCompile(`^[a-z]([-a-z0-9]*[a-z0-9])?$`),
+		"use lower-case letters, digits and -, starting with a letter and not ending with -"}
+	upstreamHost = form{253, objectName.pattern,
+		"must be a lower-case host name such as api.example.com, without a scheme, port or path"}
+)
+
+func (c *compiler) enforcerRef(at *field.Path) {
+	ref := c.spec.EnforcerRef
+	if ref == nil {
+		return
+	}
+	c.text(at.Child("name"), ref.Name, enforcerName)
+	if c.optionalText(at.Child("namespace"), ref.Namespace, dnsLabel) && !c.isCheck() {
+		c.forbidden(at.Child("namespace"), "only a Check policy can use an enforcer in another namespace: remove enforcerRef.namespace or set integration: Check")
+	}
+}
+
+func (c *compiler) targets(at *field.Path) []wire.Target {
+	if len(c.spec.TargetRefs) == 0 {
+		c.required(at, "name at least one Service, as in targetRefs: [{name: orders}]")
+	}
+	var earlier []v1alpha1.TargetRef
+	return each(&c.checker, at, c.spec.TargetRefs, 16, func(at *field.Path, ref v1alpha1.TargetRef) wire.Target {
+		choice(&c.checker, at.Child("kind"), ref.Kind, "Service")
+		c.text(at.Child("name"), ref.Name, dnsLabel)
+		if c.isCheck() {
+			c.checkTarget(at, ref)
+		} else {
+			c.proxyTarget(at, ref)
+		}
+		for _, other := range earlier {
+			c.targetPair(at, ref, other)
+		}
+		earlier = append(earlier, ref)
+		return wire.Target{Name: ref.Name, Section: ref.SectionName}
+	})
+}
+
+func (c *compiler) checkTarget(at *field.Path, ref v1alpha1.TargetRef) {
+	if ref.SectionName != "" || ref.FrontService != "" || ref.Upstream != nil {
+		c.forbidden(at, "sectionName, frontService and upstream are for the proxy: remove them or set integration: Proxy")
+	}
+}
+
+func (c *compiler) proxyTarget(at *field.Path, ref v1alpha1.TargetRef) {
+	c.optionalText(at.Child("sectionName"), ref.SectionName, dnsLabel)
+	c.optionalText(at.Child("frontService"), ref.FrontService, serviceName)
+	front := ref.FrontServiceName()
+	if ref.FrontService == "" && len(front) > serviceName.maxLength {
+		c.required(at.Child("frontService"), "a name of over 51 characters leaves no room for the suffix -ratelimited: set frontService")
+	}
+	for _, other := range c.spec.TargetRefs {
+		if front == other.Name {
+			c.invalid(at.Child("frontService"), front, "frontService is a new Service in front of the target: give it another name")
+			break
+		}
+	}
+	if upstream := ref.Upstream; upstream != nil {
+		choice(&c.checker, at.Child("upstream", "scheme"), upstream.Scheme, v1alpha1.SchemeHTTPS, v1alpha1.SchemeHTTP)
+		c.optionalText(at.Child("upstream", "host"), upstream.Host, upstreamHost)
+	}
+}
+
+func (c *compiler) targetPair(at *field.Path, ref, earlier v1alpha1.TargetRef) {
+	switch {
+	case ref.Name != earlier.Name:
+		if ref.FrontServiceName() == earlier.FrontServiceName() {
+			c.invalid(at.Child("frontService"), ref.FrontServiceName(), "two Services cannot share a front Service: give each its own")
+		}
+	case ref.SectionName == "" || earlier.SectionName == "" || ref.SectionName == earlier.SectionName:
+		c.invalid(at.Child("name"), ref.Name, "a Service is listed twice: remove one entry or give each its own sectionName")
+	case ref.FrontService != earlier.FrontService || !sameUpstream(ref.Upstream, earlier.Upstream):
+		c.forbidden(at, "entries for one Service must have the same frontService and upstream")
+	}
+}
+
+func sameUpstream(a, b *v1alpha1.Upstream) bool {
+	return a == b || a != nil && b != nil && *a == *b
+}
