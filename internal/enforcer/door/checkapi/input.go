@@ -1,0 +1,166 @@
+package checkapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	// maxBodyBytes leaves room for all the headers that an application's own server accepts.
+	maxBodyBytes  = 1 << 20
+	maxAttributes = 64
+)
+
+func readCheck(w http.ResponseWriter, r *http.Request, into *enforcer.Request) *problem {
+	body := readObject(w, r, "ip", "method", "host", "path", "headers", "attributes", "cost")
+	into.Peer = body.ip()
+	into.Method = body.text("method")
+	into.Host = body.text("host")
+	into.URI = body.path()
+	into.Header = body.headers()
+	into.Attributes = body.attributes()
+	into.Cost, into.HasCost = body.cost()
+	return body.problem
+}
+
+// object is a call's body, read field by field so that an error can name its field. It keeps the
+// first problem. A null is the same as an absent field.
+type object struct {
+	fields  map[string]any
+	problem *problem
+}
+
+func readObject(w http.ResponseWriter, r *http.Request, known ...string) *object {
+	o := &object{}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if err == nil && len(bytes.TrimSpace(data)) > 0 {
+		err = json.Unmarshal(data, &o.fields)
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		o.problem = &problem{http.StatusRequestEntityTooLarge, "body must be at most 1 MiB", "body"}
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		o.fail("body", "must be a JSON object, and cannot be read at: "+wrong.Value)
+	} else if err != nil {
+		o.fail("body", "must be a JSON object: "+err.Error())
+	}
+	for name := range o.fields {
+		if !slices.Contains(known, name) {
+			o.fail(name, "is not a field; the fields are "+strings.Join(known, ", "))
+		}
+	}
+	return o
+}
+
+func (o *object) fail(field, complaint string) {
+	if o.problem == nil {
+		o.problem = &problem{http.StatusBadRequest, field + " " + complaint, field}
+	}
+}
+
+// as returns a value of the type that its field must have, and whether there was one.
+func as[T any](o *object, field string, value any, want string) (T, bool) {
+	typed, ok := value.(T)
+	if !ok && value != nil {
+		o.fail(field, "must be "+want)
+	}
+	return typed, ok
+}
+
+func (o *object) text(field string) string {
+	text, _ := as[string](o, field, o.fields[field], "a string")
+	return text
+}
+
+func (o *object) integer(field string, most int64) (int64, bool) {
+	value := o.fields[field]
+	if value == nil {
+		return 0, false
+	}
+	number, ok := value.(float64)
+	if !ok || number < 0 || number > float64(most) || number != math.Trunc(number) {
+		o.fail(field, fmt.Sprintf("must be a whole number from 0 to %d", most))
+		return 0, false
+	}
+	return int64(number), true
+}
+
+func (o *object) cost() (int64, bool) { return o.integer("cost", wire.MaxFigure) }
+
+func (o *object) ticket() string {
+	ticket := o.text("ticket")
+	if ticket == "" {
+		o.fail("ticket", "is required")
+	}
+	return ticket
+}
+
+func (o *object) ip() netip.Addr {
+	text := o.text("ip")
+	if text == "" {
+		return netip.Addr{}
+	}
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return addr
+	}
+	withPort, err := netip.ParseAddrPort(text)
+	if err != nil {
+		o.fail("ip", "must be one IP address")
+	}
+	return withPort.Addr()
+}
+
+// path refuses what would otherwise quietly miss every match, such as "api/login".
+func (o *object) path() string {
+	path := o.text("path")
+	if path != "" && path != "*" && path[0] != '/' {
+		o.fail("path", `must start with "/"`)
+	}
+	return path
+}
+
+func (o *object) headers() http.Header {
+	given, _ := as[map[string]any](o, "headers", o.fields["headers"], "an object")
+	header := make(http.Header, len(given))
+	// Sorted, so that names which differ only in case give the same key on every call.
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		lines, isList := given[name].([]any)
+		if !isList {
+			lines = []any{given[name]}
+		}
+		for _, line := range lines {
+			if value, ok := line.(string); ok {
+				header.Add(name, value)
+			} else if line != nil {
+				o.fail("headers."+name, "must be a string or an array of strings")
+			}
+		}
+	}
+	return header
+}
+
+func (o *object) attributes() []enforcer.Attribute {
+	given, _ := as[map[string]any](o, "attributes", o.fields["attributes"], "an object")
+	if len(given) > maxAttributes {
+		o.fail("attributes", fmt.Sprintf("must have at most %d entries", maxAttributes))
+		return nil
+	}
+	attributes := make([]enforcer.Attribute, 0, len(given))
+	for name, value := range given {
+		if text, ok := as[string](o, "attributes."+name, value, "a string"); ok {
+			attributes = append(attributes, enforcer.Attribute{Name: name, Value: text})
+		}
+	}
+	return attributes
+}

@@ -1,0 +1,113 @@
+package envoy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+)
+
+type authzService struct {
+	engine *enforcer.Engine
+	guard  *token.Guard
+}
+
+// Check decides one request. Envoy's filter covers a whole listener, so a route that names no
+// target is no mistake: it passes as any unknown target does.
+func (s *authzService) Check(ctx context.Context, check *authv3.CheckRequest) (*authv3.CheckResponse, error) {
+	if err := authenticate(ctx, s.guard); err != nil {
+		return nil, err
+	}
+	request := requestOf(check.GetAttributes())
+	var decision enforcer.Decision
+	s.engine.Decide(ctx, &request, &decision)
+	if err := s.engine.Wait(ctx, &decision); err != nil {
+		return nil, status.FromContextError(err).Err()
+	}
+	if decision.Passes() {
+		return allowed(&decision), nil
+	}
+	return denied(&decision), nil
+}
+
+func requestOf(attributes *authv3.AttributeContext) enforcer.Request {
+	original := attributes.GetRequest().GetHttp()
+	// A client on a Unix socket has no address.
+	peer, _ := netip.ParseAddr(attributes.GetSource().GetAddress().GetSocketAddress().GetAddress())
+	return enforcer.Request{
+		Door:   enforcer.DoorExtAuthz,
+		Target: attributes.GetContextExtensions()[targetKey],
+		Peer:   peer,
+		Method: original.GetMethod(),
+		Host:   original.GetHost(),
+		URI:    original.GetPath(),
+		Header: headerOf(original),
+	}
+}
+
+// headerOf reads both forms, of which Envoy fills one: header_map with encode_raw_headers.
+func headerOf(original *authv3.AttributeContext_HttpRequest) http.Header {
+	joined, raw := original.GetHeaders(), original.GetHeaderMap().GetHeaders()
+	header := make(http.Header, len(joined)+len(raw))
+	add := func(name, value string) {
+		if !strings.HasPrefix(name, ":") {
+			header.Add(name, value)
+		}
+	}
+	for name, value := range joined {
+		add(name, value)
+	}
+	for _, line := range raw {
+		add(line.GetKey(), cmp.Or(string(line.GetRawValue()), line.GetValue()))
+	}
+	return header
+}
+
+func allowed(d *enforcer.Decision) *authv3.CheckResponse {
+	return &authv3.CheckResponse{
+		Status: status.New(codes.OK, "").Proto(),
+		HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: &authv3.OkHttpResponse{
+			ResponseHeadersToAdd: headerOptions(d.AppendHeaders(nil)),
+		}},
+	}
+}
+
+var denialCodes = map[enforcer.Verdict]codes.Code{
+	enforcer.Limited:     codes.ResourceExhausted,
+	enforcer.Refused:     codes.PermissionDenied,
+	enforcer.Unavailable: codes.Unavailable,
+}
+
+func denied(d *enforcer.Decision) *authv3.CheckResponse {
+	contentType, body := d.Body()
+	headers := append(d.AppendHeaders(nil), enforcer.Header{Name: "Content-Type", Value: contentType})
+	return &authv3.CheckResponse{
+		Status: status.New(denialCodes[d.Verdict], d.Message()).Proto(),
+		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
+			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(d.Status)},
+			Headers: headerOptions(headers),
+			Body:    body,
+		}},
+	}
+}
+
+func headerOptions(headers []enforcer.Header) []*corev3.HeaderValueOption {
+	options := make([]*corev3.HeaderValueOption, len(headers))
+	for i, header := range headers {
+		options[i] = &corev3.HeaderValueOption{
+			Header:       &corev3.HeaderValue{Key: header.Name, Value: header.Value},
+			AppendAction: corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD,
+		}
+	}
+	return options
+}

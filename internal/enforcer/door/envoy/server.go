@@ -1,0 +1,126 @@
+// Package envoy serves Envoy's two gRPC protocols, ext_authz and the rate limit service (RLS).
+//
+// Envoy takes a gRPC error for an outage, and may then let the request through. So every verdict,
+// an overload included, travels as a successful call; errors are for callers that are at fault.
+package envoy
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"time"
+
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	// maxMessageBytes is far above the 60 KiB of headers that Envoy accepts by default, so that
+	// a client cannot pad its request until the check fails.
+	maxMessageBytes  = 1 << 20
+	maxMetadataBytes = 128 << 10
+	maxStreams       = 4096
+	// streamWorkers keep their grown stacks between calls. A call holds one while it waits for
+	// Redis, so they are sized for calls in flight, not for cores. Further calls get a goroutine.
+	streamWorkers = 256
+	// Fixed windows spare the pings with which gRPC would measure the connection.
+	streamWindowBytes     = maxMessageBytes
+	connectionWindowBytes = 4 << 20
+	bufferBytes           = 64 << 10
+)
+
+// targetKey names the target in ext_authz's context extensions and in an RLS descriptor.
+const targetKey = "target"
+
+// Options configure a Server.
+type Options struct {
+	// Token guards both services, but not health. Nil admits all.
+	Token *token.Guard
+	// MaxConnectionAge is when a caller is asked to reconnect, which spreads the load over new
+	// replicas. Zero means one minute.
+	MaxConnectionAge time.Duration
+}
+
+// Server is the gRPC door.
+type Server struct {
+	grpc   *grpc.Server
+	health *health.Server
+}
+
+// NewServer returns a server whose health is NOT_SERVING until SetServing says otherwise.
+func NewServer(engine *enforcer.Engine, options Options) *Server {
+	s := &Server{health: health.NewServer(), grpc: grpc.NewServer(
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.NumStreamWorkers(streamWorkers),
+		grpc.StaticStreamWindowSize(streamWindowBytes),
+		grpc.StaticConnWindowSize(connectionWindowBytes),
+		grpc.ReadBufferSize(bufferBytes),
+		grpc.WriteBufferSize(bufferBytes),
+		grpc.MaxRecvMsgSize(maxMessageBytes),
+		grpc.MaxHeaderListSize(maxMetadataBytes),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.ConnectionTimeout(10*time.Second),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{
+			MaxConnectionAge: cmp.Or(options.MaxConnectionAge, time.Minute),
+			// A call may be waiting out the longest LeakyBucket delay.
+			MaxConnectionAgeGrace: wire.MaxDelay + time.Minute,
+		}),
+	)}
+	authv3.RegisterAuthorizationServer(s.grpc, &authzService{engine: engine, guard: options.Token})
+	s.grpc.RegisterService((&rlsService{engine: engine, guard: options.Token}).description(), nil)
+	healthv1.RegisterHealthServer(s.grpc, s.health)
+	s.SetServing(false)
+	return s
+}
+
+// Serve answers calls until the server is stopped.
+func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+
+// SetServing sets what gRPC health reports, for the server and for each service.
+// Calls are answered either way.
+func (s *Server) SetServing(serving bool) {
+	state := healthv1.HealthCheckResponse_NOT_SERVING
+	if serving {
+		state = healthv1.HealthCheckResponse_SERVING
+	}
+	s.health.SetServingStatus("", state)
+	for service := range s.grpc.GetServiceInfo() {
+		s.health.SetServingStatus(service, state)
+	}
+}
+
+// GracefulStop takes no more calls and waits for those in flight, health watches included.
+func (s *Server) GracefulStop() {
+	s.health.Shutdown()
+	s.grpc.GracefulStop()
+}
+
+// Stop closes every connection at once.
+func (s *Server) Stop() { s.grpc.Stop() }
+
+var errNoToken = status.Error(codes.Unauthenticated, "the metadata authorization must be Bearer and the check token")
+
+func authenticate(ctx context.Context, guard *token.Guard) error {
+	if guard == nil {
+		return nil
+	}
+	var authorization string
+	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
+		authorization = values[0]
+	}
+	if !guard.AdmitsBearer(authorization) {
+		return errNoToken
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+// Package token guards the check doors with a bearer token that is kept in a file.
+package token
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/time/rate"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+)
+
+// The file is polled, as the kubelet swaps a Secret's files behind symbolic links.
+const reloadInterval = time.Second
+
+type digest = [sha256.Size]byte
+
+// Guard admits the callers that present a token from its file. A nil Guard admits all.
+type Guard struct {
+	path string
+	// Digests have one length, so comparing them does not give away a token's.
+	digests  atomic.Pointer[[]digest]
+	refusals rate.Sometimes
+	failures rate.Sometimes
+}
+
+// Load reads a file of one token a line, and follows its changes until ctx ends. Two lines let
+// callers move to a new token without a gap. An empty path gives a nil Guard.
+func Load(ctx context.Context, path string) (*Guard, error) {
+	if path == "" {
+		return nil, nil
+	}
+	g := &Guard{
+		path:     path,
+		refusals: rate.Sometimes{Interval: time.Minute},
+		failures: rate.Sometimes{Interval: time.Minute},
+	}
+	if err := g.read(); err != nil {
+		return nil, fmt.Errorf("reading the check token: %w", err)
+	}
+	go g.follow(ctx)
+	return g, nil
+}
+
+func (g *Guard) follow(ctx context.Context) {
+	ticker := time.NewTicker(reloadInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := g.read(); err != nil {
+			g.failures.Do(func() { slog.Error("keeping the last good check token", "error", err) })
+		}
+	}
+}
+
+func (g *Guard) read() error {
+	data, err := os.ReadFile(g.path)
+	if err != nil {
+		return err
+	}
+	if data, err = unicode.UTF8BOM.NewDecoder().Bytes(data); err != nil {
+		return err
+	}
+	var digests []digest
+	for i, line := range strings.Split(string(data), "\n") {
+		line = strings.TrimSpace(line)
+		if strings.ContainsFunc(line, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return fmt.Errorf("%s, line %d: a token must be printable ASCII without spaces", g.path, i+1)
+		}
+		if line != "" {
+			digests = append(digests, sha256.Sum256([]byte(line)))
+		}
+	}
+	if len(digests) == 0 {
+		return fmt.Errorf("%s holds no token", g.path)
+	}
+	g.digests.Store(&digests)
+	return nil
+}
+
+// AdmitsBearer reports whether the value of an Authorization header presents a good token.
+func (g *Guard) AdmitsBearer(authorization string) bool {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	return g.admits(strings.TrimSpace(token))
+}
+
+func (g *Guard) admits(token string) bool {
+	if g == nil {
+		return true
+	}
+	presented, matches := sha256.Sum256([]byte(token)), 0
+	for _, known := range *g.digests.Load() {
+		matches |= subtle.ConstantTimeCompare(presented[:], known[:])
+	}
+	if matches == 0 {
+		// A gateway that fails open would otherwise hide a wrong token from everyone.
+		g.refusals.Do(func() { slog.Warn("refusing checks that lack a good check token") })
+	}
+	return matches == 1
+}
+
+// Wrap guards the check API, forward-auth, or a handler that serves both.
+func (g *Guard) Wrap(next http.Handler) http.Handler {
+	if g == nil {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		forwarded := strings.HasPrefix(r.URL.Path, forwardauth.Prefix)
+		switch {
+		case forwarded && !g.admits(r.Header.Get(forwardauth.TokenHeader)):
+			forwardauth.Refuse(w, r, http.StatusUnauthorized, forwardauth.TokenHeader,
+				"the gateway must send the check token in "+forwardauth.TokenHeader)
+		case !forwarded && !g.AdmitsBearer(r.Header.Get("Authorization")):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = io.WriteString(w, `{"error":"Authorization must be Bearer and the check token","field":"Authorization"}`+"\n")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
