@@ -154,8 +154,8 @@ func (e *Engine) keyState(ctx context.Context, s *step) (wire.KeyState, error) {
 	if result.Reset > 0 {
 		state.ResetAt = now.Add(result.Reset).UTC()
 	}
-	if result.Verdict == store.Banned {
-		state.BannedUntil = now.Add(result.RetryAfter).UTC()
+	if result.BannedFor > 0 {
+		state.BannedUntil = now.Add(result.BannedFor).UTC()
 	}
 	return state, nil
 }
