@@ -58,6 +58,10 @@ test-faults: ## Break Redis and enforcers under load, and print what got through
 	@hack/need redis-server
 	go test -tags faults -count 1 -v -timeout 20m $(if $(filter-out 0,$(SHORT)),-short) $(ARGS) ./test/faults
 
+test-packaging: ## Test the chart, the alert rules, the dashboard and the GitOps health checks
+	@hack/need $(API_SERVER) redis-server helm promtool
+	go test -tags packaging -count 1 $(ARGS) ./test/packaging
+
 test-e2e: build ## Test on the cluster in E2E_KUBECONFIG, or else in a new kind cluster. SHORT=1 is quicker
 	@hack/need kubectl helm
 	E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
@@ -79,4 +83,5 @@ docker-build: ## Build the image IMG, and the sample app's
 	docker build --build-arg VERSION=$(VERSION) --target sample-app --tag headgate-sample-app:dev .
 
 dist: ## Build install.yaml, the chart, binaries and an image archive into dist/
-	go run ./hack/dist $(ARGS)
+	@hack/need kubectl helm
+	go run ./hack/dist -version "$(VERSION)" -image "$(IMG)" $(ARGS)

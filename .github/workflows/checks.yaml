@@ -23,7 +23,7 @@ jobs:
         - check-generated lint
         - test demo
         - test-clients test-gateways
-        - test-redis test-faults
+        - test-redis test-faults test-packaging
     steps:
     - uses: actions/checkout@v4
       with:

@@ -1,0 +1,49 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
+	t.Cleanup(func() { must(t, install(image)) })
+	ns := newNamespace(t, "upgrade").withApp()
+	ns.apply(enforcer(patientRedis), policy("orders", drillLimits))
+	ns.awaitServing()
+	old := ns.pods(enforcerPods)
+	drill := startDrill(ns, "a")
+	drill.spend(quota/2).want(t, quota/2, 0)
+
+	must(t, install(nextImage))
+	eventually(t, patience, func() error {
+		if got := ns.deployment(enforcerDeployment).Spec.Template.Spec.Containers[0].Image; got != nextImage {
+			return fmt.Errorf("the enforcer's image is %s, want %s", got, nextImage)
+		}
+		return nil
+	})
+	ns.awaitRollout(enforcerDeployment)
+	ns.awaitGone(old)
+	ns.awaitReady("orders", patience)
+	drill.spend(quota).want(t, quota/2, quota/2)
+
+	upgraded := ns.pods(enforcerPods)
+	uninstallAsDocumented(t)
+	ns.awaitGone(upgraded)
+	must(t, manager(t).gone(managerDeployment, &appsv1.Deployment{}))
+
+	got := drill.stream.stop()
+	got.want(t, len(got), 0)
+	send(t, 5, ns.front("/quota?user=a")).want(t, 5, 0)
+}
+
+func uninstallAsDocumented(t *testing.T) {
+	t.Helper()
+	ns := manager(t)
+	ns.kubectl("delete", "ratelimitpolicies", "--all", "-A")
+	ns.kubectl("delete", "ratelimitenforcers", "--all", "-A")
+	must(t, headgate.uninstall())
+}
