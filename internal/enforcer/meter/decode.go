@@ -1,0 +1,61 @@
+package meter
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// A body may decompress to freeExpansion bytes, plus maxExpansion for each byte that was sent.
+	freeExpansion = 16 << 20
+	maxExpansion  = 200
+	// maxZstdWindow is what RFC 9659 allows in HTTP.
+	maxZstdWindow = 8 << 20
+)
+
+var errExpandsTooFar = errors.New("the body decompresses to more than 16 MiB plus 200 times its size")
+
+// decode undoes a Content-Encoding.
+func decode(raw io.Reader, encoding string) (io.ReadCloser, error) {
+	switch strings.ToLower(encoding) {
+	case "", "identity":
+		return io.NopCloser(raw), nil
+	case "gzip", "x-gzip":
+		return gzip.NewReader(raw)
+	case "deflate":
+		return zlib.NewReader(raw)
+	case "br":
+		return io.NopCloser(brotli.NewReader(raw)), nil
+	case "zstd":
+		// With a concurrency of one the decoder reads on this goroutine, as the feed needs.
+		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return nil, fmt.Errorf("the Content-Encoding %q is not gzip, deflate, br or zstd", encoding)
+}
+
+// bounded keeps the work of decompressing in proportion to the bytes that were sent.
+type bounded struct {
+	decoded io.Reader
+	raw     *feed
+	total   int64
+}
+
+func (b *bounded) Read(into []byte) (int, error) {
+	if b.total > freeExpansion+maxExpansion*b.raw.total {
+		return 0, errExpandsTooFar
+	}
+	n, err := b.decoded.Read(into)
+	b.total += int64(n)
+	return n, err
+}
