@@ -1,0 +1,228 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"sync"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+)
+
+// exchange is one request and its response. It is the ResponseWriter that ReverseProxy writes
+// to. Exchanges are pooled, each with its own ReverseProxy, so the hooks need no lookup.
+type exchange struct {
+	proxy    httputil.ReverseProxy
+	decision enforcer.Decision
+	headers  []enforcer.Header
+	call
+}
+
+// call is the part of an exchange that is cleared between requests.
+type call struct {
+	http.ResponseWriter
+	in       *http.Request
+	listener *listener
+	upstream *upstream
+	request  enforcer.Request
+	peer     string
+	// upload is nil without a body, and span without a tracer.
+	upload *upload
+	span   trace.Span
+	// outcome is nil unless the decision has a hold.
+	outcome *outcome
+
+	// lastOnConnection says that the server is draining this connection.
+	lastOnConnection bool
+	status           int
+	// unsent is what remains of a response whose length is known.
+	unsent int64
+	// tunnel is the upstream's side of an upgraded connection.
+	tunnel io.Closer
+}
+
+var exchanges = sync.Pool{New: func() any {
+	x := &exchange{}
+	x.proxy = httputil.ReverseProxy{
+		Rewrite:        x.rewrite,
+		ModifyResponse: x.respond,
+		ErrorHandler:   x.fail,
+		BufferPool:     bufferPool{},
+		ErrorLog:       log.New(io.Discard, "", 0), // it would log each stream that a client leaves
+	}
+	return x
+}}
+
+func (x *exchange) recycle() {
+	x.call, x.proxy.Transport = call{}, nil
+	exchanges.Put(x)
+}
+
+func (x *exchange) serve(l *listener, w http.ResponseWriter, r *http.Request) {
+	x.ResponseWriter, x.in, x.listener, x.upstream = w, r, l, l.upstream.Load()
+	x.headers = x.headers[:0]
+	if header := w.Header(); len(header) > 0 {
+		x.lastOnConnection = true
+		clear(header) // it belongs on the final response, not on a 1xx
+	}
+	if !x.describe() {
+		x.refuseWith(http.StatusBadRequest, "the proxy forwards only requests for a path")
+		return
+	}
+	if tracer := l.door.options.Tracer; tracer != nil {
+		x.startSpan(tracer)
+		defer x.endSpan()
+	}
+
+	// Not the client's context: were it to leave now, a slot could be taken with no hold to free it.
+	l.door.engine.Decide(context.Background(), &x.request, &x.decision)
+	x.headers = x.decision.AppendHeaders(x.headers)
+	if x.decision.Verdict == enforcer.UnknownTarget && l.door.options.ShedUnlimited && graceful.MayClose(r) {
+		x.lastOnConnection = true
+	}
+	if !x.decision.Passes() {
+		x.deny()
+		return
+	}
+	x.forward()
+}
+
+// describe fills in the request for the engine.
+func (x *exchange) describe() bool {
+	r := x.in
+	uri, ok := requestURI(r)
+	x.peer, _, _ = net.SplitHostPort(r.RemoteAddr)
+	peer, _ := netip.ParseAddr(x.peer) // a TCP listener always gives an address
+	x.request = enforcer.Request{
+		Door: enforcer.DoorProxy, Target: x.upstream.Target, Section: x.upstream.Section,
+		Peer: peer, Method: r.Method, Host: r.Host, URI: uri, Header: r.Header,
+	}
+	return ok
+}
+
+func (x *exchange) forward() {
+	r := x.in
+	if hold := x.decision.Hold; hold != nil {
+		x.outcome = &outcome{hold: hold, meters: hold.Meters(), listener: x.listener}
+		defer x.outcome.finish()
+	}
+	if r.ContentLength != 0 {
+		x.upload = newUpload(x.ResponseWriter, r)
+	}
+	if x.decision.Delay > 0 && !x.waitForTurn() {
+		return
+	}
+	if x.outcome != nil && len(x.outcome.meters) > 0 {
+		ctx, cancel := lingering(r.Context(), x.listener.door.stopping)
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
+	x.proxy.Transport = x.upstream
+	x.proxy.ServeHTTP(x, r)
+}
+
+// waitForTurn waits out a LeakyBucket's delay, and reports whether the request should go on.
+func (x *exchange) waitForTurn() bool {
+	r := x.in
+	// net/http notices that an HTTP/1 client has left only once the body has been read.
+	if r.ProtoMajor == 1 && r.ContentLength > 0 && r.ContentLength <= maxReplay {
+		fetched := x.upload.prefetch()
+		defer func() { <-fetched }()
+	}
+	if err := x.listener.door.engine.Wait(r.Context(), &x.decision); err != nil {
+		x.lastOnConnection = r.ProtoMajor == 1
+		x.refuseWith(http.StatusServiceUnavailable, "the request could not wait for its turn")
+		return false
+	}
+	return true
+}
+
+// respond sees the upstream's final response before the client does.
+func (x *exchange) respond(response *http.Response) error {
+	x.status, x.unsent = response.StatusCode, response.ContentLength
+	if x.outcome != nil {
+		x.outcome.watch(response)
+	}
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		x.tunnel = response.Body
+		x.setLimitHeaders(response.Header) // ReverseProxy writes this one past WriteHeader
+	}
+	return nil
+}
+
+// fail answers a request that got no response.
+func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
+	if x.tunnel != nil {
+		_ = x.tunnel.Close() // ReverseProxy leaves it open when it refuses the switch
+	}
+	switch {
+	case x.upload != nil && x.upload.failed():
+		x.refuseWith(http.StatusBadRequest, "the request's body was cut short, malformed or stalled")
+		return
+	case x.in.Context().Err() != nil:
+		panic(http.ErrAbortHandler) // returning would send a 200 to a client that only half-closed
+	case answeredInAnotherProtocol(err):
+		x.listener.reportNotHTTP("the upstream answered in another protocol")
+	}
+	x.listener.door.upstreamErrors.WithLabelValues(x.upstream.Target).Inc()
+	x.listener.warn(&x.listener.upstreamLog, "the upstream gave no response", "upstream", x.upstream.Upstream, "error", err)
+	if x.outcome != nil {
+		x.outcome.status = http.StatusBadGateway
+	}
+	x.refuseWith(http.StatusBadGateway, "the upstream gave no response")
+}
+
+// WriteHeader adds the proxy's own headers to the final response.
+func (x *exchange) WriteHeader(status int) {
+	if status >= http.StatusOK {
+		header := x.Header()
+		x.setLimitHeaders(header)
+		if _, ok := header["Content-Type"]; !ok {
+			header["Content-Type"] = nil // or net/http would guess one
+		}
+		// On a connection that stays open, net/http would discard the rest of an HTTP/1 upload.
+		uploading := x.upload != nil && !x.upload.answered() && x.in.ProtoMajor == 1
+		if x.lastOnConnection || uploading {
+			header["Connection"] = []string{"close"}
+		}
+	}
+	x.ResponseWriter.WriteHeader(status)
+}
+
+// setLimitHeaders replaces any that the upstream sent under the same names.
+func (x *exchange) setLimitHeaders(header http.Header) {
+	values := make([]string, len(x.headers))
+	for i, h := range x.headers {
+		values[i] = h.Value
+		header[http.CanonicalHeaderKey(h.Name)] = values[i : i+1 : i+1]
+	}
+}
+
+// Write passes on at once each piece of a response of known length. ReverseProxy does so for the
+// others, and the last piece goes out when the handler returns.
+func (x *exchange) Write(piece []byte) (int, error) {
+	n, err := x.ResponseWriter.Write(piece)
+	if x.unsent -= int64(n); x.unsent > 0 && err == nil {
+		err = http.NewResponseController(x.ResponseWriter).Flush()
+	}
+	return n, err
+}
+
+// Unwrap gives http.ResponseController the means to flush and hijack.
+func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
+
+const bufferSize = 32 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+type bufferPool struct{}
+
+func (bufferPool) Get() []byte       { return buffers.Get().(*[bufferSize]byte)[:] }
+func (bufferPool) Put(buffer []byte) { buffers.Put((*[bufferSize]byte)(buffer)) }

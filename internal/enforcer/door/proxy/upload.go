@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+)
+
+// maxReplay is the largest request body that can be sent a second time.
+const maxReplay = 64 << 10
+
+var errNoReplay = errors.New("the request's body cannot be sent again")
+
+// upload streams a request's body to the upstream. Until the response begins it keeps a copy of
+// a small one, so that the request can be sent again if its connection turns out to be stale.
+type upload struct {
+	body io.ReadCloser
+	// timer is set for an HTTP/1 body of known length, which has no reason to pause.
+	timer *http.ResponseController
+	http2 bool
+
+	mu sync.Mutex
+	// kept is all that has been read from the client, while replayable.
+	kept       []byte
+	replayable bool
+	reading    bool
+	// err is how the body ended.
+	err error
+}
+
+func newUpload(w http.ResponseWriter, r *http.Request) *upload {
+	u := &upload{body: r.Body, http2: r.ProtoMajor == 2, replayable: r.ContentLength <= maxReplay}
+	if !u.http2 && r.ContentLength > 0 {
+		u.timer = http.NewResponseController(w)
+	}
+	return u
+}
+
+// open returns the body from its start.
+func (u *upload) open() (io.ReadCloser, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !u.replayable || u.reading {
+		return nil, errNoReplay
+	}
+	return &attempt{upload: u, replay: u.kept}, nil
+}
+
+// first returns the body for the first attempt, which is always possible.
+func (u *upload) first() io.ReadCloser { return &attempt{upload: u, replay: u.kept} }
+
+// prefetch reads a small body ahead, and closes the channel when it has.
+func (u *upload) prefetch() <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = io.Copy(io.Discard, u.first()) // the first attempt gets the error
+	}()
+	return done
+}
+
+// answered drops the copy, and reports whether the client has sent the whole body.
+func (u *upload) answered() (complete bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.kept, u.replayable = nil, false
+	return errors.Is(u.err, io.EOF)
+}
+
+// failed reports whether the client broke off or garbled the body.
+func (u *upload) failed() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.err != nil && !errors.Is(u.err, io.EOF) && !errors.Is(u.err, errNoReplay)
+}
+
+// attempt is the body of one try at sending the request.
+type attempt struct {
+	*upload
+	replay []byte
+	closed bool
+}
+
+func (a *attempt) Read(into []byte) (int, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case a.closed:
+		return 0, http.ErrBodyReadAfterClose
+	case len(a.replay) > 0:
+		n := copy(into, a.replay)
+		a.replay = a.replay[n:]
+		return n, nil
+	case a.err != nil:
+		return 0, a.err
+	}
+
+	a.reading = true
+	a.mu.Unlock()
+	if a.timer != nil {
+		_ = a.timer.SetReadDeadline(time.Now().Add(graceful.StallTimeout)) // net/http lifts it at the body's end
+	}
+	n, err := a.body.Read(into)
+	a.mu.Lock()
+	a.reading = false
+
+	if a.err == nil {
+		a.err = err
+	}
+	if a.replayable = a.replayable && len(a.kept)+n <= maxReplay; a.replayable {
+		a.kept = append(a.kept, into[:n]...)
+	} else {
+		a.kept = nil
+	}
+	return n, err
+}
+
+// Close interrupts a Read that waits for an HTTP/2 client. The transport waits for that Read, so
+// a gRPC stream that the server ends first would otherwise never end.
+func (a *attempt) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	wasOpen := !a.closed
+	a.closed = true
+	if !wasOpen || !a.reading || !a.http2 {
+		return nil
+	}
+	a.replayable, a.err = false, errNoReplay
+	return a.body.Close()
+}

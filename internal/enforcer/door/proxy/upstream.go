@@ -1,0 +1,130 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"syscall"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	dialTimeout      = 10 * time.Second
+	handshakeTimeout = 10 * time.Second
+	continueTimeout  = time.Second
+	maxIdleConns     = 1024
+	// http2Lanes is the number of HTTP/2 connections that clients are spread over. A Service
+	// balances by connection, so a single one would send everything to one pod.
+	http2Lanes = 32
+	// A request that meets the server's keep-alive timeout cannot always be sent again, so the
+	// proxy gives up idle connections first. Gunicorn waits 2 s; Node and Uvicorn wait 5 s.
+	plainIdleTimeout = time.Second
+	// A TLS connection costs more to replace, and public APIs keep theirs longer.
+	tlsIdleTimeout = 30 * time.Second
+)
+
+// upstream is a route, with its connections. It never changes once in use.
+type upstream struct {
+	wire.Route
+	url *url.URL
+	// A client's request goes on in the version that it came in, as only the client knows which
+	// ones the Service speaks. Over TLS, http2 negotiates.
+	http1 *http.Transport
+	http2 [http2Lanes]*http.Transport
+	seed  maphash.Seed
+}
+
+func newUpstream(route wire.Route, roots *x509.CertPool) (*upstream, error) {
+	address, err := url.Parse(route.Upstream)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, fmt.Errorf("the upstream %q is not an http or https URL", route.Upstream)
+	}
+	u := &upstream{Route: route, url: address, seed: maphash.MakeSeed()}
+	u.http1 = u.newTransport(roots)
+	u.http1.Protocols.SetHTTP1(true)
+	secure := address.Scheme == "https"
+	for lane := range u.http2 {
+		u.http2[lane] = u.newTransport(roots)
+		u.http2[lane].Protocols.SetHTTP1(secure)
+		u.http2[lane].Protocols.SetHTTP2(secure)
+		u.http2[lane].Protocols.SetUnencryptedHTTP2(!secure)
+	}
+	return u, nil
+}
+
+func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
+	transport := &http.Transport{
+		DialContext:            dial,
+		Protocols:              new(http.Protocols),
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    maxIdleConns,
+		IdleConnTimeout:        plainIdleTimeout,
+		ExpectContinueTimeout:  continueTimeout,
+		MaxResponseHeaderBytes: 8 * graceful.MaxHeaderBytes,
+	}
+	if u.url.Scheme == "https" {
+		transport.IdleConnTimeout = tlsIdleTimeout
+		transport.TLSHandshakeTimeout = handshakeTimeout
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, ServerName: (&url.URL{Host: u.Host}).Hostname()}
+	}
+	return transport
+}
+
+// dial tries twice when refused: a Service's next connection may reach another pod.
+func dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	conn, err := dialer.DialContext(ctx, network, addr)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return dialer.DialContext(ctx, network, addr)
+	}
+	return conn, err
+}
+
+func (u *upstream) closeIdle() {
+	u.http1.CloseIdleConnections()
+	for _, lane := range u.http2 {
+		lane.CloseIdleConnections()
+	}
+}
+
+// RoundTrip sends a request, and sends it once more if its connection was stale and that is safe.
+func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
+	transport := u.http1
+	if r.ProtoMajor == 2 {
+		transport = u.http2[maphash.String(u.seed, r.RemoteAddr)%http2Lanes]
+	}
+	response, err := transport.RoundTrip(r)
+	if err == nil || !safeToResend(r, err) {
+		return response, err
+	}
+	again := r.WithContext(r.Context())
+	if r.Body != nil {
+		body, rewindErr := r.GetBody()
+		if rewindErr != nil {
+			return nil, err
+		}
+		again.Body = body
+	}
+	transport.CloseIdleConnections() // the others are likely as stale
+	return transport.RoundTrip(again)
+}
+
+// safeToResend covers what http.Transport leaves out. It resends by itself GET, HEAD, OPTIONS,
+// TRACE, anything with an Idempotency-Key, and anything of which nothing was written.
+func safeToResend(r *http.Request, err error) bool {
+	if err.Error() == "http: server closed idle connection" {
+		return true // the close came before the request; net/http does not export this error
+	}
+	idempotent := r.Method == http.MethodPut || r.Method == http.MethodDelete
+	return idempotent && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE))
+}

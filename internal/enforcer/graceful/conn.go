@@ -1,0 +1,74 @@
+package graceful
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+type connKey struct{}
+
+// busy is the idleSince of a connection with an open request.
+const busy = -1
+
+// conn is a client's connection, which the server knows of until it is closed.
+type conn struct {
+	net.Conn
+	server *Server
+	opened time.Time
+	// idleSince is a duration from opened, or busy.
+	idleSince atomic.Int64
+}
+
+// Write gives each write its own deadline, so that a client that stops reading is dropped and a
+// long stream is not.
+func (c *conn) Write(data []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(StallTimeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
+}
+
+func (c *conn) Close() error {
+	c.server.mu.Lock()
+	delete(c.server.conns, c)
+	c.server.mu.Unlock()
+	return c.Conn.Close()
+}
+
+// CloseWrite lets net/http end a response without resetting the connection under it.
+func (c *conn) CloseWrite() error {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func noteState(nc net.Conn, state http.ConnState) {
+	c := nc.(*conn)
+	switch state {
+	case http.StateActive:
+		c.idleSince.Store(busy)
+	case http.StateIdle:
+		c.idleSince.Store(int64(time.Since(c.opened)))
+	}
+}
+
+type trackingListener struct {
+	net.Listener
+	server *Server
+}
+
+func (l trackingListener) Accept() (net.Conn, error) {
+	accepted, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: accepted, server: l.server, opened: time.Now()}
+	l.server.mu.Lock()
+	defer l.server.mu.Unlock()
+	l.server.conns[c] = struct{}{}
+	return c, nil
+}

@@ -1,0 +1,154 @@
+// Package graceful is an HTTP server that sheds its connections without failing a request.
+//
+// http.Server.Shutdown closes a keep-alive connection the moment it is idle, which is when a busy
+// client writes its next request, and it ignores hijacked connections. This server announces the
+// close in a response, closes unannounced only what has been silent for a while, and waits for all.
+package graceful
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Limits on clients. None of them bounds how long a request or a stream may last.
+const (
+	// MaxHeaderBytes bounds the request line and headers.
+	MaxHeaderBytes = 128 << 10
+	// StallTimeout is how long a client may go without taking any of a response.
+	StallTimeout = time.Minute
+
+	headerTimeout = 30 * time.Second
+	// idleTimeout outlasts that of common load balancers, so that they are the side that closes.
+	idleTimeout = 15 * time.Minute
+	// maxStreams bounds the open requests of one HTTP/2 connection.
+	maxStreams = 1000
+)
+
+const (
+	// settleTime is how long a connection must be idle before its client no longer counts as
+	// busy, and how old it must be before it is asked to leave.
+	settleTime   = time.Second
+	pollInterval = 10 * time.Millisecond
+)
+
+// Server serves HTTP/1.1 and h2c on one listener.
+type Server struct {
+	http     *http.Server
+	listener net.Listener
+	// served is closed once no more connections are accepted.
+	served chan struct{}
+	abort  context.CancelFunc
+
+	draining, closed atomic.Bool
+	inFlight         atomic.Int64
+
+	mu    sync.Mutex
+	conns map[*conn]struct{}
+}
+
+// Serve starts serving, until Shutdown.
+func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger) *Server {
+	base, abort := context.WithCancel(context.Background())
+	s := &Server{listener: listener, served: make(chan struct{}), abort: abort, conns: map[*conn]struct{}{}}
+	s.http = &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.inFlight.Add(1)
+			defer s.inFlight.Add(-1)
+			if s.draining.Load() && (s.closed.Load() || MayClose(r)) {
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		}),
+		Protocols:                    new(http.Protocols),
+		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
+		MaxHeaderBytes:               MaxHeaderBytes,
+		ReadHeaderTimeout:            headerTimeout,
+		IdleTimeout:                  idleTimeout,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		BaseContext:                  func(net.Listener) context.Context { return base },
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, c)
+		},
+		ConnState: noteState,
+	}
+	s.http.Protocols.SetHTTP1(true)
+	s.http.Protocols.SetUnencryptedHTTP2(true)
+	go func() {
+		defer close(s.served)
+		if err := s.http.Serve(trackingListener{listener, s}); !errors.Is(err, net.ErrClosed) {
+			logger.Error("no longer accepting connections", "addr", listener.Addr().String(), "error", err)
+		}
+	}()
+	return s
+}
+
+// MayClose reports whether the response to r may carry "Connection: close", which HTTP/2 turns
+// into GOAWAY. A new connection is left alone: its client has just been sent back here, and
+// gRPC retries a call that GOAWAY refused only once.
+func MayClose(r *http.Request) bool {
+	c, ok := r.Context().Value(connKey{}).(*conn)
+	return ok && time.Since(c.opened) >= settleTime
+}
+
+// InFlight counts open requests and hijacked connections whose handler is still running.
+func (s *Server) InFlight() int64 { return s.inFlight.Load() }
+
+// Drain keeps serving, and asks each client to leave after its next response.
+func (s *Server) Drain() { s.draining.Store(true) }
+
+// StopAccepting drains, and frees the address.
+func (s *Server) StopAccepting() {
+	s.closed.Store(true)
+	s.Drain()
+	_ = s.listener.Close() // fails only if it is closed already
+	<-s.served
+}
+
+// Shutdown stops accepting and waits for open requests. When ctx ends it cuts off the rest.
+// It returns their number, once every handler has returned.
+func (s *Server) Shutdown(ctx context.Context) (cutOff int64) {
+	s.StopAccepting()
+	waitFor(ctx, s.settled)
+	_ = s.http.Shutdown(ctx) // sends GOAWAY to idle HTTP/2 clients; what it leaves is closed below
+
+	cutOff = s.inFlight.Load()
+	s.abort()
+	for _, c := range s.openConns() {
+		_ = c.Close()
+	}
+	waitFor(context.Background(), func() bool { return s.inFlight.Load() == 0 })
+	return cutOff
+}
+
+// settled reports whether no request is open and none is likely to come.
+func (s *Server) settled() bool {
+	for _, c := range s.openConns() {
+		if since := c.idleSince.Load(); since == busy || time.Since(c.opened)-time.Duration(since) < settleTime {
+			return false
+		}
+	}
+	return s.inFlight.Load() == 0
+}
+
+func (s *Server) openConns() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	conns := make([]*conn, 0, len(s.conns))
+	for c := range s.conns {
+		conns = append(conns, c)
+	}
+	return conns
+}
+
+func waitFor(ctx context.Context, done func() bool) {
+	for ctx.Err() == nil && !done() {
+		time.Sleep(pollInterval)
+	}
+}
