@@ -1,0 +1,67 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// reportsHandler is the read-only door.
+func (s *server) reportsHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !s.ready.Load() {
+			http.Error(w, "not ready: waiting for the configuration or a port, or shutting down", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	mux.HandleFunc("GET "+wire.ReportPath, func(w http.ResponseWriter, r *http.Request) {
+		if s.InCluster && !s.hasReportToken(r) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeError(w, http.StatusUnauthorized, "the report needs the manager's bearer token; the admin door serves it without one")
+			return
+		}
+		s.serveReport(w, r)
+	})
+	return mux
+}
+
+// hasReportToken is false for everyone until the configuration has given the token's hash.
+func (s *server) hasReportToken(r *http.Request) bool {
+	token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	digest := sha256.Sum256([]byte(token))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return ok && subtle.ConstantTimeCompare([]byte(hex.EncodeToString(digest[:])), []byte(s.reportToken)) == 1
+}
+
+func (s *server) serveReport(w http.ResponseWriter, r *http.Request) {
+	report := s.Engine.Report(r.URL.Query().Get("usage") != "false")
+	s.mu.Lock()
+	report.Routes = s.proxy.Report()
+	report.Faults = slices.Concat(report.Faults, s.routeFaults)
+	s.mu.Unlock()
+	writeJSON(w, http.StatusOK, report)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
+}
+
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, map[string]string{"error": message})
+}
