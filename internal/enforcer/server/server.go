@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +37,8 @@ type Options struct {
 	// Watch calls apply with each configuration, one at a time, until ctx ends.
 	Watch func(ctx context.Context, apply func(wire.Snapshot)) error
 	// InCluster says that the configuration has the routes, which are bound on ProxyHost, and
-	// the report's token. Otherwise the routes are Routes, and the report is open.
+	// the report's token; Routes then only redirect those of their targets. Otherwise the routes
+	// are Routes, and the report is open.
 	InCluster bool
 	ProxyHost string
 	Routes    []proxy.Route
@@ -66,7 +69,7 @@ type server struct {
 
 // Run serves until ctx ends or the configuration's source fails, and then drains.
 func Run(ctx context.Context, options Options) error {
-	s := &server{Options: options, routes: options.Routes, loaded: make(chan struct{})}
+	s := &server{Options: options, loaded: make(chan struct{})}
 	s.proxy = proxy.New(s.Engine, proxy.Options{
 		Logger: s.Logger, Registerer: s.Registry, Tracer: s.Tracer, ShedUnlimited: s.InCluster, DrainTimeout: s.DrainTimeout,
 	})
@@ -131,12 +134,13 @@ func (s *server) apply(snapshot wire.Snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.InCluster {
+		s.routes = s.Routes
 		s.warnOfUnpaired(snapshot)
 	} else if snapshot.Routes != nil { // without its routes, a pod keeps those it has
 		s.reportToken = snapshot.Routes.ReportTokenSHA256
 		s.routes = nil
 		for _, route := range snapshot.Routes.Routes {
-			s.routes = append(s.routes, proxy.Route{Route: route, ListenHost: s.ProxyHost})
+			s.routes = append(s.routes, s.place(route))
 		}
 	}
 	s.routeFaults = s.proxy.SetRoutes(s.routes)
@@ -148,6 +152,18 @@ func (s *server) apply(snapshot wire.Snapshot) {
 	default:
 		close(s.loaded)
 	}
+}
+
+// place says where a route of the cluster runs. Outside a pod, where Service names do not
+// resolve, one of Routes gives other addresses for it.
+func (s *server) place(route wire.Route) proxy.Route {
+	placed := proxy.Route{Route: route, ID: route.Port, Listen: net.JoinHostPort(s.ProxyHost, strconv.Itoa(route.Port))}
+	for _, other := range s.Routes {
+		if other.Target == route.Target && (other.Section == "" || other.Section == route.Section) {
+			placed.Listen, placed.Forward = other.Listen, other.Upstream
+		}
+	}
+	return placed
 }
 
 // retryRoutes returns the faults of the routes that still cannot be bound.

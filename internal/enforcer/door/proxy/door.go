@@ -37,21 +37,16 @@ type Options struct {
 	DrainTimeout time.Duration
 }
 
-// Route is a wire.Route, and the host on which to bind its port. No host means all addresses.
+// Route is a wire.Route, and where it runs.
 type Route struct {
 	wire.Route
-	ListenHost string
+	// ID tells routes apart: a route that keeps its ID keeps its listener.
+	ID int
+	// Listen is the address to bind.
+	Listen string
+	// Forward, if set, is used in place of Upstream, which is still what the report shows.
+	Forward string
 }
-
-// id tells listeners apart. Any number of routes may ask for a free port.
-func (r Route) id(index int) string {
-	if r.Port == 0 {
-		return fmt.Sprintf("%s#%d", r.addr(), index)
-	}
-	return r.addr()
-}
-
-func (r Route) addr() string { return net.JoinHostPort(r.ListenHost, fmt.Sprint(r.Port)) }
 
 // Door is the set of proxy listeners.
 type Door struct {
@@ -65,13 +60,13 @@ type Door struct {
 	retiring sync.WaitGroup
 
 	mu               sync.Mutex
-	listeners        map[string]*listener
+	listeners        map[int]*listener
 	draining, closed bool
 }
 
 // New returns a door without routes.
 func New(engine *enforcer.Engine, options Options) *Door {
-	d := &Door{engine: engine, options: options, listeners: map[string]*listener{}}
+	d := &Door{engine: engine, options: options, listeners: map[int]*listener{}}
 	d.stopping, d.stop = context.WithCancel(context.Background())
 	d.upstreamErrors = promauto.With(options.Registerer).NewCounterVec(prometheus.CounterOpts{
 		Name: "headgate_proxy_upstream_errors_total",
@@ -80,7 +75,7 @@ func New(engine *enforcer.Engine, options Options) *Door {
 	return d
 }
 
-// SetRoutes makes the listeners match the routes. A listener whose address stays keeps its
+// SetRoutes makes the listeners match the routes. A listener that stays keeps its
 // connections, and one that goes finishes its requests. It returns a fault for each route that it
 // could not put in place; call it again to retry them.
 func (d *Door) SetRoutes(routes []Route) []wire.Fault {
@@ -91,10 +86,9 @@ func (d *Door) SetRoutes(routes []Route) []wire.Fault {
 	}
 	var faults []wire.Fault
 	removed := maps.Clone(d.listeners)
-	for index, route := range routes {
-		id := route.id(index)
-		delete(removed, id)
-		if err := d.setRoute(id, route); err != nil {
+	for _, route := range routes {
+		delete(removed, route.ID)
+		if err := d.setRoute(route); err != nil {
 			faults = append(faults, wire.Fault{Source: wire.RoutesKey, Message: fmt.Sprintf("route for %s: %v", route.Target, err)})
 		}
 	}
@@ -110,12 +104,12 @@ func (d *Door) SetRoutes(routes []Route) []wire.Fault {
 	return faults
 }
 
-func (d *Door) setRoute(id string, route Route) error {
-	l := d.listeners[id]
-	if l != nil && l.upstream.Load().Route == route.Route {
+func (d *Door) setRoute(route Route) error {
+	l := d.listeners[route.ID]
+	if l != nil && l.upstream.Load().Route == route {
 		return nil
 	}
-	next, err := newUpstream(route.Route, d.options.RootCAs)
+	next, err := newUpstream(route, d.options.RootCAs)
 	if err != nil {
 		return err
 	}
@@ -123,7 +117,7 @@ func (d *Door) setRoute(id string, route Route) error {
 		l.upstream.Swap(next).closeIdle()
 		return nil
 	}
-	socket, err := net.Listen("tcp", route.addr())
+	socket, err := net.Listen("tcp", route.Listen)
 	if err != nil {
 		return err
 	}
@@ -132,13 +126,13 @@ func (d *Door) setRoute(id string, route Route) error {
 	if d.draining {
 		l.server.Drain()
 	}
-	d.listeners[id] = l
+	d.listeners[route.ID] = l
 	d.options.Logger.Info("listening", "door", "proxy", "target", route.Target, "addr", l.addr.String())
 	return nil
 }
 
 // retire frees a listener's port now, and lets its requests run until ctx ends.
-func (d *Door) retire(ctx context.Context, id string, done func()) {
+func (d *Door) retire(ctx context.Context, id int, done func()) {
 	l := d.listeners[id]
 	delete(d.listeners, id)
 	l.server.StopAccepting()

@@ -172,7 +172,7 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 		x.listener.reportNotHTTP("the upstream answered in another protocol")
 	}
 	x.listener.door.upstreamErrors.WithLabelValues(x.upstream.Target).Inc()
-	x.listener.warn(&x.listener.upstreamLog, "the upstream gave no response", "upstream", x.upstream.Upstream, "error", err)
+	x.listener.warn(&x.listener.upstreamLog, "the upstream gave no response", "upstream", x.upstream.url.String(), "error", err)
 	if x.outcome != nil {
 		x.outcome.status = http.StatusBadGateway
 	}

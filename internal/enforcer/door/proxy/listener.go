@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -54,8 +55,8 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (l *listener) report() wire.RouteReport {
-	report := wire.RouteReport{Route: l.upstream.Load().Route, InFlight: l.server.InFlight()}
-	report.Port = l.addr.Port
+	report := wire.RouteReport{Route: l.upstream.Load().Route.Route, InFlight: l.server.InFlight()}
+	report.Port = cmp.Or(report.Port, l.addr.Port)
 	if seen := l.notHTTP.Load(); seen != nil && time.Since(seen.at) < problemLifetime {
 		report.Problems = []wire.Problem{{Reason: wire.ProblemNotHTTP, Message: seen.message}}
 	}

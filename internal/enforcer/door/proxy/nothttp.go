@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ const (
 // reportNotHTTP records that what happened shows a protocol which the proxy cannot carry.
 func (l *listener) reportNotHTTP(what string) {
 	route := l.upstream.Load()
-	message := fmt.Sprintf("%s on port %d of %s, and the proxy carries only HTTP/1.1 and h2c without TLS", what, route.ServicePort, route.Target)
+	port := cmp.Or(route.ServicePort, l.addr.Port) // file mode has no Service
+	message := fmt.Sprintf("%s on port %d of %s, and the proxy carries only HTTP/1.1 and h2c without TLS", what, port, route.Target)
 	l.notHTTP.Store(&sighting{message: message, at: time.Now()})
 	l.warn(&l.notHTTPLog, "not HTTP", "detail", message)
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -15,7 +16,6 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
-	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 const (
@@ -35,7 +35,7 @@ const (
 
 // upstream is a route, with its connections. It never changes once in use.
 type upstream struct {
-	wire.Route
+	Route
 	url *url.URL
 	// A client's request goes on in the version that it came in, as only the client knows which
 	// ones the Service speaks. Over TLS, http2 negotiates.
@@ -44,8 +44,8 @@ type upstream struct {
 	seed  maphash.Seed
 }
 
-func newUpstream(route wire.Route, roots *x509.CertPool) (*upstream, error) {
-	address, err := url.Parse(route.Upstream)
+func newUpstream(route Route, roots *x509.CertPool) (*upstream, error) {
+	address, err := url.Parse(cmp.Or(route.Forward, route.Upstream))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, fmt.Errorf("the upstream %q is not an http or https URL", route.Upstream)
 	}
