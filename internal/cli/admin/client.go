@@ -1,0 +1,57 @@
+// Package admin talks to an enforcer's admin door, directly or through a port-forward.
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const maxAnswer = 16 << 20
+
+// Refusal is an answer other than success.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// client uses no proxy and follows no redirect: a raw key goes to the address given, or nowhere.
+var client = &http.Client{
+	Transport:     &http.Transport{DisableKeepAlives: true},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Call sends a request about a key to one of the door's paths.
+func Call(ctx context.Context, addr, path string, key wire.KeyRequest) (wire.KeyResponse, error) {
+	var answer wire.KeyResponse
+	body, err := json.Marshal(key)
+	if err != nil {
+		return answer, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+addr+path, bytes.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("reaching the enforcer's admin door: %w", err)
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
+	if response.StatusCode == http.StatusOK {
+		if decoder.Decode(&answer) == nil && answer.Limits != nil {
+			return answer, nil
+		}
+	} else if refusal := (struct{ Error string }{}); decoder.Decode(&refusal) == nil && refusal.Error != "" {
+		return answer, &Refusal{response.StatusCode, refusal.Error}
+	}
+	return answer, fmt.Errorf("%s answered %s, but not as an enforcer's admin door does (port %d by default)", addr, response.Status, wire.AdminPort)
+}

@@ -1,0 +1,120 @@
+// Package render draws tables, bars and charts as plain text. Whatever passes through it is
+// text on the terminal, never a control sequence.
+package render
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// Safe spells out control characters, direction overrides and invalid bytes as Go escapes.
+func Safe(text string) string {
+	var out strings.Builder
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		if strconv.IsPrint(char) && (char != utf8.RuneError || size > 1) {
+			out.WriteRune(char)
+		} else {
+			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// Line writes one formatted line, made Safe.
+func Line(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, Safe(fmt.Sprintf(format, args...)))
+}
+
+func cellsOf(char rune) int {
+	switch kind := width.LookupRune(char).Kind(); {
+	case unicode.In(char, unicode.Mn, unicode.Me):
+		return 0
+	case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+		return 2
+	}
+	return 1
+}
+
+// Width returns the number of terminal cells that Safe text takes.
+func Width(text string) (cells int) {
+	for _, char := range text {
+		cells += cellsOf(char)
+	}
+	return cells
+}
+
+// Clip shortens Safe text to a number of cells, ending it with an ellipsis.
+func Clip(text string, cells int) string {
+	if Width(text) <= cells {
+		return text
+	}
+	for i, char := range text {
+		if cells -= cellsOf(char); cells < 1 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+// Count groups a number's digits in threes.
+func Count(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Plural returns a Count and a noun that takes an s.
+func Plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Count(n) + " " + noun + "s"
+}
+
+// Percent never rounds some to none, nor most to all.
+func Percent(part, whole int64) string {
+	if part <= 0 || whole <= 0 {
+		return "0%"
+	}
+	switch share := 100 * float64(part) / float64(whole); {
+	case part >= whole:
+		return "100%"
+	case share < 0.1:
+		return "<0.1%"
+	case share > 99.9:
+		return ">99.9%"
+	default:
+		return strconv.FormatFloat(share, 'f', 1, 64) + "%"
+	}
+}
+
+// Bar shows a share in a number of cells. It is empty only for none, and full only for all.
+func Bar(part, whole int64, cells int) string {
+	filled := 0
+	if part >= whole {
+		filled = cells
+	} else if part > 0 {
+		filled = min(max(int(float64(part)/float64(whole)*float64(cells)+0.5), 1), cells-1)
+	}
+	return strings.Repeat("█", filled) + strings.Repeat("░", cells-filled)
+}
+
+// Spark draws one cell for each value, scaled to peak. Only zero is a dot.
+func Spark(values []int64, peak int64) string {
+	levels := []rune("·▁▂▃▄▅▆▇█")
+	cells := make([]rune, len(values))
+	for i, value := range values {
+		cells[i] = levels[min((value*8+max(peak, 1)-1)/max(peak, 1), 8)]
+	}
+	return string(cells)
+}
