@@ -75,7 +75,7 @@ func (s *Store) open(i int, charge *store.Charge, now int64) *draft {
 func (s *Store) save(d *draft, remaining, now int64) {
 	stored := s.counters.claim(d.Counter.ID, now)
 	stored.state = d.state
-	stored.expires = max(d.algorithm.expiry(&d.state, d.Rule), d.ban.spanEnd, d.ban.until)
+	stored.expires = max(d.at, d.algorithm.expiry(&d.state, d.Rule), d.ban.spanEnd, d.ban.until)
 	stored.weight = 1 - float32(remaining)/float32(max(d.Rule.Burst, d.Rule.Limit, 1))
 }
 
@@ -98,12 +98,13 @@ func (s *Store) decide(charges []store.Charge, results []store.Result, live bool
 	now := s.clock().UnixMicro()
 	admitted, delay := true, int64(0)
 	for i := range charges {
-		d := s.open(i, &charges[i], now)
-		if d.Rule.Limit == 0 {
-			d.verdict = store.Impossible
-		} else {
-			d.judge(charges, now, live)
+		if charges[i].Rule.Limit == 0 {
+			s.drafts = append(s.drafts[:i], draft{})
+			admitted = admitted && charges[i].Shadow
+			continue
 		}
+		d := s.open(i, &charges[i], now)
+		d.judge(charges, now, live)
 		if d.Shadow {
 			continue
 		}
@@ -114,11 +115,11 @@ func (s *Store) decide(charges []store.Charge, results []store.Result, live bool
 		}
 	}
 	for i := range charges {
-		d := &s.drafts[i]
-		if d.Rule.Limit == 0 {
+		if charges[i].Rule.Limit == 0 {
 			results[i] = store.Result{Verdict: store.Impossible, At: now}
 			continue
 		}
+		d := &s.drafts[i]
 		var waits int64
 		if admitted && d.verdict == store.Fits {
 			waits = d.charge(delay)
@@ -189,23 +190,10 @@ func (d *draft) charge(delay int64) int64 {
 
 func (d *draft) result(delay, now int64) store.Result {
 	remaining, reset := d.algorithm.left(&d.state, &d.demand)
-	fromNow := func(wait int64) time.Duration {
-		if wait > 0 {
-			wait += d.at - now
-		}
-		return time.Duration(wait) * time.Microsecond
-	}
-	result := store.Result{
-		Verdict: d.verdict, Remaining: max(remaining, 0), RetryAfter: fromNow(d.retry), Reset: fromNow(reset),
-		Delay: time.Duration(delay) * time.Microsecond, At: d.at,
-	}
-	if banned := time.Duration(d.bannedFor(now)) * time.Microsecond; banned > 0 {
-		result.Remaining, result.BannedFor, result.Reset = 0, banned, max(result.Reset, banned)
-		if d.verdict == store.Banned {
-			result.RetryAfter = max(result.RetryAfter, banned)
-		}
-	}
-	return result
+	return arith.Answer{
+		Verdict: d.verdict, Remaining: remaining, Retry: d.retry, Reset: reset,
+		Delay: delay, BannedFor: d.bannedFor(now), At: d.at,
+	}.Result(now)
 }
 
 // noteDenial makes a counter that is holding a client back the last to be evicted.

@@ -1,0 +1,154 @@
+package redisstore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// probeInterval is how often a lane that is idle or broken asks after its Redis.
+const probeInterval = 250 * time.Millisecond
+
+var errClosed = errors.New("the store is closed")
+
+// The values of the reason label of headgate_store_errors_total.
+const (
+	reasonTimeout    = "timeout"
+	reasonConnection = "connection"
+	reasonAuth       = "auth"
+	reasonFull       = "full"
+	reasonReadOnly   = "readonly"
+	reasonOverloaded = "overloaded"
+	reasonOther      = "other"
+)
+
+// breaker keeps calls away from a Redis that has failed, until a probe succeeds. It opens on what
+// Redis does, never on the length of the queue.
+type breaker struct {
+	// fault is nil while the breaker is closed.
+	fault   atomic.Pointer[fault]
+	tripped chan struct{}
+	// answered is set by each batch and cleared by the watcher, which probes only an idle lane.
+	answered atomic.Bool
+	// hungUp says that the last batch lost its connection.
+	hungUp bool
+}
+
+type fault struct {
+	state wire.StoreState
+	err   error
+}
+
+// refusal returns why a call cannot be sent, if it cannot.
+func (l *lane) refusal(c *call) error {
+	select {
+	case <-l.closed:
+		return errClosed
+	default:
+	}
+	if f := l.fault.Load(); f != nil && !c.probe {
+		return f.err
+	}
+	return nil
+}
+
+func (l *lane) succeeded() {
+	l.hungUp = false
+	l.answered.Store(true)
+	if l.fault.Load() != nil {
+		l.fault.Store(nil)
+		l.logger.Info("Redis answers again", "addr", l.address())
+	}
+}
+
+func (l *lane) failed(err error) {
+	reason := reasonOf(err)
+	l.metrics.errors.WithLabelValues(reason).Inc()
+	f := &fault{state: wire.StoreFull, err: fmt.Errorf("%s: %w", l.describe(), err)}
+	if reason != reasonFull {
+		// A new connection looks the name up again, and reads the credentials and certificates anew.
+		f.state = wire.StoreDown
+		l.route.close()
+	}
+	// One lost connection says little about Redis, and finding out more costs no time.
+	if !l.hungUp && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)) {
+		l.hungUp = true
+		return
+	}
+	if l.fault.Swap(f) == nil {
+		l.logger.Error("Redis is unavailable", "addr", l.address(), "reason", reason, "error", err)
+		select {
+		case l.tripped <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (l *lane) describe() string {
+	if address := l.address(); address != "" {
+		return "Redis at " + address
+	}
+	return "finding the Redis primary"
+}
+
+func reasonOf(err error) string {
+	var netErr net.Error
+	var redisErr redis.Error
+	switch {
+	case refused(err, "OOM"):
+		return reasonFull
+	case refused(err, "READONLY"):
+		return reasonReadOnly
+	case refused(err, "NOAUTH") || refused(err, "WRONGPASS") || refused(err, "NOPERM"):
+		return reasonAuth
+	case errors.As(err, &netErr) && netErr.Timeout():
+		return reasonTimeout
+	case errors.As(err, &redisErr):
+		return reasonOther
+	default:
+		return reasonConnection
+	}
+}
+
+func refused(err error, code string) bool { return redis.HasErrorPrefix(err, code) }
+
+// watch notices an outage and its end without traffic, until the store closes.
+func (l *lane) watch() {
+	ticker := time.NewTicker(probeInterval)
+	defer ticker.Stop()
+	for {
+		if !l.answered.Swap(false) || l.fault.Load() != nil {
+			l.probe()
+		}
+		select {
+		case <-ticker.C:
+		case <-l.tripped:
+		case <-l.closed:
+			return
+		}
+	}
+}
+
+// probe runs the batch script on a ticket that nobody holds. Deleting it changes nothing, so an
+// idle Redis logs and replicates nothing. To close the breaker it takes a real write.
+func (l *lane) probe() {
+	c := newCall()
+	defer c.release()
+	c.probe = true
+	ticket := store.Counter{Spread: uint16(l.tag)}
+	if l.fault.Load() != nil {
+		c.operations = append(c.operations, operation{kind: opOpen, counter: ticket, amount: 1})
+	} else {
+		c.operations = append(c.operations, operation{kind: opDelete, counter: ticket})
+	}
+	_ = l.do(c) // the breaker has recorded the outcome
+}

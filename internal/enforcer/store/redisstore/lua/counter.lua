@@ -1,0 +1,82 @@
+-- What the algorithms share. Each is the twin of one in package memory, which explains the
+-- arithmetic, and is a table of functions over a state s and a rule r:
+--
+--   load(key, value, r)        the state, brought up to the present
+--   wait(s, r, need, patience) the time from s.at until need fits, or 0
+--   add(s, r, cost, lease, ttl)
+--   refund(s, r, amount, at, lease)
+--   left(s, r, patience)       the cost that fits now, and the time until all is back
+--   save(s, r)
+--
+-- A counter is one key, so that it stays usable while its slot moves between Cluster nodes.
+-- It starts with four numbers that belong to its algorithm. Three more may follow for a ban:
+-- the denials so far, the end of the span in which they count, and the end of the ban.
+local pack, parse = struct.pack, struct.unpack
+local FIELDS, FIELDS_SIZE = '<I7I7I7I7', 28
+local BAN, HEADER_SIZE = '<I7I7I7', 49
+local MOST, EXACT = 2 ^ 50, 2 ^ 53
+
+-- algorithms holds constructors, so that a batch pays only for those that it uses.
+local algorithms = {}
+
+-- muldiv returns the quotient and remainder of a * b / c. The quotient saturates at MOST.
+local function muldiv(a, b, c)
+  local q, r
+  local product = a * b
+  if product < EXACT then
+    r = product % c
+    q = (product - r) / c
+  else
+    -- Long multiplication, in the largest base that keeps each remainder exact.
+    local _, bits = math.frexp(c)
+    local base = 2 ^ (52 - bits)
+    local br = b % c
+    local bq = (b - br) / c
+    q, r = 0, 0
+    while a > 0 do
+      local digit = a % base
+      local sum, shifted = r + digit * br, br * base
+      a, r, br = (a - digit) / base, sum % c, shifted % c
+      q, bq = q + digit * bq + (sum - r) / c, bq * base + (shifted - br) / c
+    end
+  end
+  if q >= MOST then return MOST, 0 end
+  return q, r
+end
+
+local function readBan(s, value)
+  local denials, spanEnd, ends = parse(BAN, value, FIELDS_SIZE + 1)
+  if spanEnd > 0 or ends > 0 then
+    s.ban = {denials = denials, spanEnd = spanEnd, ends = ends}
+  end
+end
+
+local function countDenial(s, r)
+  local ban = s.ban or {denials = 0, spanEnd = 0, ends = 0}
+  if now < ban.ends then return end
+  if now >= ban.spanEnd then
+    ban.denials, ban.spanEnd = 0, now + r.banWithin
+  end
+  ban.denials = ban.denials + 1
+  if ban.denials >= r.banAfter then
+    ban.denials, ban.spanEnd, ban.ends = 0, 0, now + r.banFor
+  end
+  s.ban, s.changed, s.keepTTL = ban, true, nil
+end
+
+-- withBan appends the ban to a state's fields, and makes its expiry cover the ban.
+local function withBan(s, fields, expiry)
+  local ban = s.ban
+  if not ban then return fields .. pack(BAN, 0, 0, 0), expiry end
+  return fields .. pack(BAN, ban.denials, ban.spanEnd, ban.ends), math.max(expiry, ban.spanEnd, ban.ends)
+end
+
+-- saveFields writes a counter that is nothing but its four numbers and perhaps a ban.
+local function saveFields(s, fields, expiry)
+  if s.ban then fields, expiry = withBan(s, fields, expiry) end
+  if s.keepTTL then
+    call('SET', s.key, fields, 'KEEPTTL')
+  else
+    call('SET', s.key, fields, 'EX', lifetime(expiry))
+  end
+end

@@ -1,0 +1,102 @@
+-- FixedWindow. Fields: start, used, end, 0. An end of 0 means that no window is open.
+algorithms[3] = function()
+  local fixed = {}
+
+  function fixed.load(key, value, r)
+    if value then
+      local start, used, ends = parse(FIELDS, value)
+      if now < ends then
+        local at = start > now and start or now
+        return {key = key, rule = r, changed = false, keepTTL = true, at = at, used = used, start = start, ends = ends}
+      end
+    end
+    return {key = key, rule = r, changed = false, at = now, used = 0, start = 0, ends = 0}
+  end
+
+  function fixed.wait(s, r, need)
+    if s.used + need <= r.limit then return 0 end
+    return s.ends - s.at
+  end
+
+  function fixed.add(s, r, cost)
+    if s.ends == 0 then
+      s.start, s.ends = now, r.periodEnd > 0 and r.periodEnd or now + r.window
+    end
+    local used = s.used + cost
+    s.used = used < MOST and used or MOST
+  end
+
+  function fixed.refund(s, _, amount, at)
+    if at >= s.start then s.used = math.max(s.used - amount, 0) end
+  end
+
+  function fixed.left(s, r)
+    return r.limit - s.used, s.used > 0 and s.ends - s.at or 0
+  end
+
+  function fixed.save(s)
+    saveFields(s, pack(FIELDS, s.start, s.used, s.ends, 0), s.ends)
+  end
+
+  return fixed
+end
+
+-- SlidingWindowCounter. Fields: at, used, start, earlier.
+algorithms[4] = function()
+  local sliding = {}
+
+  function sliding.load(key, value, r)
+    local at, used, start, earlier, same = now, 0, 0, 0, false
+    if value then
+      at, used, start, earlier = parse(FIELDS, value)
+      if at < now then at = now end
+      if at >= start + 2 * r.window then
+        used, earlier = 0, 0
+      elseif at >= start + r.window then
+        used, earlier, start = 0, used, start + r.window
+      else
+        same = true
+      end
+    end
+    return {key = key, rule = r, changed = false, keepTTL = same, at = at, used = used, start = start, earlier = earlier}
+  end
+
+  function sliding.wait(s, r, need)
+    local room, fading, gone = r.limit - need - s.used, s.earlier, s.start + r.window
+    if room < 0 then room, fading, gone = r.limit - need, s.used, gone + r.window end
+    if fading <= room then return 0 end
+    local wait = gone - muldiv(room, r.window, fading) - s.at
+    return wait > 0 and wait or 0
+  end
+
+  function sliding.add(s, _, cost)
+    if s.used == 0 and s.earlier == 0 then s.start, s.keepTTL = s.at, false end
+    local used = s.used + cost
+    s.used = used < MOST and used or MOST
+  end
+
+  function sliding.refund(s, r, amount, at)
+    if at >= s.start then
+      s.used = math.max(s.used - amount, 0)
+    elseif at >= s.start - r.window then
+      s.earlier = math.max(s.earlier - amount, 0)
+    end
+  end
+
+  function sliding.left(s, r)
+    local remaining, reset = r.limit - s.used, 0
+    if s.earlier > 0 then
+      reset = s.start + r.window - s.at
+      local weighted, rest = muldiv(s.earlier, reset, r.window)
+      remaining = remaining - weighted - (rest > 0 and 1 or 0)
+    end
+    if s.used > 0 then reset = s.start + 2 * r.window - s.at end
+    return remaining, reset
+  end
+
+  function sliding.save(s, r)
+    saveFields(s, pack(FIELDS, s.at, s.used, s.start, s.earlier), s.start + 2 * r.window)
+  end
+
+  return sliding
+end
