@@ -16,7 +16,8 @@ const (
 	ConditionStalled = "Stalled"
 )
 
-// The reasons of Accepted.
+// The reasons of Accepted. While it is false, Ready has the same reason, and so does Stalled
+// unless the object waits for another to be created.
 const (
 	// ReasonAccepted: the spec is valid.
 	ReasonAccepted = "Accepted"
@@ -24,6 +25,59 @@ const (
 	ReasonInvalid = "Invalid"
 	// ReasonConflicted: an older policy, or an object that the manager did not make, is in the way.
 	ReasonConflicted = "Conflicted"
-	// ReasonTargetNotFound: a target Service or its port does not exist.
+	// ReasonNotAllowed: the enforcer's allowedNamespaces leave out the policy's namespace.
+	ReasonNotAllowed = "NotAllowed"
+	// ReasonUnsupportedTarget: a target has no HTTP port, or leads back to a front Service.
+	ReasonUnsupportedTarget = "UnsupportedTarget"
+	// ReasonTargetNotFound: a target Service or its port does not exist. While another of the
+	// policy's targets does, the policy is accepted and in force there, and only Ready is false.
 	ReasonTargetNotFound = "TargetNotFound"
+	// ReasonEnforcerNotFound: the enforcer that enforcerRef names does not exist.
+	ReasonEnforcerNotFound = "EnforcerNotFound"
+	// ReasonConsumersNotFound: the ConfigMap that consumers.configMapRef names does not exist.
+	ReasonConsumersNotFound = "ConsumersNotFound"
+)
+
+// The further reasons of Ready.
+const (
+	// ReasonReady: every ready pod runs this configuration.
+	ReasonReady = "Ready"
+	// ReasonPending: a change is on its way to the pods or to a front Service.
+	ReasonPending = "Pending"
+	// ReasonNoReadyPods: the enforcer has no ready pod.
+	ReasonNoReadyPods = "NoReadyPods"
+	// ReasonPodUnreachable: a ready pod does not answer the manager, so what it runs is unknown.
+	ReasonPodUnreachable = "PodUnreachable"
+	// ReasonApplyFailed: the API server refused an object that the manager needs.
+	ReasonApplyFailed = "ApplyFailed"
+)
+
+// The reasons of Receiving.
+const (
+	// ReasonRequestsSeen: a request has arrived.
+	ReasonRequestsSeen = "RequestsSeen"
+	// ReasonNoRequests: none has yet.
+	ReasonNoRequests = "NoRequests"
+)
+
+// The reasons of Degraded. Enforcer pods report further ones: LimitSkipped, CannotDelay,
+// UntrustedProxy and JWKSUnavailable.
+const (
+	// ReasonAsExpected: nothing is known to be wrong.
+	ReasonAsExpected = "AsExpected"
+	// ReasonStoreDown: Redis does not answer, so onStoreError applies. A new policy is not Ready
+	// until it has answered.
+	ReasonStoreDown = "StoreDown"
+	// ReasonStoreFull: Redis is out of memory, so onStoreError applies.
+	ReasonStoreFull = "StoreFull"
+	// ReasonLoadFailed: a pod could not use its configuration, and runs the last good one.
+	ReasonLoadFailed = "LoadFailed"
+	// ReasonNotHTTP: a port of a target, or a client of it, speaks something other than HTTP.
+	ReasonNotHTTP = "NotHTTP"
+	// ReasonInvalidConsumers: entries of the consumers ConfigMap were left out.
+	ReasonInvalidConsumers = "InvalidConsumers"
+	// ReasonNoStorage: a window of a day or more is counted in a Redis that forgets with its pod.
+	ReasonNoStorage = "NoStorage"
+	// ReasonStorageUnchanged: the volume of a managed Redis could not be changed as the spec asks.
+	ReasonStorageUnchanged = "StorageUnchanged"
 )

@@ -1,0 +1,76 @@
+// Command manager runs the Headgate operator.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+	_ "time/tzdata" // calendar quotas name time zones, and the image has no files but the programs
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/headgate-dev/headgate/internal/controller"
+	"github.com/headgate-dev/headgate/internal/version"
+)
+
+func main() {
+	var (
+		options controller.Options
+		level   slog.Level
+	)
+	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "headgate-system"), "the manager's own `namespace`, which holds its key and its lease")
+	flag.StringVar(&options.EnforcerImage, "enforcer-image", "headgate:dev", "the `image` of enforcer pods")
+	flag.StringVar(&options.RedisImage, "redis-image", "redis:8-alpine", "the `image` of a managed Redis")
+	flag.DurationVar(&options.StatusInterval, "status-interval", 10*time.Second, "the least time between two writes of one policy's usage")
+	flag.Float64Var(&options.StatusBudget, "status-budget", 50, "the most usage `writes` a second, over all policies")
+	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the lease, so that several managers can run")
+	flag.StringVar(&options.MetricsAddr, "metrics-addr", ":8080", "the `address` of /metrics, or 0 for none")
+	flag.StringVar(&options.ProbeAddr, "probe-addr", ":8081", "the `address` of /healthz and /readyz, or 0 for none")
+	flag.StringVar(&options.PprofAddr, "pprof-addr", "0", "the `address` of /debug/pprof, or 0 for none")
+	flag.TextVar(&level, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error")
+	showVersion := flag.Bool("version", false, "print the version and exit")
+	flag.Parse()
+	if *showVersion {
+		fmt.Println(version.Version)
+		return
+	}
+	if err := check(options); err != nil {
+		fmt.Fprintln(os.Stderr, "manager:", err)
+		os.Exit(2)
+	}
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	logger.Info("starting", "version", version.Version)
+	cluster, err := config.GetConfig()
+	if err == nil {
+		err = controller.Run(signals.SetupSignalHandler(), cluster, options)
+	}
+	if err != nil {
+		logger.Error(err, "stopping")
+		os.Exit(1)
+	}
+}
+
+func check(options controller.Options) error {
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	case options.StatusInterval < 100*time.Millisecond:
+		return errors.New("--status-interval must be at least 100ms")
+	case !(options.StatusBudget > 0):
+		return errors.New("--status-budget must be above 0")
+	case options.EnforcerImage == "" || options.RedisImage == "":
+		return errors.New("--enforcer-image and --redis-image must not be empty")
+	}
+	return nil
+}

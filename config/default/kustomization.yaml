@@ -1,0 +1,10 @@
+# kubectl apply -k config/default
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- ../crd
+- ../rbac
+- ../manager
+labels:
+- pairs:
+    app.kubernetes.io/name: headgate

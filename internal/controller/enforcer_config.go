@@ -1,0 +1,206 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/controller/resources"
+	"github.com/headgate-dev/headgate/internal/controller/routes"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const (
+	// drainRecheck is how often a pass looks again at what waits for traffic to move.
+	drainRecheck = time.Second
+	// moveGrace is how long a policy stays on its old enforcer after its front Service has left
+	// that, while the nodes learn of it.
+	moveGrace = 5 * time.Second
+)
+
+func (p *enforcerPass) applyPolicies(ctx context.Context) error {
+	var failures []error
+	for _, name := range slices.Sorted(maps.Keys(p.versions)) {
+		version := p.versions[name]
+		err := p.apply(ctx, resources.PolicyConfigMap(p.enforcer, version))
+		issue := issueOf(err)
+		if p.board.configFailures.update(version.Policy(), issue) {
+			p.policies.add(version.Policy())
+		}
+		if err != nil && issue == nil {
+			return err // the API server is away, so the rest would fail too
+		}
+		failures = append(failures, p.retryable(err))
+	}
+	return errors.Join(failures...)
+}
+
+// sweepPolicies deletes the ConfigMaps of policies that are no longer in force here.
+func (p *enforcerPass) sweepPolicies(ctx context.Context) error {
+	var list corev1.ConfigMapList
+	err := p.client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy,
+		client.MatchingLabels{wire.EnforcerLabel: p.key.Name})
+	if err != nil {
+		return err
+	}
+	movedSince := map[string]time.Time{}
+	defer func() { p.memory.movedSince = movedSince }()
+	for i := range list.Items {
+		configMap := &list.Items[i]
+		if p.versions[configMap.Name] != nil {
+			continue
+		}
+		record := admit.ReadRecord(configMap)
+		if record == nil {
+			continue
+		}
+		keep, err := p.stillNeeds(ctx, configMap.Name, record, movedSince)
+		if err == nil && !keep {
+			err = p.remove(ctx, configMap)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stillNeeds keeps a policy that has no verdict yet, and one that has moved to another enforcer
+// until its traffic can have followed.
+func (p *enforcerPass) stillNeeds(ctx context.Context, configMap string, record *admit.Record, movedSince map[string]time.Time) (bool, error) {
+	policy, err := find[v1alpha1.RateLimitPolicy](ctx, p.client, record.Policy())
+	if policy == nil {
+		return false, err
+	}
+	verdict := p.board.verdict(record.Policy())
+	if verdict == nil || verdict.InForce != nil && verdict.InForce.Enforcer == p.key {
+		p.after(drainRecheck) // the verdict is still to come, or came during this pass
+		return true, nil
+	}
+	namespace, err := p.namespaceOf(ctx, record.Namespace)
+	if allowed, _ := admit.Allows(p.enforcer, namespace); err != nil || !allowed || verdict.InForce == nil {
+		return false, err
+	}
+	successor, err := find[v1alpha1.RateLimitEnforcer](ctx, p.client, verdict.InForce.Enforcer)
+	if err != nil {
+		return false, err
+	}
+	loaded := successor != nil && p.observer.View(verdict.InForce.Enforcer, successor.UID).Runs(record.Policy().String(), verdict.InForce.Hash)
+	if !loaded || slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
+		return slices.ContainsFunc(verdict.Claims, func(claim *admit.Claim) bool { return claim.Front == front.Name })
+	}) {
+		p.after(drainRecheck)
+		return true, nil
+	}
+	movedSince[configMap] = p.sinceOrNow(p.memory.movedSince[configMap])
+	return !p.elapsed(movedSince[configMap], min(moveGrace, p.RouteDrain)), nil
+}
+
+func (p *enforcerPass) sinceOrNow(since time.Time) time.Time {
+	if since.IsZero() {
+		return p.now
+	}
+	return since
+}
+
+// applyRoutes gives each claimed port a route, and drops a route once it has drained.
+func (p *enforcerPass) applyRoutes(ctx context.Context) error {
+	var wanted []wire.Route
+	for _, claim := range p.plan.Claims {
+		if claim.Enforcer == p.key.Name {
+			for _, port := range claim.Ports {
+				wanted = append(wanted, port.Route)
+			}
+		}
+	}
+	unusedSince := map[int]time.Time{}
+	table := p.memory.table.Next(wanted, func(route wire.Route) bool {
+		if p.isFronted(route.Port) {
+			return true
+		}
+		unusedSince[route.Port] = p.sinceOrNow(p.memory.unusedSince[route.Port])
+		return !p.drained(route.Port, unusedSince[route.Port])
+	})
+	// Ports are remembered even if the write seems to fail, as it may have gone through.
+	p.memory.table, p.memory.unusedSince = &table, unusedSince
+	if p.board.tables.update(p.enforcer.UID, &table) {
+		p.wakeDependents(p.key)
+	}
+	replicas := resources.Replicas(p.enforcer)
+	if scaled := p.facts.Deployment.Spec.Replicas; scaled != nil && p.enforcer.Spec.Autoscaling != nil {
+		replicas = max(1, *scaled)
+	}
+	return p.apply(ctx, resources.RoutesConfigMap(p.enforcer, &wire.Routes{
+		Version: wire.Version, Routes: table.Routes, Cursor: table.Cursor,
+		Replicas: int(replicas), ReportTokenSHA256: p.secret.reportTokenDigest(p.enforcer.UID),
+	}))
+}
+
+// drained waits for the nodes to learn that the front Service has moved, and then for the requests
+// and sockets that are still open. Meanwhile the proxy closes each connection after its next response.
+func (p *enforcerPass) drained(port int, unusedSince time.Time) bool {
+	if !p.elapsed(unusedSince, p.RouteDrain) {
+		return false
+	}
+	idle := p.facts.View.Idle(port)
+	if !idle {
+		p.after(drainRecheck)
+	}
+	return idle
+}
+
+func (p *enforcerPass) isFronted(port int) bool {
+	return slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
+		return slices.ContainsFunc(front.Spec.Ports, func(sp corev1.ServicePort) bool { return sp.TargetPort.IntValue() == port })
+	})
+}
+
+func (p *enforcerPass) findFronts(ctx context.Context) error {
+	var list corev1.ServiceList
+	if err := p.client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range list.Items {
+		if service := &list.Items[i]; service.Spec.Selector[wire.EnforcerLabel] == p.key.Name && admit.ReadFront(service) != nil {
+			p.fronts = append(p.fronts, service)
+		}
+	}
+	return nil
+}
+
+// recoverTable reads the routes after a restart. If their ConfigMap is lost or damaged, the front
+// Services tell which ports must stay as they are.
+func (p *enforcerPass) recoverTable(ctx context.Context) (*routes.Table, error) {
+	configMap, err := find[corev1.ConfigMap](ctx, p.client, named(p.key.Namespace, names.Routes(p.key.Name)))
+	if err != nil {
+		return nil, err
+	}
+	if configMap != nil && p.owns(configMap) {
+		if stored := resources.ReadRoutes(configMap); stored != nil {
+			return &routes.Table{Routes: stored.Routes, Cursor: stored.Cursor}, nil
+		}
+	}
+	table := routes.New(string(p.enforcer.UID))
+	for _, front := range p.fronts {
+		claim := p.plan.Claims[admit.ReadFront(front).Target]
+		if claim == nil {
+			continue
+		}
+		for _, port := range claim.Ports {
+			for _, current := range front.Spec.Ports {
+				if int(current.Port) == port.Route.ServicePort {
+					table.Restore(port.Route, current.TargetPort.IntValue())
+				}
+			}
+		}
+	}
+	return &table, nil
+}

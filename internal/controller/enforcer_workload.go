@@ -1,0 +1,162 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/controller/apply"
+	"github.com/headgate-dev/headgate/internal/controller/resources"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// handoverManager holds a Deployment's replicas until the autoscaler first sets them.
+const handoverManager = "headgate-handover"
+
+// applyWorkload stops at the first failure, so that no pod comes to run as someone else's
+// ServiceAccount, or to send its password to someone else's Service.
+func (p *enforcerPass) applyWorkload(ctx context.Context) error {
+	p.facts.RollingOut = true // until the Deployment is seen to be done
+	for _, step := range []func(context.Context) error{p.applyAccess, p.createKeys, p.applyRedis, p.applyPods, p.removeUnusedRedis} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *enforcerPass) applyAccess(ctx context.Context) error {
+	return p.apply(ctx, resources.Access(p.enforcer)...)
+}
+
+// createKeys cannot see whether the Secret exists. It creates it before the first pods, and once
+// more for each pod that has yet to start, which is when a deleted Secret would be missed.
+func (p *enforcerPass) createKeys(ctx context.Context) error {
+	secret := resources.Keys(p.enforcer, p.secret.derive("ticket", p.enforcer.UID), p.secret.derive("redis", p.enforcer.UID))
+	var pods corev1.PodList
+	err := p.client.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingLabels{wire.EnforcerLabel: p.key.Name}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return err
+	}
+	waiting := map[types.UID]bool{}
+	if !slices.ContainsFunc(p.facts.Deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.Secret != nil && volume.Secret.SecretName == secret.Name
+	}) {
+		waiting[p.enforcer.UID] = true
+	}
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" {
+			waiting[pod.UID] = true
+		}
+	}
+	for uid := range waiting {
+		if !p.memory.keysOffered[uid] {
+			if err := p.client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+				return fmt.Errorf("creating Secret %s: %w", secret.Name, err)
+			}
+			break
+		}
+	}
+	p.memory.keysOffered = waiting
+	return nil
+}
+
+func (p *enforcerPass) applyRedis(ctx context.Context) error {
+	settings := resources.ManagedRedis(p.enforcer)
+	if settings == nil {
+		return nil
+	}
+	if settings.Storage != nil {
+		if err := p.applyClaim(ctx); err != nil {
+			return err
+		}
+	}
+	return p.apply(ctx, resources.Redis(p.enforcer, p.RedisImage)...)
+}
+
+// applyClaim carries on with the old volume if it cannot shrink, grow or change its class.
+// Replacing it would forget every quota, which is for the user to decide.
+func (p *enforcerPass) applyClaim(ctx context.Context) error {
+	claim := resources.RedisClaim(p.enforcer)
+	err := p.apply(ctx, claim)
+	if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
+		return err
+	}
+	if old, _ := find[corev1.PersistentVolumeClaim](ctx, p.client, client.ObjectKeyFromObject(claim)); old == nil {
+		return err
+	}
+	p.facts.Storage = admit.Issuef(v1alpha1.ReasonStorageUnchanged,
+		"PersistentVolumeClaim %s stays as it is; to start on a new, empty volume, delete it and the Redis pod: %v", claim.Name, err)
+	return nil
+}
+
+func (p *enforcerPass) applyPods(ctx context.Context) error {
+	live, deployment := p.facts.Deployment, resources.Deployment(p.enforcer, p.EnforcerImage)
+	autoscaled := p.enforcer.Spec.Autoscaling != nil
+	var err error
+	switch {
+	case !autoscaled:
+		err = p.remove(ctx, resources.Autoscaler(p.enforcer))
+	case live.UID == "": // without a number it would start with one pod
+		deployment.Spec.Replicas = new(resources.Replicas(p.enforcer))
+	case ownsReplicas(live):
+		err = p.handOverReplicas(ctx, live)
+	}
+	if err != nil {
+		return err
+	}
+	changed, err := p.applier.Apply(ctx, deployment, p.owns)
+	if err != nil {
+		return err
+	}
+	observed := live.Status.ObservedGeneration
+	p.facts.RollingOut = changed || observed != 0 && observed < live.Generation || live.Status.UpdatedReplicas < live.Status.Replicas
+	rest := []client.Object{resources.CheckService(p.enforcer), resources.DisruptionBudget(p.enforcer)}
+	if autoscaled {
+		rest = append(rest, resources.Autoscaler(p.enforcer))
+	}
+	return p.apply(ctx, rest...)
+}
+
+func ownsReplicas(deployment *appsv1.Deployment) bool {
+	return slices.ContainsFunc(deployment.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		fields, _ := json.Marshal(entry.FieldsV1) // it is JSON already
+		return entry.Manager == apply.FieldManager && bytes.Contains(fields, []byte(`"f:replicas"`))
+	})
+}
+
+// handOverReplicas gives the field a second owner: when its only one lets go, it falls back to 1.
+func (p *enforcerPass) handOverReplicas(ctx context.Context, live *appsv1.Deployment) error {
+	held := appsapply.Deployment(live.Name, live.Namespace).
+		WithResourceVersion(live.ResourceVersion).
+		WithSpec(appsapply.DeploymentSpec().WithReplicas(*live.Spec.Replicas))
+	if err := p.client.Apply(ctx, held, client.FieldOwner(handoverManager)); err != nil {
+		return fmt.Errorf("handing the replicas of Deployment %s to its autoscaler: %w", live.Name, err)
+	}
+	return nil
+}
+
+// removeUnusedRedis waits until no enforcer pod counts in the managed Redis any more.
+func (p *enforcerPass) removeUnusedRedis(ctx context.Context) error {
+	switch settings := resources.ManagedRedis(p.enforcer); {
+	case settings == nil && !p.facts.RollingOut:
+		objects := resources.Redis(p.enforcer, p.RedisImage)
+		slices.Reverse(objects) // the NetworkPolicy last
+		return p.remove(ctx, append(objects, resources.RedisClaim(p.enforcer))...)
+	case settings != nil && settings.Storage == nil:
+		return p.remove(ctx, resources.RedisClaim(p.enforcer))
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package names says what the manager's objects are called and how they are marked. Running
+// clusters depend on every value here, so none may change.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Labels, besides wire.EnforcerLabel.
+const (
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	ManagedBy      = "headgate"
+	ComponentLabel = "app.kubernetes.io/component"
+	// ImplicitLabel marks an enforcer that the manager made, and may remove.
+	ImplicitLabel = "headgate.dev/implicit"
+)
+
+// The values of ComponentLabel.
+const (
+	ComponentEnforcer = "enforcer"
+	ComponentRedis    = "redis"
+	ComponentPolicy   = "policy"
+	ComponentRoutes   = "routes"
+	ComponentFront    = "front"
+)
+
+// Annotations.
+const (
+	// AppliedAnnotation is the hash of what the manager last applied to an object.
+	AppliedAnnotation = "headgate.dev/applied"
+	// RecordAnnotation holds, as JSON, what a restarted manager must know about an object.
+	RecordAnnotation = "headgate.dev/record"
+	// ServedCheckAnnotation keeps an implicit enforcer that a gateway may still point at.
+	ServedCheckAnnotation = "headgate.dev/served-check"
+)
+
+// MetricsPort names the container port that serves an enforcer's report.
+const MetricsPort = "metrics"
+
+// Enforcer names an enforcer's Deployment, Service, ServiceAccount and their like. The schema
+// keeps an enforcer's name short and without dots, so it fits in every name and label here.
+func Enforcer(enforcer string) string { return "headgate-" + enforcer }
+
+// Redis names an enforcer's managed Redis.
+func Redis(enforcer string) string { return Enforcer(enforcer) + "-redis" }
+
+// Routes names an enforcer's routes ConfigMap.
+func Routes(enforcer string) string { return Enforcer(enforcer) + "-routes" }
+
+// Keys names an enforcer's generated Secret. The manager cannot read a Secret to see who made it,
+// so the name holds something that nobody could know before the enforcer existed.
+func Keys(enforcer string, uid types.UID) string {
+	return Enforcer(enforcer) + "-keys-" + digest(string(uid), 8)
+}
+
+// Policy names the ConfigMap that holds a policy for an enforcer. Joined names are ambiguous
+// ("a-b/c" and "a/b-c"), so a digest too long to forge keeps tenants apart.
+func Policy(enforcer string, policy types.NamespacedName) string {
+	readable := Enforcer(enforcer) + "-" + policy.Namespace + "-" + strings.ReplaceAll(policy.Name, ".", "-")
+	return readable[:min(len(readable), 160)] + "-" + digest(enforcer+"/"+policy.String(), 32)
+}
+
+// Host is a Service's name in the cluster's DNS, whatever the cluster's domain is.
+func Host(namespace, service string) string { return service + "." + namespace + ".svc" }
+
+func digest(text string, length int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:length]
+}

@@ -1,0 +1,176 @@
+package observe
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Expectation is what an enforcer's pods should come to run. Polling is fast until they do.
+type Expectation struct {
+	UID   types.UID
+	Token string
+	// Hashes is by "<namespace>/<name>".
+	Hashes map[string]string
+	Routes []wire.Route
+}
+
+func (e *Expectation) metBy(view *View) bool {
+	if view.ReadyPods == 0 {
+		return true // a pod's event ends the wait
+	}
+	for policy, hash := range e.Hashes {
+		if !view.Runs(policy, hash) {
+			return false
+		}
+	}
+	for _, route := range e.Routes {
+		if !view.Bound(route) {
+			return false
+		}
+	}
+	return true
+}
+
+// Observer runs one polling loop per enforcer.
+type Observer struct {
+	pods     client.Reader
+	http     *http.Client
+	interval time.Duration
+	changed  func(enforcer types.NamespacedName, change Change)
+	ctx      context.Context
+
+	mu      sync.Mutex
+	watches map[types.NamespacedName]*watch
+}
+
+type watch struct {
+	key      types.NamespacedName
+	uid      types.UID
+	expected atomic.Pointer[Expectation]
+	view     atomic.Pointer[View]
+	poke     chan struct{}
+	stop     context.CancelFunc
+}
+
+// New returns an Observer that reads usage every interval, until ctx ends.
+func New(ctx context.Context, pods client.Reader, interval time.Duration, changed func(types.NamespacedName, Change)) *Observer {
+	return &Observer{
+		pods: pods, http: newHTTPClient(), interval: interval, changed: changed, ctx: ctx,
+		watches: map[types.NamespacedName]*watch{},
+	}
+}
+
+// Expect starts to poll an enforcer, or tells its loop that the configuration has changed.
+func (o *Observer) Expect(enforcer types.NamespacedName, expected *Expectation) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	w := o.watches[enforcer]
+	if w != nil && w.uid == expected.UID {
+		if !reflect.DeepEqual(w.expected.Swap(expected), expected) {
+			w.wake()
+		}
+		return
+	}
+	if w != nil {
+		w.stop()
+	}
+	ctx, stop := context.WithCancel(o.ctx)
+	w = &watch{key: enforcer, uid: expected.UID, poke: make(chan struct{}, 1), stop: stop}
+	w.expected.Store(expected)
+	o.watches[enforcer] = w
+	go o.run(ctx, w)
+}
+
+// Poke asks for a poll now, as when a pod has come or gone.
+func (o *Observer) Poke(enforcer types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if w := o.watches[enforcer]; w != nil {
+		w.wake()
+	}
+}
+
+// Forget stops polling an enforcer.
+func (o *Observer) Forget(enforcer types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if w := o.watches[enforcer]; w != nil {
+		w.stop()
+		delete(o.watches, enforcer)
+	}
+}
+
+// View returns the latest View of an enforcer, or nil before its first poll has ended.
+func (o *Observer) View(enforcer types.NamespacedName, uid types.UID) *View {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if w := o.watches[enforcer]; w != nil && w.uid == uid {
+		return w.view.Load()
+	}
+	return nil
+}
+
+func (w *watch) wake() {
+	select {
+	case w.poke <- struct{}{}:
+	default:
+	}
+}
+
+// fastestPoll is the pause between polls just after a change. It then grows with the time spent
+// waiting, so that a pod that never catches up is not hammered.
+const fastestPoll = 25 * time.Millisecond
+
+func (o *Observer) run(ctx context.Context, w *watch) {
+	poller := poller{http: o.http}
+	changedAt, usageAt := time.Now(), time.Time{}
+	for ctx.Err() == nil {
+		expected, before := w.expected.Load(), w.view.Load()
+		withUsage := time.Since(usageAt) >= o.interval
+		pods, err := readyPods(ctx, o.pods, w.key)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "listing enforcer pods", "enforcer", w.key)
+		}
+		var view *View
+		if err == nil {
+			view = poller.poll(ctx, pods, expected.Token, withUsage)
+		}
+		if view != nil && ctx.Err() == nil {
+			if withUsage {
+				usageAt = time.Now()
+			} else {
+				view.keepUsage(before)
+			}
+			view.UID = w.uid
+			w.view.Store(view)
+			o.changed(w.key, diff(before, view))
+		}
+		pause := o.interval - time.Since(usageAt)
+		if view == nil || !expected.metBy(view) {
+			pause = min(o.interval, max(fastestPoll, time.Since(changedAt)/8))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		case <-w.poke:
+			changedAt = time.Now()
+		}
+	}
+}
+
+func (v *View) keepUsage(before *View) {
+	for id, policy := range v.Policies {
+		policy.Usage = before.Policies[id].Usage
+		v.Policies[id] = policy
+	}
+}

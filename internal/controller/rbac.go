@@ -1,0 +1,32 @@
+package controller
+
+//go:generate go tool -modfile=../../tools/go.mod controller-gen rbac:roleName=headgate-manager paths=. output:rbac:artifacts:config=../../config/rbac
+
+// The manager creates and deletes implicit enforcers, and writes nothing else of either kind but status.
+//
+// +kubebuilder:rbac:groups=headgate.dev,resources=ratelimitpolicies,verbs=list;watch
+// +kubebuilder:rbac:groups=headgate.dev,resources=ratelimitenforcers,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=headgate.dev,resources=ratelimitpolicies/status;ratelimitenforcers/status,verbs=patch
+
+// Its own objects. Changing an object's owner, as for a recreated enforcer, takes delete.
+//
+// +kubebuilder:rbac:groups="",resources=configmaps;services;serviceaccounts;persistentvolumeclaims,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=create
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// What it only looks at. EndpointSlices give the named ports of a headless target.
+//
+// +kubebuilder:rbac:groups="",resources=namespaces;pods,verbs=list;watch
+// +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list
+
+// In its own namespace: its key, its lease, and the Events of leader election.
+//
+// +kubebuilder:rbac:groups="",namespace=headgate-system,resources=secrets,resourceNames=headgate-manager-key,verbs=get
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=headgate-system,resources=leases,verbs=create
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=headgate-system,resources=leases,resourceNames=headgate-manager,verbs=get;update
+// +kubebuilder:rbac:groups="",namespace=headgate-system,resources=events,verbs=create;patch

@@ -1,0 +1,39 @@
+package resources
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// PolicyConfigMap returns the ConfigMap by which an enforcer runs a version of a policy.
+func PolicyConfigMap(enforcer *v1alpha1.RateLimitEnforcer, version *admit.Version) *corev1.ConfigMap {
+	meta := childMeta(enforcer, names.Policy(enforcer.Name, version.Policy()), names.ComponentPolicy)
+	meta.Annotations = record(version.Record)
+	return &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{wire.PolicyKey: version.Document}}
+}
+
+type routesRecord struct {
+	Hash string `json:"hash"`
+}
+
+// RoutesConfigMap returns the ConfigMap of an enforcer's routes.
+func RoutesConfigMap(enforcer *v1alpha1.RateLimitEnforcer, routes *wire.Routes) *corev1.ConfigMap {
+	document := wire.Encode(routes)
+	meta := childMeta(enforcer, names.Routes(enforcer.Name), names.ComponentRoutes)
+	meta.Annotations = record(routesRecord{wire.Hash(document)})
+	return &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{wire.RoutesKey: string(document)}}
+}
+
+// ReadRoutes returns the routes in a ConfigMap, or nil if it is not as the manager left it.
+func ReadRoutes(configMap *corev1.ConfigMap) *wire.Routes {
+	document := []byte(configMap.Data[wire.RoutesKey])
+	if configMap.Annotations[names.RecordAnnotation] != record(routesRecord{wire.Hash(document)})[names.RecordAnnotation] {
+		return nil
+	}
+	routes, _ := wire.Decode[wire.Routes](document) // nil for a format that this release does not know
+	return routes
+}

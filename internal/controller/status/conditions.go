@@ -1,0 +1,118 @@
+// Package status turns what the manager knows into the status of policies and enforcers. It is pure.
+package status
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const maxMessage = 4096
+
+// conditions builds a list in which a condition keeps its transition time while its status stays.
+type conditions struct {
+	list       []metav1.Condition
+	generation int64
+	now        time.Time
+}
+
+func newConditions(old []metav1.Condition, generation int64, now time.Time) *conditions {
+	return &conditions{list: slices.Clone(old), generation: generation, now: now}
+}
+
+func (c *conditions) set(kind string, value bool, reason, message string) {
+	status := metav1.ConditionFalse
+	if value {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&c.list, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: Clip(message, maxMessage),
+		ObservedGeneration: c.generation, LastTransitionTime: seconds(c.now),
+	})
+}
+
+// setUnless makes a condition true, unless there is an obstacle.
+func (c *conditions) setUnless(kind string, obstacle *admit.Issue, reason, message string) {
+	if obstacle != nil {
+		reason, message = obstacle.Reason, obstacle.Message
+	}
+	c.set(kind, obstacle == nil, reason, message)
+}
+
+// accept sets Accepted and Stalled. A missing object does not stall: a GitOps tool may be about
+// to create it, and would give up on seeing Stalled.
+func (c *conditions) accept(refusal *admit.Issue) {
+	c.setUnless(v1alpha1.ConditionAccepted, refusal, v1alpha1.ReasonAccepted, "The spec is valid")
+	waits := []string{v1alpha1.ReasonTargetNotFound, v1alpha1.ReasonEnforcerNotFound, v1alpha1.ReasonConsumersNotFound}
+	if refusal == nil || slices.Contains(waits, refusal.Reason) {
+		meta.RemoveStatusCondition(&c.list, v1alpha1.ConditionStalled)
+		return
+	}
+	c.set(v1alpha1.ConditionStalled, true, refusal.Reason, refusal.Message)
+}
+
+// degrade takes its reason from the first issue, and tells of them all.
+func (c *conditions) degrade(issues []admit.Issue) {
+	if len(issues) == 0 {
+		c.set(v1alpha1.ConditionDegraded, false, v1alpha1.ReasonAsExpected, "")
+		return
+	}
+	lines := []string{issues[0].Message}
+	for _, issue := range issues[1:] {
+		lines = append(lines, issue.Reason+": "+issue.Message)
+	}
+	c.set(v1alpha1.ConditionDegraded, true, issues[0].Reason, strings.Join(lines, "\n"))
+}
+
+// Differ reports whether two lists of conditions differ in more than their messages.
+func Differ(a, b []metav1.Condition) bool {
+	return !slices.EqualFunc(a, b, func(a, b metav1.Condition) bool {
+		return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
+	})
+}
+
+func storeIssue(view *observe.View) *admit.Issue {
+	switch {
+	case view == nil:
+		return nil
+	case view.Store.State == wire.StoreDown:
+		return admit.Issuef(v1alpha1.ReasonStoreDown, "Redis does not answer, so onStoreError applies: %s", view.Store.Message)
+	case view.Store.State == wire.StoreFull:
+		return admit.Issuef(v1alpha1.ReasonStoreFull, "Redis is out of memory, so onStoreError applies: %s", view.Store.Message)
+	}
+	return nil
+}
+
+func faultIssue(fault wire.Fault) *admit.Issue {
+	return admit.Issuef(v1alpha1.ReasonLoadFailed, "A pod cannot use %s: %s", fault.Source, fault.Message)
+}
+
+// present returns the issues that are not nil.
+func present(issues ...*admit.Issue) []admit.Issue {
+	var list []admit.Issue
+	for _, issue := range issues {
+		if issue != nil {
+			list = append(list, *issue)
+		}
+	}
+	return list
+}
+
+// seconds is a time as it comes back from the API server.
+func seconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
+
+// Clip cuts text to at most length bytes, between characters.
+func Clip(text string, length int) string {
+	if len(text) <= length {
+		return text
+	}
+	return strings.ToValidUTF8(text[:length-len("…")], "") + "…"
+}
