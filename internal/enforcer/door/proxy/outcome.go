@@ -44,6 +44,11 @@ func (o *outcome) watch(response *http.Response) {
 		o.settleCosts(true)
 		return
 	}
+	if response.Request.Method == http.MethodHead { // its headers are its last piece
+		o.settleCosts(true)
+		o.finish()
+		return
+	}
 	o.body, response.Body = response.Body, o
 }
 

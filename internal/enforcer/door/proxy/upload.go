@@ -22,6 +22,8 @@ type upload struct {
 	// timer is set for an HTTP/1 body of known length, which has no reason to pause.
 	timer *http.ResponseController
 	http2 bool
+	// large is set for a body that is known to be too long to keep.
+	large bool
 
 	mu sync.Mutex
 	// kept is all that has been read from the client, while replayable.
@@ -33,7 +35,7 @@ type upload struct {
 }
 
 func newUpload(w http.ResponseWriter, r *http.Request) *upload {
-	u := &upload{body: r.Body, http2: r.ProtoMajor == 2, replayable: r.ContentLength <= maxReplay}
+	u := &upload{body: r.Body, http2: r.ProtoMajor == 2, large: r.ContentLength > maxReplay, replayable: true}
 	if !u.http2 && r.ContentLength > 0 {
 		u.timer = http.NewResponseController(w)
 	}
@@ -111,7 +113,7 @@ func (a *attempt) Read(into []byte) (int, error) {
 	if a.err == nil {
 		a.err = err
 	}
-	if a.replayable = a.replayable && len(a.kept)+n <= maxReplay; a.replayable {
+	if a.replayable = a.replayable && !a.large && len(a.kept)+n <= maxReplay; a.replayable {
 		a.kept = append(a.kept, into[:n]...)
 	} else {
 		a.kept = nil

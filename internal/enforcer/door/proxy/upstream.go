@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"syscall"
 	"time"
@@ -102,6 +103,8 @@ func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	transport := u.http1
 	if r.ProtoMajor == 2 {
 		transport = u.http2[maphash.String(u.seed, r.RemoteAddr)%http2Lanes]
+	} else if r.Method != http.MethodGet || r.Body != nil { // a plain GET can always be sent again
+		httptrace.ContextClientTrace(r.Context()).GotConn = closeIfStale // ReverseProxy makes one for each request
 	}
 	response, err := transport.RoundTrip(r)
 	if err == nil || !safeToResend(r, err) {
