@@ -1,0 +1,36 @@
+package source
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// publisher passes on the snapshots that differ from the one before, and logs each fault once.
+type publisher struct {
+	logger *slog.Logger
+	apply  func(wire.Snapshot)
+	last   *wire.Snapshot
+}
+
+// publish relies on an unchanged policy, and unchanged routes, keeping their address.
+func (p *publisher) publish(snapshot wire.Snapshot) {
+	logged := map[wire.Fault]bool{}
+	if last := p.last; last != nil {
+		if slices.Equal(last.Policies, snapshot.Policies) && last.Routes == snapshot.Routes && slices.Equal(last.Faults, snapshot.Faults) {
+			return
+		}
+		for _, fault := range last.Faults {
+			logged[fault] = true
+		}
+	}
+	for _, fault := range snapshot.Faults {
+		if !logged[fault] {
+			p.logger.Warn("cannot use part of the configuration", "source", fault.Source, "error", fault.Message)
+		}
+	}
+	// The receiver may keep or extend the slices that it is given.
+	p.last = &wire.Snapshot{Policies: slices.Clone(snapshot.Policies), Routes: snapshot.Routes, Faults: slices.Clone(snapshot.Faults)}
+	p.apply(snapshot)
+}
