@@ -8,3 +8,4 @@
 package v1alpha1
 
 //go:generate go tool -modfile=../../tools/go.mod controller-gen object crd paths=. output:crd:dir=../../config/crd
+//go:generate go run ../../hack/apidocs ../../docs/api.md
