@@ -137,7 +137,7 @@ func (x *exchange) waitForTurn() bool {
 		defer func() { <-fetched }()
 	}
 	if err := x.listener.door.engine.Wait(r.Context(), &x.decision); err != nil {
-		x.lastOnConnection = r.ProtoMajor == 1
+		x.lastOnConnection = x.lastOnConnection || r.ProtoMajor == 1 // the body may be half read
 		x.refuseWith(http.StatusServiceUnavailable, "the request could not wait for its turn")
 		return false
 	}

@@ -15,15 +15,16 @@ import (
 	"net/url"
 	"syscall"
 	"time"
-
-	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 )
 
 const (
-	dialTimeout      = 10 * time.Second
-	handshakeTimeout = 10 * time.Second
-	continueTimeout  = time.Second
-	maxIdleConns     = 1024
+	dialTimeout       = 10 * time.Second
+	handshakeTimeout  = 10 * time.Second
+	continueTimeout   = time.Second
+	maxIdleConns      = 1024
+	maxResponseHeader = 1 << 20
+	// streamWindow is how much of an HTTP/2 response may wait in memory for a slow client.
+	streamWindow = 512 << 10
 	// http2Lanes is the number of HTTP/2 connections that clients are spread over. A Service
 	// balances by connection, so a single one would send everything to one pod.
 	http2Lanes = 32
@@ -71,7 +72,8 @@ func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
 		MaxIdleConnsPerHost:    maxIdleConns,
 		IdleConnTimeout:        plainIdleTimeout,
 		ExpectContinueTimeout:  continueTimeout,
-		MaxResponseHeaderBytes: 8 * graceful.MaxHeaderBytes,
+		MaxResponseHeaderBytes: maxResponseHeader,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow},
 	}
 	if u.url.Scheme == "https" {
 		transport.IdleConnTimeout = tlsIdleTimeout
