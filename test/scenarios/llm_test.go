@@ -1,0 +1,77 @@
+package scenarios
+
+import (
+	"bufio"
+	"compress/gzip"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+// Each of these ends an answer of 30,000 tokens. Anthropic's also begins one.
+const (
+	firstEvent   = "event: message_start\ndata: {\"message\":{\"usage\":{\"input_tokens\":10000,\"output_tokens\":1}}}\n\n"
+	messagesEnd  = "event: message_delta\ndata: {\"usage\":{\"output_tokens\":20000}}\n\nevent: message_stop\ndata: {}\n\n"
+	chatEnd      = "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":10000,\"completion_tokens\":20000,\"total_tokens\":30000}}\n\ndata: [DONE]\n\n"
+	responsesEnd = "event: response.completed\ndata: {\"response\":{\"usage\":{\"input_tokens\":10000,\"output_tokens\":20000}}}\n\n"
+	wordEvent    = "data: {\"delta\":\"word\"}\n\n"
+)
+
+func TestATokenBudgetCountsWhatEachStreamReports(t *testing.T) {
+	t.Parallel()
+	// The model ends its answer only once the client has read the beginning.
+	clientIsReading := make(chan struct{}, 1)
+	model := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		end := map[string]string{"/v1/chat/completions": chatEnd, "/v1/responses": responsesEnd, "/v1/messages": messagesEnd}[r.URL.Path]
+		if end == "" {
+			fmt.Fprint(w, `{"data":[]}`)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Content-Encoding", "gzip")
+		stream := gzip.NewWriter(w)
+		defer stream.Close()
+		if end == messagesEnd {
+			fmt.Fprint(stream, firstEvent)
+		}
+		fmt.Fprint(stream, wordEvent)
+		_ = stream.Flush()
+		w.(http.Flusher).Flush()
+		select {
+		case <-clientIsReading:
+			fmt.Fprint(stream, end)
+		case <-t.Context().Done():
+		}
+	})
+	d := deploy(t, setup{samples: []string{"llm-token-budget.yaml"}, targets: []string{"llm"}, upstream: model})
+	d.client.Timeout = patience
+	ask := func(key, path string) call {
+		return call{target: "llm", method: "POST", path: path, header: http.Header{"X-Api-Key": {key}}}
+	}
+
+	for i, path := range []string{"/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1/chat/completions"} {
+		a, err := d.open(t.Context(), ask("alice", path))
+		must(t, err)
+		if want := 100000 - 30000*i - 2000; a.StatusCode != http.StatusOK || a.number("X-RateLimit-Remaining") != want {
+			t.Fatalf("%s: %s with %v, want %d remaining", path, a.Status, a.Header, want)
+		}
+		lines := bufio.NewScanner(a.Body)
+		for lines.Scan() {
+			if strings.Contains(lines.Text(), "word") {
+				clientIsReading <- struct{}{}
+			}
+		}
+		must(t, lines.Err())
+	}
+	if denial := d.expect(http.StatusTooManyRequests, ask("alice", "/v1/messages")); denial.limitName() != "tokens" {
+		t.Errorf("denied with %s", denial.text)
+	}
+
+	// Another key has its own budget, and the deposit stands for a response without a figure.
+	d.expect(http.StatusOK, ask("bob", "/v1/files"))
+	if a := d.expect(http.StatusOK, ask("bob", "/v1/files")); a.number("X-RateLimit-Remaining") != 96000 {
+		t.Errorf("after two deposits: %v", a.Header)
+	}
+	d.expect(http.StatusForbidden, ask("", "/v1/messages"))
+}
