@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -51,9 +52,10 @@ func Forward(ctx context.Context, config *rest.Config, core corev1client.CoreV1I
 		return "", err
 	}
 	// As kubectl does: WebSocket first, and SPDY for API servers and proxies that refuse it.
-	dialer := &watchedDialer{Dialer: portforward.NewFallbackDialerForStreaming(tunnel,
-		spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url),
-		func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) })}
+	watched := &statusWatcher{RoundTripper: transport}
+	dialer := portforward.NewFallbackDialerForStreaming(tunnel,
+		spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: watched}, http.MethodPost, url),
+		func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) })
 
 	ready, failed := make(chan struct{}), make(chan error, 1)
 	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"},
@@ -67,7 +69,10 @@ func Forward(ctx context.Context, config *rest.Config, core corev1client.CoreV1I
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case err := <-failed:
-		return "", cmp.Or(dialer.err, err, ctx.Err())
+		if err = cmp.Or(err, ctx.Err()); watched.status == http.StatusForbidden {
+			err = &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonForbidden, Message: err.Error()}}
+		}
+		return "", err
 	}
 	ports, err := forwarder.GetPorts()
 	if err != nil {
@@ -76,14 +81,16 @@ func Forward(ctx context.Context, config *rest.Config, core corev1client.CoreV1I
 	return fmt.Sprintf("127.0.0.1:%d", ports[0].Local), nil
 }
 
-// watchedDialer keeps the API server's error, which the forwarder flattens into text.
-type watchedDialer struct {
-	httpstream.Dialer
-	err error
+// statusWatcher keeps the status of the API server's answer, which the dialer flattens into text.
+type statusWatcher struct {
+	http.RoundTripper
+	status int
 }
 
-func (d *watchedDialer) Dial(protocols ...string) (httpstream.Connection, string, error) {
-	connection, protocol, err := d.Dialer.Dial(protocols...)
-	d.err = err
-	return connection, protocol, err
+func (w *statusWatcher) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := w.RoundTripper.RoundTrip(request)
+	if err == nil {
+		w.status = response.StatusCode
+	}
+	return response, err
 }

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/schema"
+	"github.com/headgate-dev/headgate/internal/source"
+)
+
+// check reads files and directories, and finds all that a cluster would hold against them.
+func (a *app) check(paths []string) (*validation, error) {
+	if err := oneStdin(paths); err != nil {
+		return nil, err
+	}
+	files := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "-" })
+	documents := source.ReadDocuments(files...)
+	if len(files) < len(paths) {
+		documents = append(documents, source.ParseDocuments("standard input", a.In)...)
+	}
+	v := &validation{Policies: []string{}, Findings: unreadDirectories(files)}
+	var sound []source.Result
+	for _, result := range source.Compile(documents) {
+		errs := errorsOf(&result)
+		v.Findings = append(append(v.Findings, errs...), remarksOn(&result)...)
+		if len(errs) == 0 && result.Compiled != nil {
+			sound = append(sound, result)
+		}
+	}
+	v.admit(sound)
+	if len(v.Policies) == 0 && v.errors() == 0 {
+		v.Findings = append(v.Findings, finding{Severity: severityError, Message: "the files hold no RateLimitPolicy of " + v1alpha1.GroupVersion.String()})
+	}
+	v.Valid = v.errors() == 0
+	return v, nil
+}
+
+// unreadDirectories keeps a policy in a subdirectory from passing unseen.
+func unreadDirectories(paths []string) []finding {
+	findings := []finding{}
+	for _, path := range paths {
+		entries, _ := os.ReadDir(path) // the reader reports a path that cannot be read
+		for _, entry := range entries {
+			below := filepath.Join(path, entry.Name())
+			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && !slices.ContainsFunc(paths, func(p string) bool { return filepath.Clean(p) == below }) {
+				findings = append(findings, finding{Severity: severityNote, File: below, Message: "a subdirectory is not read; give it its own -f"})
+			}
+		}
+	}
+	return findings
+}
+
+func about(result *source.Result, severity, path, message string) finding {
+	f := finding{Severity: severity, File: result.File, Line: result.Line, Field: path, Message: message}
+	if object := result.Object; object != nil {
+		f.Object = object.GetKind() + " " + object.GetNamespace() + "/" + object.GetName()
+	}
+	return f
+}
+
+// errorAbout takes the field from an error's text, where that starts with one.
+func errorAbout(result *source.Result, text string) finding {
+	if path, message, found := strings.Cut(text, ": "); found && !strings.Contains(path, " ") && strings.Contains(path, ".") {
+		return about(result, severityError, path, message)
+	}
+	return about(result, severityError, "", text)
+}
+
+// errorsOf lists the schema's errors and then the compiler's. Since the compiler repeats the
+// schema's checks, it is heard only on what the schema has not covered.
+func errorsOf(result *source.Result) (findings []finding) {
+	var refused field.ErrorList
+	if result.Object != nil && result.Object.GetAPIVersion() == v1alpha1.GroupVersion.String() {
+		refused = schema.Validate(result.Object)
+	}
+	for _, err := range refused {
+		// An error about the whole object has no path, which prints so.
+		findings = append(findings, about(result, severityError, strings.TrimPrefix(err.Field, "<nil>"), err.ErrorBody()))
+	}
+	covered := len(findings) > 0
+	for _, err := range result.Errors {
+		var invalid *field.Error
+		var unknown kjson.FieldError
+		switch {
+		case errors.As(err, &invalid):
+			if !slices.ContainsFunc(refused, func(said *field.Error) bool { return repeats(said, invalid) }) {
+				findings = append(findings, about(result, severityError, invalid.Field, invalid.ErrorBody()))
+			}
+		case covered && (errors.As(err, &unknown) || result.Policy == nil):
+		default:
+			findings = append(findings, errorAbout(result, err.Error()))
+		}
+	}
+	return findings
+}
+
+// repeats allows for a CEL rule, which names the object that holds the field.
+func repeats(said, next *field.Error) bool {
+	return said.Field == next.Field || strings.HasPrefix(next.Field, said.Field) && next.Detail != "" && strings.Contains(said.Detail, next.Detail)
+}
+
+func remarksOn(result *source.Result) (findings []finding) {
+	const consumers = "spec.consumers.configMapRef"
+	for _, warning := range result.Warnings {
+		findings = append(findings, about(result, severityWarning, consumers, warning))
+	}
+	if name := result.MissingConfigMap; name != "" {
+		findings = append(findings, about(result, severityNote, consumers, "ConfigMap "+name+" is not among the files, so no consumer is known or checked"))
+	}
+	if name := result.MissingEnforcer; name != "" {
+		findings = append(findings, about(result, severityNote, "spec.enforcerRef",
+			"RateLimitEnforcer "+name+" is not among the files, so its clientIP defaults and jwksHosts are not applied"))
+	}
+	return findings
+}
+
+// admit keeps the policies that do not conflict with another of their namespace.
+func (v *validation) admit(sound []source.Result) {
+	byNamespace := map[string][]admit.Candidate{}
+	for _, result := range sound {
+		candidate := admit.Candidate{Policy: result.Policy, Current: admit.NewVersion(result.Policy, result.Compiled)}
+		byNamespace[result.Policy.Namespace] = append(byNamespace[result.Policy.Namespace], candidate)
+	}
+	refusals := map[string]string{}
+	for _, candidates := range byNamespace {
+		maps.Copy(refusals, conflicts(candidates))
+	}
+	for _, result := range sound {
+		if id := result.Compiled.ID(); refusals[id] != "" {
+			v.Findings = append(v.Findings, errorAbout(&result, refusals[id]))
+		} else {
+			v.Policies, v.compiled = append(v.Policies, id), append(v.compiled, givenPolicy{result.Compiled, result.File})
+		}
+	}
+}

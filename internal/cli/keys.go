@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/cli/admin"
+	"github.com/headgate-dev/headgate/internal/cli/render"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+const keyHelp = `
+
+KEY is the raw value, or the key as status and top show it. Give one argument for each part of
+the key, '*' for a shared counter, or - to read a secret value from standard input.
+
+It port-forwards to one enforcer pod, so it needs to list pods and create pods/portforward in the
+enforcer's namespace.`
+
+// keyCommand is what inspect, reset and allow share.
+type keyCommand struct {
+	*app
+	path      string
+	request   wire.KeyRequest
+	adminAddr string
+}
+
+func (a *app) newKeyCommand(path string, command *cobra.Command) *keyCommand {
+	k := &keyCommand{app: a, path: path}
+	command.Long = command.Short + "." + keyHelp
+	command.Args, command.ValidArgsFunction = cobra.MinimumNArgs(1), a.completeFirstPolicy
+	command.Flags().StringVar(&k.request.Limit, "limit", "", "Only this limit, in place of each one whose key has as many parts")
+	command.Flags().StringVar(&k.request.Tier, "tier", "", "Show the allowance of this tier; a consumer's own is the default")
+	command.Flags().StringVar(&k.adminAddr, "admin-addr", "", "HOST:PORT of the admin door of an enforcer outside Kubernetes")
+	completeFlag(command, "limit", a.completeInPolicy(limitNames))
+	completeFlag(command, "tier", a.completeInPolicy(tierNames))
+	return k
+}
+
+func (a *app) inspectCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "inspect POLICY KEY...", Short: "Show one key's remaining allowance, bans and passes",
+		Example: "  kubectl headgate inspect orders 203.0.113.7\n  kubectl headgate inspect orders sha256:9f86d081884c7d659a2feaa0c55ad015",
+	}
+	k := a.newKeyCommand(wire.InspectPath, command)
+	command.RunE = action(func(ctx context.Context, args []string) error { return k.run(ctx, args, "") })
+	return command
+}
+
+func (a *app) resetCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "reset POLICY KEY...", Short: "Give one key its whole allowance back, and lift its bans",
+		Example: "  kubectl headgate reset orders user-17 --limit per-user",
+	}
+	k := a.newKeyCommand(wire.ResetPath, command)
+	command.RunE = action(func(ctx context.Context, args []string) error { return k.run(ctx, args, "Reset.") })
+	return command
+}
+
+func (a *app) allowCommand() *cobra.Command {
+	var span string
+	var revoke bool
+	command := &cobra.Command{
+		Use: "allow POLICY KEY... (--for DURATION | --revoke)", Short: "Let one key through for a while, on every replica",
+		Example: "  kubectl headgate allow orders user-17 --for 1h\n  kubectl headgate allow orders user-17 --revoke",
+	}
+	k := a.newKeyCommand(wire.AllowPath, command)
+	command.RunE = action(func(ctx context.Context, args []string) error {
+		if revoke {
+			return k.run(ctx, args, "The key has no pass now. Every replica follows within a second.")
+		}
+		length, err := v1alpha1.Duration(span).Parse()
+		if err != nil || length < time.Second || length > wire.MaxPass {
+			return fail(exitUsage, "--for takes a duration from 1s to %s, such as 90m, not %q", render.Span(wire.MaxPass), span)
+		}
+		k.request.ForMs = length.Milliseconds()
+		return k.run(ctx, args, "Let through for "+render.Span(length)+". Every replica follows within a second.")
+	})
+	command.Flags().StringVar(&span, "for", "", "How long, such as 15m, 1h or 2d; at most 7d")
+	command.Flags().BoolVar(&revoke, "revoke", false, "End the key's pass now")
+	command.MarkFlagsOneRequired("for", "revoke")
+	command.MarkFlagsMutuallyExclusive("for", "revoke")
+	return command
+}
+
+func (k *keyCommand) run(ctx context.Context, args []string, done string) error {
+	if err := k.readKey(args[1:]); err != nil {
+		return err
+	}
+	call := k.callPod
+	if k.adminAddr != "" {
+		call = k.callAddr
+	}
+	response, err := call(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	return k.print(response, func(w io.Writer) {
+		if done != "" {
+			render.Line(w, "%s", done)
+		}
+		printKeyStates(w, response.Limits, time.Now())
+	})
+}
+
+func (k *keyCommand) readKey(parts []string) error {
+	// A key left out by mistake must not change the counter that every client shares.
+	if len(parts) == 0 && k.request.Limit == "" && k.path != wire.InspectPath {
+		return fail(exitUsage, "name a key, or '*' for a shared counter")
+	}
+	if i := slices.Index(parts, "-"); i >= 0 {
+		const maxKey = 16 << 10
+		value, err := io.ReadAll(io.LimitReader(k.In, maxKey+1))
+		if err != nil {
+			return err
+		}
+		if parts[i] = strings.TrimSpace(string(value)); len(value) > maxKey || strings.Contains(parts[i], "\n") {
+			return fail(exitInvalid, "standard input must hold one key, on one line of at most 16 KiB")
+		}
+	}
+	k.request.Key = parts
+	return nil
+}
+
+func (k *keyCommand) callAddr(ctx context.Context, policy string) (wire.KeyResponse, error) {
+	k.adminAddr = strings.TrimSuffix(strings.TrimPrefix(k.adminAddr, "http://"), "/")
+	if _, _, err := net.SplitHostPort(k.adminAddr); err != nil {
+		return wire.KeyResponse{}, fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
+	}
+	namespace, name, err := splitName(policy, cmp.Or(*k.kube.Namespace, metav1.NamespaceDefault))
+	if err != nil {
+		return wire.KeyResponse{}, err
+	}
+	k.request.Policy = namespace + "/" + name
+	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+	defer cancel()
+	return k.call(ctx, k.adminAddr)
+}
+
+func (k *keyCommand) callPod(ctx context.Context, name string) (response wire.KeyResponse, err error) {
+	c, err := k.connect()
+	if err != nil {
+		return response, err
+	}
+	policy, err := c.policy(ctx, name)
+	if err != nil {
+		return response, err
+	}
+	if limits := limitNames(&policy.Spec); k.request.Limit != "" && !slices.Contains(limits, k.request.Limit) {
+		return response, fail(exitNotFound, "policy %s has no limit %q; it has %s", policy.Name, k.request.Limit, strings.Join(limits, ", "))
+	}
+	k.request.Policy = policy.Namespace + "/" + policy.Name
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	addr, err := c.forwardToEnforcer(ctx, enforcerOf(policy))
+	if err == nil {
+		response, err = k.call(ctx, addr)
+	}
+	if state, message := stateOf(policy); err != nil && codeOf(err) != exitForbidden && state != "Ready" && state != "NoTraffic" {
+		err = fail(codeOf(err), "%w\nThe policy is %s: %s", err, state, message)
+	}
+	return response, err
+}
+
+// forwardToEnforcer reaches any one ready pod. Counters and passes are in Redis, which all share.
+func (c *cluster) forwardToEnforcer(ctx context.Context, enforcer v1alpha1.EnforcerRef) (string, error) {
+	ready, total, err := admin.ReadyPods(ctx, c.core, enforcer.Namespace, enforcer.Name)
+	if err != nil {
+		return "", apiFailure(err, "list", "pods", enforcer.Namespace)
+	}
+	err = fail(exitUnavailable, "enforcer %s/%s has no ready pod (0 of %d); see 'kubectl describe ratelimitenforcer %[2]s -n %[1]s'",
+		enforcer.Namespace, enforcer.Name, total)
+	for _, pod := range ready {
+		addr, failure := admin.Forward(ctx, c.config, c.core, enforcer.Namespace, pod)
+		if err = apiFailure(failure, "create", "pods/portforward", enforcer.Namespace); err == nil || codeOf(err) == exitForbidden {
+			return addr, err
+		}
+	}
+	return "", err
+}
+
+func (k *keyCommand) call(ctx context.Context, addr string) (wire.KeyResponse, error) {
+	response, err := admin.Call(ctx, addr, k.path, k.request)
+	if err == nil {
+		return response, nil
+	}
+	code := exitUnavailable
+	if refusal := (*admin.Refusal)(nil); errors.As(err, &refusal) {
+		switch {
+		case refusal.Status == http.StatusNotFound:
+			code = exitNotFound
+		case refusal.Status == http.StatusForbidden:
+			code = exitForbidden
+		case refusal.Status < http.StatusInternalServerError:
+			code = exitInvalid
+		default:
+			err = errors.New("the enforcer cannot use its store: " + refusal.Message)
+		}
+	}
+	return response, &failure{err, code}
+}
+
+func printKeyStates(w io.Writer, states []wire.KeyState, now time.Time) {
+	left := func(until time.Time) string {
+		if until.IsZero() {
+			return ""
+		}
+		return render.Span(max(until.Sub(now).Round(time.Second), time.Second))
+	}
+	table := render.NewTable("LIMIT", "KEY", "TIER", "USED", ">LEFT", ">FULL IN", ">BANNED FOR", ">LET THROUGH FOR")
+	for _, state := range states {
+		bar, remaining := render.Bar(state.Limit-state.Remaining, state.Limit, barCells), render.Count(state.Remaining)+"/"+render.Count(state.Limit)
+		if state.Unlimited {
+			bar, remaining = "", "unlimited"
+		}
+		table.Add(state.Name, state.Key, state.Tier, bar, remaining, left(state.ResetAt), left(state.BannedUntil), left(state.AllowedUntil))
+	}
+	table.Print(w)
+}

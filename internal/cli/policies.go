@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/cli/render"
+	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// givenPolicy is a compiled policy, and the file or cluster that it came from.
+type givenPolicy struct {
+	*wire.Policy
+	Origin string
+}
+
+// loadPolicies returns the policies of the files or, without files, the named one of the cluster.
+// What may make them differ from the real thing goes to standard error.
+func (a *app) loadPolicies(ctx context.Context, files []string, name string) ([]givenPolicy, error) {
+	if len(files) == 0 {
+		policy, err := a.clusterPolicy(ctx, name)
+		return []givenPolicy{{policy, "in the cluster"}}, err
+	}
+	checked, err := a.check(files)
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range checked.Findings {
+		finding.print(a.ErrOut)
+	}
+	return checked.compiled, checked.err()
+}
+
+func (a *app) clusterPolicy(ctx context.Context, name string) (*wire.Policy, error) {
+	c, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	policy, err := c.policy(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	ref, inputs := policy.Enforcer(), compile.Inputs{Enforcer: &v1alpha1.RateLimitEnforcer{}}
+	err = c.headgate.Get().Namespace(ref.Namespace).Resource(enforcerResource).Name(ref.Name).Do(ctx).Into(inputs.Enforcer)
+	// A tenant often may not read a shared enforcer, which gives only defaults.
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		inputs.Enforcer = nil
+		render.Line(a.ErrOut, "note: the enforcer's clientIP defaults are left out: %v", err)
+	} else if err != nil {
+		return nil, apiFailure(err, "get", enforcerResource, ref.Namespace)
+	}
+	if consumers := policy.Spec.Consumers; consumers != nil {
+		configMap, err := c.core.ConfigMaps(policy.Namespace).Get(ctx, consumers.ConfigMapRef.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			render.Line(a.ErrOut, "note: no consumers are known: %v", err)
+		case err != nil:
+			return nil, apiFailure(err, "get", "configmaps", policy.Namespace)
+		default:
+			inputs.Consumers = configMap.Data
+		}
+	}
+	result, errs := compile.Policy(policy, inputs)
+	if len(errs) > 0 {
+		return nil, fail(exitInvalid, "policy %s/%s is invalid: %w", policy.Namespace, policy.Name, errs.ToAggregate())
+	}
+	return result.Policy, nil
+}
+
+// named returns the policies that NAME or NAMESPACE/NAME may mean. The empty name means any.
+func named(policies []givenPolicy, name string) []givenPolicy {
+	return slices.DeleteFunc(slices.Clone(policies), func(p givenPolicy) bool { return name != "" && name != p.Name && name != p.ID() })
+}
+
+// only returns the one policy that a name means, or says how to pick one.
+func only(policies []givenPolicy, name, how string) (givenPolicy, error) {
+	found := named(policies, name)
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	var ids []string
+	for _, policy := range policies {
+		ids = append(ids, policy.ID())
+	}
+	if len(found) == 0 {
+		return givenPolicy{}, fail(exitNotFound, "the files have no policy %q; they have %s", name, strings.Join(ids, ", "))
+	}
+	return givenPolicy{}, fail(exitUsage, "pick one policy with %s: the files have %s", how, strings.Join(ids, ", "))
+}
+
+func oneStdin(paths []string) error {
+	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
+		return fail(exitUsage, "standard input can be read only once, so give - for one file")
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package simulate
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/cli/accesslog"
+	"github.com/headgate-dev/headgate/internal/cli/assume"
+	"github.com/headgate-dev/headgate/internal/cli/render"
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// coarseWindow is the window up to which times in whole seconds visibly change the result.
+const coarseWindow = 10 * time.Second
+
+// fitting cuts a policy down to what a log can feed, and records each cut in the report. A limit
+// left in without its key would count by address, and its false denials would spare other limits.
+type fitting struct {
+	log    *accesslog.Reader
+	policy *wire.Policy
+	report *PolicyReport
+}
+
+func (f *fitting) note(format string, args ...any) {
+	f.report.Notes = append(f.report.Notes, fmt.Sprintf(format, args...))
+}
+
+// fit changes the policy, and starts the report of each limit.
+func (f *fitting) fit() {
+	p := f.policy
+	p.Exempt = f.feedable(p.Exempt, "exempt", "no request is exempt by it")
+	for i, tier := range p.Tiers {
+		p.Tiers[i].Match = f.feedable(tier.Match, "tier "+tier.Name+": match", "no request gets the tier by it")
+	}
+	var kept []wire.Limit
+	for _, limit := range p.Limits {
+		report := &LimitReport{Name: limit.Name, Algorithm: limit.Algorithm, Mode: limit.Mode, NotSimulated: f.whyNot(&limit)}
+		f.report.Limits = append(f.report.Limits, report)
+		if report.NotSimulated != "" {
+			continue
+		}
+		kept = append(kept, limit)
+		if f.log.WholeSeconds() && limit.Calendar == nil &&
+			(limit.Algorithm == wire.LeakyBucket || limit.WindowMs <= coarseWindow.Milliseconds() || refillsWithinASecond(&limit)) {
+			f.note("limit %s is an estimate: the log has whole seconds, and each second's requests are spread evenly over it", limit.Name)
+		}
+	}
+	p.Limits = kept
+	if lack := f.lacksConsumer(); p.Consumers != nil && lack != "" {
+		f.note("every request counts as anonymous, and none is refused as unknown: %s", lack)
+		p.Consumers = nil
+	} else if f.log.Has(accesslog.Consumer) {
+		assume.Consumers(p)
+	}
+	assume.Claims(p)
+}
+
+func refillsWithinASecond(limit *wire.Limit) bool {
+	return limit.Algorithm == wire.TokenBucket && float64(limit.Burst)*float64(limit.WindowMs) <= 1000*float64(limit.Limit)
+}
+
+func (f *fitting) feedable(matches []wire.Match, name, effect string) (kept []wire.Match) {
+	for i := range matches {
+		if lack := f.lacksAny(readBy(matches[i : i+1])); lack != "" {
+			f.note("%s[%d] is left out, so %s: %s", name, i, effect, lack)
+		} else {
+			kept = append(kept, matches[i])
+		}
+	}
+	return kept
+}
+
+// whyNot says why a limit cannot be simulated, if it cannot.
+func (f *fitting) whyNot(limit *wire.Limit) string {
+	switch {
+	case limit.Mode == wire.ModeDisabled:
+		return "it is disabled"
+	case limit.Algorithm == wire.Concurrency && !f.log.Has(accesslog.Duration):
+		return "the log has no durations in a known unit (--field duration=NAME, --duration-unit)"
+	case len(limit.CountStatuses) > 0 && !f.log.Has(accesslog.Status):
+		return lacking("statuses", accesslog.Status)
+	case limit.ResponseCost != nil && !slices.ContainsFunc(costFields(limit.ResponseCost), f.log.Has):
+		return lacking("response costs", accesslog.Cost)
+	}
+	sources := readBy(limit.Match)
+	for _, cost := range limit.Costs {
+		sources = append(sources, readBy(cost.Match)...)
+	}
+	for _, part := range limit.Key {
+		sources = append(sources, part.Source)
+	}
+	return f.lacksAny(sources)
+}
+
+func lacking(what string, field accesslog.Field) string {
+	return fmt.Sprintf("the log has no %s (--field %s=NAME)", what, field)
+}
+
+func (f *fitting) lacksAny(sources []wire.Source) string {
+	for _, source := range sources {
+		fields := fieldsOf(source)
+		if source.From == wire.FromConsumer {
+			if lack := f.lacksConsumer(); lack != "" {
+				return lack
+			}
+		} else if !slices.ContainsFunc(fields, f.log.Has) {
+			return lacking(match.Source(source).String(), fields[0])
+		}
+	}
+	return ""
+}
+
+func (f *fitting) lacksConsumer() string {
+	switch consumers := f.policy.Consumers; {
+	case consumers == nil || len(consumers.Entries) == 0:
+		return "no consumers are known (pass their ConfigMap with -f)"
+	case f.log.Has(accesslog.Consumer) || slices.ContainsFunc(fieldsOf(consumers.Key), f.log.Has):
+		return ""
+	default:
+		return lacking("consumers' names, nor their keys in "+match.Source(consumers.Key).String(), accesslog.Consumer)
+	}
+}
+
+// readBy lists what some matches read of a request.
+func readBy(matches []wire.Match) (sources []wire.Source) {
+	for _, m := range matches {
+		add := func(from wire.From, reads bool) {
+			if reads {
+				sources = append(sources, wire.Source{From: from})
+			}
+		}
+		add(wire.FromPath, m.Path+m.PathPrefix+m.PathRegex != "")
+		add(wire.FromMethod, len(m.Methods) > 0)
+		add(wire.FromHost, len(m.Hosts) > 0)
+		add(wire.FromClientIP, len(m.SourceCIDRs) > 0)
+		for _, condition := range m.Where {
+			sources = append(sources, condition.Source)
+		}
+	}
+	return sources
+}
+
+// checkAddresses warns when most of the addresses that the policy would count are proxies'.
+func (f *fitting) checkAddresses(feed *feed) error {
+	settings := f.policy.ClientIP
+	finder, err := match.NewClientFinder(settings)
+	if err != nil {
+		return err
+	}
+	// With a header that names nobody, the finder says whether it would have believed the peer.
+	probe := http.Header{http.CanonicalHeaderKey(settings.Header): {"?"}}
+	request := enforcer.Request{Header: http.Header{}}
+	var all, ignored, proxied int64
+	for entry := range f.log.Sample() {
+		feed.fill(&request, entry)
+		client, untrusted := finder.Find(request.Peer, request.Header)
+		if all++; untrusted {
+			ignored++
+		} else if _, untrusted := finder.Find(client.Addr, probe); client.Addr.IsValid() && !untrusted {
+			proxied++
+		}
+	}
+	if ignored*2 > all {
+		f.note("%s of the requests name a client in %s, which is ignored: their address is not in clientIP.trustedProxies",
+			render.Percent(ignored, all), settings.Header)
+	}
+	if proxied*2 > all {
+		f.note("%s of the requests count as a trusted proxy's own: the log names no client behind it (--field header.%s=NAME)",
+			render.Percent(proxied, all), strings.ToLower(settings.Header))
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package simulate
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/cli/accesslog"
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Bounds on memory, for each policy.
+const (
+	maxCounters = 1_000_000
+	maxInFlight = 500_000
+)
+
+// replay is one policy's engine and its counts.
+type replay struct {
+	engine   *enforcer.Engine
+	feed     *feed
+	target   string
+	now      time.Time
+	inFlight flights
+
+	report  *PolicyReport
+	denials *series
+	limits  map[string]*limitTally
+	// shadowed is set when a Shadow limit would deny the request in hand.
+	shadowed bool
+	decision enforcer.Decision
+}
+
+func newReplay(given Policy, log *accesslog.Reader, feed *feed, timeline *timeline, enforce bool) (*replay, error) {
+	policy, err := wire.Decode[wire.Policy](wire.Encode(given.Policy)) // a copy to change
+	if err != nil {
+		return nil, err
+	}
+	// The proxy door applies every kind of limit. The report keeps its own top keys.
+	policy.Integration, policy.Targets, policy.TopKeys = wire.IntegrationProxy, []wire.Target{{Name: "log"}}, 0
+	if enforce {
+		enforceShadow(policy)
+	}
+	r := &replay{
+		feed: feed, target: policy.Namespace + "/log", denials: timeline.newSeries(), limits: map[string]*limitTally{},
+		report: &PolicyReport{Policy: policy.ID(), Origin: given.Origin},
+	}
+	fitting := fitting{log, policy, r.report}
+	fitting.fit()
+	if err := fitting.checkAddresses(feed); err != nil {
+		return nil, err
+	}
+	for _, limit := range r.report.Limits {
+		r.limits[limit.Name] = newLimitTally(limit, timeline.newSeries())
+	}
+	clock := func() time.Time { return r.now }
+	counters := lastingLeases{memory.New(memory.Options{Now: clock, MaxCounters: maxCounters})}
+	r.engine = enforcer.New(enforcer.Options{Store: counters, Now: clock, Observer: r.observe})
+	r.engine.Load(wire.Snapshot{Policies: []wire.Loaded{{Policy: policy}}})
+	if faults := r.engine.Report(false).Faults; len(faults) > 0 {
+		return nil, errors.New(faults[0].Message)
+	}
+	return r, nil
+}
+
+func enforceShadow(policy *wire.Policy) {
+	if policy.Mode == wire.ModeShadow {
+		policy.Mode = wire.ModeEnforce
+	}
+	for i := range policy.Limits {
+		if policy.Limits[i].Mode == wire.ModeShadow {
+			policy.Limits[i].Mode = wire.ModeEnforce
+		}
+	}
+}
+
+// lastingLeases stands for the renewals that a running engine makes on the wall clock.
+type lastingLeases struct{ store.Store }
+
+func (s lastingLeases) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
+	for i := range charges {
+		if charges[i].LeaseTTL != 0 {
+			charges[i].LeaseTTL = wire.MaxWindow
+		}
+	}
+	return s.Store.Take(ctx, charges, results)
+}
+
+// decide reports whether the request is denied, or would be but for Shadow.
+func (r *replay) decide(ctx context.Context, request *enforcer.Request, entry *accesslog.Entry) (bool, error) {
+	for len(r.inFlight) > 0 && !r.inFlight[0].ends.After(entry.Time) {
+		ended := heap.Pop(&r.inFlight).(*flight)
+		r.now = ended.ends
+		ended.hold.Finish(ended.outcome)
+	}
+	d := &r.decision
+	r.now, r.shadowed, request.Target = entry.Time, false, r.target
+	r.engine.Decide(ctx, request, d)
+	if d.Hold != nil {
+		if len(r.inFlight) >= maxInFlight {
+			return false, errors.New("by the log's durations, over 500,000 requests are in flight at once; check --duration-unit")
+		}
+		heap.Push(&r.inFlight, &flight{entry.Time.Add(d.Delay + entry.Duration), d.Hold, r.feed.outcome(d.Hold, entry)})
+	}
+	r.report.count(d, r.shadowed)
+	denied := !d.Passes() || r.shadowed
+	if denied {
+		r.denials.count()
+	}
+	return denied, nil
+}
+
+func (r *replay) observe(o enforcer.Observation) {
+	r.shadowed = r.shadowed || (o.Shadow && o.Denied)
+	r.limits[o.Limit].count(&o)
+}
+
+func (r *replay) finish(topKeys int) {
+	r.report.OverTime = r.denials.values
+	for _, limit := range r.report.Limits {
+		if limit.NotSimulated == "" {
+			r.report.Notes = append(r.report.Notes, r.limits[limit.Name].finish(topKeys)...)
+		}
+	}
+}
+
+// flight is an admitted request whose response has not ended.
+type flight struct {
+	ends    time.Time
+	hold    *enforcer.Hold
+	outcome enforcer.Outcome
+}
+
+// flights is a heap, the soonest to end first.
+type flights []*flight
+
+func (f flights) Len() int           { return len(f) }
+func (f flights) Less(i, j int) bool { return f[i].ends.Before(f[j].ends) }
+func (f flights) Swap(i, j int)      { f[i], f[j] = f[j], f[i] }
+func (f *flights) Push(item any)     { *f = append(*f, item.(*flight)) }
+
+func (f *flights) Pop() any {
+	last := (*f)[len(*f)-1]
+	*f = (*f)[:len(*f)-1]
+	return last
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func validate(t *testing.T, content string, args ...string) result {
+	t.Helper()
+	return runWith(t, content, append([]string{"kubectl-headgate", "validate", "-f", "-"}, args...)...)
+}
+
+func TestValidateReportsEveryErrorWithFileObjectAndField(t *testing.T) {
+	first := writeFile(t, "first.yaml", manifest("typo", "limitz: [], "+oneLimit)+manifest("good", oneLimit))
+	must(t, os.WriteFile(filepath.Join(filepath.Dir(first), "second.yaml"),
+		[]byte(manifest("regex", "exempt: [{pathRegex: '('}], "+oneLimit)+manifest("enum", "mode: Loud, "+oneLimit)), 0o600))
+	var got validation
+	run(t, "validate", "-f", filepath.Dir(first), "-o", "json").expect(exitInvalid).decode(&got)
+	var places []string
+	for _, f := range got.Findings {
+		places = append(places, strings.Join([]string{f.Severity, filepath.Base(f.File), f.Object, f.Field}, " "))
+	}
+	want := `error first.yaml RateLimitPolicy shop/typo spec.limitz
+error second.yaml RateLimitPolicy shop/regex spec.exempt[0].pathRegex
+error second.yaml RateLimitPolicy shop/enum spec.mode`
+	if got.Valid || strings.Join(places, "\n") != want {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(places, "\n"), want)
+	}
+}
+
+func TestValidateFailsWithoutAPolicy(t *testing.T) {
+	validate(t, "").expect(exitInvalid, "no RateLimitPolicy")
+	validate(t, "{apiVersion: v1, kind: Service, metadata: {name: orders}}").expect(exitInvalid, "no RateLimitPolicy")
+	run(t, "validate", "-f", t.TempDir()).expect(exitInvalid)
+	run(t, "validate", "-f", ordersFile, "-f", "missing.yaml").expect(exitInvalid, "missing.yaml")
+}
+
+func TestValidateSaysWhatItCouldNotCheck(t *testing.T) {
+	policy := manifest("a", "enforcerRef: {name: shared}, consumers: {key: {from: Header, name: X-Key}, configMapRef: {name: customers}}, "+oneLimit)
+	validate(t, policy).expect(0, "note:", "ConfigMap shop/customers is not among the files", "RateLimitEnforcer shop/shared is not among the files")
+	validate(t, policy+"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: customers, namespace: shop}, data: {acme: '{keySHA256: [zz]}'}}").
+		expect(0, "warning:", "acme")
+	run(t, "validate", "-f", ordersFile).expect(0, "1 policy is valid").without("note", "warning")
+}
+
+func TestValidateFindsConflictsBetweenPolicies(t *testing.T) {
+	validate(t, manifest("a", oneLimit)+manifest("b", oneLimit)).expect(0, "2 policies are valid")
+	validate(t, manifest("a", oneLimit)+manifest("b", "integration: Check, "+oneLimit)).expect(exitInvalid, "shop/b", "spec.targetRefs[0]", "integration")
+	validate(t, manifest("a", oneLimit)+manifest("a", oneLimit)).expect(exitInvalid, "shop/a")
+	validate(t, manifest("a", oneLimit)+strings.Replace(manifest("b", oneLimit), "{name: orders}", "{name: carts, frontService: orders-ratelimited}", 1)).
+		expect(exitInvalid, "shop/b", "front Service")
+	validate(t, manifest("a", oneLimit)+strings.Replace(manifest("b", "integration: Check, "+oneLimit), "shop", "other", 1)).expect(0)
+}
+
+func TestValidateSurvivesBrokenYAMLAndHostileNames(t *testing.T) {
+	validate(t, "a: [\n"+manifest(`"\e[2J"`, oneLimit)).expect(exitInvalid, "metadata.name").without("\x1b")
+}
