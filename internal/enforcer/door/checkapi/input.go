@@ -46,12 +46,12 @@ func readObject(w http.ResponseWriter, r *http.Request, known ...string) *object
 	o := &object{}
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err == nil && len(bytes.TrimSpace(data)) > 0 {
-		err = json.Unmarshal(data, &o.fields)
+		err = decodeAll(data, &o.fields)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		o.problem = &problem{http.StatusRequestEntityTooLarge, "body must be at most 1 MiB", "body"}
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		o.fail("body", "must be a JSON object, and cannot be read at: "+wrong.Value)
+		o.fail("body", "must be a JSON object, not a JSON "+wrong.Value)
 	} else if err != nil {
 		o.fail("body", "must be a JSON object: "+err.Error())
 	}
@@ -61,6 +61,19 @@ func readObject(w http.ResponseWriter, r *http.Request, known ...string) *object
 		}
 	}
 	return o
+}
+
+// decodeAll leaves numbers as text, so that one out of range is its own field's problem.
+func decodeAll(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		return errors.New("there is more after the object")
+	}
+	return nil
 }
 
 func (o *object) fail(field, complaint string) {
@@ -88,8 +101,9 @@ func (o *object) integer(field string, most int64) (int64, bool) {
 	if value == nil {
 		return 0, false
 	}
-	number, ok := value.(float64)
-	if !ok || number < 0 || number > float64(most) || number != math.Trunc(number) {
+	text, _ := value.(json.Number)
+	number, err := text.Float64()
+	if err != nil || number < 0 || number > float64(most) || number != math.Trunc(number) {
 		o.fail(field, fmt.Sprintf("must be a whole number from 0 to %d", most))
 		return 0, false
 	}
