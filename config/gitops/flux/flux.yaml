@@ -1,0 +1,39 @@
+# Headgate first, then the teams' policies. With wait, a Kustomization is ready only once its
+# policies are enforced, and fails at once on one that is Stalled.
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata:
+  name: headgate
+  namespace: flux-system
+spec:
+  url: https://git.example.com/platform/headgate.git
+  ref: {branch: main}
+  interval: 1m
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: headgate
+  namespace: flux-system
+spec:
+  sourceRef: {kind: GitRepository, name: headgate}
+  path: config/default
+  images:
+  - {name: headgate, newName: registry.example.com/platform/headgate, newTag: v1}
+  interval: 10m
+  prune: false # pruning the CRDs would delete every policy
+  wait: true
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: shop
+  namespace: flux-system
+spec:
+  dependsOn: [{name: headgate}]
+  sourceRef: {kind: GitRepository, name: headgate}
+  path: config/samples/app
+  interval: 10m
+  prune: true
+  wait: true
+  timeout: 3m
