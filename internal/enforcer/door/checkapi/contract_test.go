@@ -69,10 +69,9 @@ func (a *api) send(path, body string) reply {
 	a.t.Helper()
 	newRequest := func() *http.Request {
 		request := httptest.NewRequest(http.MethodPost, "http://headgate-default:8080"+path, strings.NewReader(body))
-		if body == "" {
-			request.Body = http.NoBody
+		if body != "" {
+			request.Header.Set("Content-Type", "application/json")
 		}
-		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Authorization", "Bearer "+a.token)
 		return request
 	}
