@@ -20,7 +20,7 @@ help: ## List the targets
 
 demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves it running
 	@hack/need $(API_SERVER) redis-server
-	@echo "Building Headgate. The first time takes a few minutes."
+	@printf "Building Headgate. The first time takes a few minutes.\n\n"
 	@go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/... ./hack/demo
 	@exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
 
