@@ -1,0 +1,97 @@
+package compile_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/source"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/*.out.yaml")
+
+func TestGolden(t *testing.T) {
+	for _, name := range []string{"testdata/minimal", "testdata/everything"} {
+		snapshot, err := source.ReadFiles(name + ".in.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := yaml.JSONToYAML(wire.Encode(snapshot.Policies[0].Policy))
+		if *update {
+			_ = os.WriteFile(name+".out.yaml", got, 0o644)
+		}
+		want, _ := os.ReadFile(name + ".out.yaml")
+		if diff := cmp.Diff(string(want), string(got)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+// policy adds fields to a valid spec and to its one limit.
+func policy(t *testing.T, spec, limit string) *v1alpha1.RateLimitPolicy {
+	t.Helper()
+	p := new(v1alpha1.RateLimitPolicy)
+	text := fmt.Sprintf("{metadata: {name: p, namespace: shop}, spec: {targetRefs: [{name: a}], limits: [{name: a, algorithm: FixedWindow, limit: 1, %s}], %s}}", limit, spec)
+	if err := yaml.UnmarshalStrict([]byte(text), p); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestRefusesWhatTheSchemaCannotSee(t *testing.T) {
+	shared := &v1alpha1.RateLimitEnforcer{Spec: v1alpha1.RateLimitEnforcerSpec{JWKSHosts: []string{"id.example.com"}}}
+	shared.Namespace = "platform"
+	for _, bad := range [][3]string{
+		{`exempt: [{pathRegex: "("}]`, "window: 1m", "spec.exempt[0].pathRegex"},
+		{`exempt: [{path: /api/*}]`, "window: 1m", "not a wildcard"},
+		{`exempt: [{path: "/a/{id}.json"}]`, "window: 1m", "whole segment"},
+		{"", "calendar: {period: Day, timeZone: Local}", "calendar.timeZone"},
+		{"", "window: 1m, key: [{from: PathParam, name: id}]", "no such parameter"},
+		{`response: {body: a, contentType: "a/b\r\nX: y"}`, "window: 1m", "response.contentType"},
+		{`jwt: {issuer: a, jwks: '{"keys":[{"kty":"oct","k":"YWJj"}]}'}`, "window: 1m", "public keys only"},
+		{`jwt: {issuer: a, jwksURI: "https://other.example.com/"}`, "window: 1m", "spec.jwksHosts"},
+		{`jwt: {issuer: a, jwksURI: "https://id.example.com:8443/"}`, "window: 1m", "spec.jwksHosts"},
+	} {
+		if _, errs := compile.Policy(policy(t, bad[0], bad[1]), compile.Inputs{Enforcer: shared}); !strings.Contains(fmt.Sprint(errs), bad[2]) {
+			t.Errorf("%q: got %v", bad, errs)
+		}
+	}
+	if _, errs := compile.Policy(policy(t, `jwt: {issuer: a, jwksURI: "https://id.example.com/k"}`, "window: 1m"), compile.Inputs{Enforcer: shared}); errs != nil {
+		t.Errorf("a listed host: %v", errs)
+	}
+}
+
+func TestBadConsumersDoNotDropTheOthers(t *testing.T) {
+	p := policy(t, "tiers: [{name: pro}], consumers: {key: {from: Header, name: K}, configMapRef: {name: c}}", "window: 1m")
+	entries := map[string]string{
+		"raw":  "{keySHA256: [sk-live-secret]}",
+		"twin": fmt.Sprintf("{keySHA256: [%064d]}", 0),
+		"gold": fmt.Sprintf("{tier: gold, keySHA256: %s}", strings.Repeat("A", 64)),
+		"torn": "{tier: ",
+	}
+	add := func(from, to int) {
+		for i := from; i < to; i++ {
+			entries[fmt.Sprintf("customer-%d", i)] = fmt.Sprintf("{tier: pro, keySHA256: [%064d, f%063d]}", i, i)
+		}
+	}
+	add(0, 5000)
+	result, errs := compile.Policy(p, compile.Inputs{Consumers: entries})
+	if errs != nil {
+		t.Fatal(errs)
+	}
+	if got := len(result.Policy.Consumers.Entries); got != 5001 || len(result.Warnings) != 4 || strings.Contains(fmt.Sprint(result.Warnings), "sk-live") {
+		t.Errorf("%d consumers, want 5001, with four warnings that quote no key: %q", got, result.Warnings)
+	}
+	add(5000, 6000)
+	if _, errs := compile.Policy(p, compile.Inputs{Consumers: entries}); !strings.Contains(fmt.Sprint(errs), "the most is 1000000") {
+		t.Errorf("too many consumers: got %v", errs)
+	}
+}

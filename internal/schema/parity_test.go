@@ -1,0 +1,112 @@
+package schema_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/schema"
+	"github.com/headgate-dev/headgate/internal/source"
+	"github.com/headgate-dev/headgate/internal/testenv/kube"
+)
+
+const (
+	fixed  = "algorithm: FixedWindow, limit: 1, window: 1m"
+	target = "targetRefs: [{name: orders}]"
+)
+
+// badPolicies give the fields of a spec and of its one limit, and what every refusal must say.
+var badPolicies = []struct{ spec, limit, want string }{
+	{target, "algorithm: FixedWindow, limit: 1", "set a window"},
+	{target, "algorithm: FixedWindow, window: 1m", "limits[0].limit: Required"},
+	{target, "algorithm: Fixed, limit: 1, window: 1m", "Unsupported value"},
+	{target, "algorithm: FixedWindow, limit: -1, window: 1m", "limits[0].limit"},
+	{target, "algorithm: FixedWindow, limit: 1, window: 1w", "such as 500ms"},
+	{target, "algorithm: FixedWindow, limit: 1, window: 367d", "at most 366d"},
+	{target, "algorithm: FixedWindow, limit: 1, window: 0s", "at least 1ms"},
+	{target, "algorithm: Concurrency, limit: 1, window: 1m", "remove window"},
+	{target, "algorithm: Concurrency, limit: 1, countStatuses: [401]", "one Concurrency slot"},
+	{target, "algorithm: SlidingWindowLog, limit: 10001, window: 1m", "at most 10000"},
+	{target, "algorithm: LeakyBucket, limit: 1, window: 1m, maxDelay: 6m", "at most 5m"},
+	{target, fixed + ", burst: 2", "burst is for TokenBucket"},
+	{target, fixed + ", brust: 2", "unknown field"},
+	{target, fixed + ", queueSize: 2", "are for LeakyBucket"},
+	{target, fixed + ", calendar: {period: Day}", "takes the place of window"},
+	{target, fixed + "}, {name: a, " + fixed, "limits[1]"},
+	{target, fixed + ", tiers: [{name: pro, limit: 2}]", "undeclared tier"},
+	{target, fixed + ", match: [{}]", "empty entry"},
+	{target, fixed + ", match: [{path: /a, pathPrefix: /b}]", "only one of path"},
+	{target, fixed + ", match: [{path: a}]", "must start with /"},
+	{target, fixed + ", match: [{sourceCIDRs: [10.0.0.0/33]}]", "must be a CIDR"},
+	{target, fixed + ", match: [{where: [{from: Host, in: [a], regex: b}]}]", "exactly one of in"},
+	{target, fixed + ", key: [{from: Header}]", "need a name"},
+	{target, fixed + ", key: [{from: JWTClaim, name: sub}]", "set spec.jwt"},
+	{target, fixed + ", key: [{from: Consumer}]", "set spec.consumers"},
+	{target, fixed + ", key: [{from: Attribute, name: user}]", "no attributes"},
+	{target, fixed + ", responseCost: {jsonPointers: [usage]}", "JSON pointer"},
+	{target, fixed + ", ban: {afterDenials: 1, within: 1m, duration: 1h}", "set key"},
+	{target + ", enforcerRef: {name: a, namespace: b}", fixed, "only a Check policy"},
+	{target + ", jwt: {issuer: a}", fixed, "exactly one of jwksURI"},
+	{target + ", tiers: [{name: pro}]", fixed, "tier without match"},
+	{target + ", response: {contentType: a/b}", fixed, "set body"},
+	{"targetRefs: [{name: a}, {name: a, sectionName: http}]", fixed, "listed twice"},
+	{"targetRefs: [{name: a, frontService: a}]", fixed, "another name"},
+	{"integration: Check, targetRefs: [{name: a, sectionName: http}]", fixed, "are for the proxy"},
+}
+
+func parsePolicy(spec, limit string) source.Result {
+	text := fmt.Sprintf("apiVersion: headgate.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: p}\nspec: {%s, limits: [{name: a, %s}]}", spec, limit)
+	return source.Compile(source.ParseDocuments("policy", strings.NewReader(text)))[0]
+}
+
+func TestAPIServer(t *testing.T) {
+	cluster := client.WithFieldValidation(kube.StartAPIServer(t).Client, "Strict")
+
+	t.Run("refuses what the schema and the compiler refuse", func(t *testing.T) {
+		for _, bad := range badPolicies {
+			result := parsePolicy(bad.spec, bad.limit)
+			for judge, refusal := range map[string]any{
+				"compiler":   result.Errors,
+				"schema":     schema.Validate(result.Object),
+				"API server": cluster.Create(t.Context(), result.Object.DeepCopy(), client.DryRunAll),
+			} {
+				if !strings.Contains(fmt.Sprint(refusal), bad.want) {
+					t.Errorf("%s; %s: the %s said %v, want %q", bad.spec, bad.limit, judge, refusal, bad.want)
+				}
+			}
+		}
+	})
+
+	t.Run("takes a limit of zero, and marks the policy as not yet seen", func(t *testing.T) {
+		result := parsePolicy(target, "algorithm: TokenBucket, limit: 0, window: 7d")
+		if err := cluster.Create(t.Context(), result.Object); err != nil || result.Compiled == nil {
+			t.Fatal(err, result.Errors)
+		}
+		var stored v1alpha1.RateLimitPolicy
+		if err := cluster.Get(t.Context(), client.ObjectKeyFromObject(result.Object), &stored); err != nil {
+			t.Fatal(err)
+		}
+		if got := stored.Status.ObservedGeneration; got != -1 {
+			t.Errorf("observedGeneration is %d, want -1", got)
+		}
+	})
+
+	t.Run("takes every sample", func(t *testing.T) {
+		count := 0
+		for path, text := range filesUnder(t, ".yaml", "config/samples") {
+			for _, result := range validObjects(t, path, text) {
+				count++
+				result.Object.SetNamespace("default")
+				if err := cluster.Create(t.Context(), result.Object, client.DryRunAll); err != nil {
+					t.Errorf("%s: %v", result, err)
+				}
+			}
+		}
+		if count == 0 {
+			t.Error("found no sample")
+		}
+	})
+}
