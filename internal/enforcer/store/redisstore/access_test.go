@@ -1,0 +1,133 @@
+package redisstore
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/testenv"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// documentedACL returns the command in docs/redis.md that makes the user headgate.
+func documentedACL(t *testing.T) (command []any) {
+	page, err := os.ReadFile(testenv.Path(t, "docs", "redis.md"))
+	check(t, err)
+	for _, word := range strings.Fields(regexp.MustCompile("ACL SETUSER [^`]+").FindString(string(page))) {
+		command = append(command, word)
+	}
+	return command
+}
+
+func writeLogin(t *testing.T, dir, username, password string) {
+	check(t, os.WriteFile(filepath.Join(dir, "username"), []byte(username), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o600))
+}
+
+// useEverything reaches every command of the scripts.
+func useEverything(t *testing.T, s *Store) {
+	for _, algorithm := range algorithms {
+		limit := rule(algorithm, 200, hour)
+		for range 140 {
+			want(t, "answered", take(t, s, charge(string(algorithm), limit, 1))[0].Verdict != store.Unknown, true)
+		}
+		c := charge(string(algorithm), limit, 1)
+		settle(t, s, c, take(t, s, c)[0], 0)
+		check(t, s.Renew(background, []store.Charge{c}))
+		check(t, s.Reset(background, c.Counter, limit))
+	}
+	check(t, s.OpenTicket(background, [16]byte{1}, hour))
+	check(t, s.PutPass(background, store.Pass{}, hour))
+	check(t, s.PutPass(background, store.Pass{}, 0))
+	want(t, "totals were stored", s.AddTotals(background, []store.Tally{tallyOf("p", "one", 1, 1, epoch)})[0] != nil, true)
+}
+
+func TestTheDocumentedACLIsEnoughAndHasNothingToSpare(t *testing.T) {
+	server, secrets, acl := startRedis(t), t.TempDir(), documentedACL(t)
+	server.Do(t, acl...)
+	writeLogin(t, secrets, "headgate", "PASSWORD")
+	useEverything(t, connect(t, Options{URL: server.URL(), CredentialsDir: secrets}))
+	want(t, "refusals", server.Do(t, "acl", "log"), any([]any{}))
+	for _, word := range acl {
+		if command, ok := strings.CutPrefix(word.(string), "+"); ok && callsOf(t, server, command) == 0 {
+			t.Errorf("the ACL allows %s, which was not used", command)
+		}
+	}
+}
+
+func TestTheDocumentedACLIsEnoughOnCluster(t *testing.T) {
+	t.Parallel()
+	cluster, secrets := testenv.StartRedisCluster(t, 2), t.TempDir()
+	for _, node := range cluster.Primaries {
+		node.Do(t, append(documentedACL(t), "+cluster|slots", "+asking")...)
+	}
+	writeLogin(t, secrets, "headgate", "PASSWORD")
+	cluster.BeginMove(t, slotOf(tags[0]), cluster.Primaries[0], cluster.Primaries[1])
+	useEverything(t, connect(t, Options{Topology: Cluster, Addresses: cluster.Addrs(), CredentialsDir: secrets}))
+}
+
+func TestARotatedPasswordAppliesWithoutARestart(t *testing.T) {
+	t.Parallel()
+	server, secrets := startRedis(t), t.TempDir()
+	server.Do(t, documentedACL(t)...)
+	writeLogin(t, secrets, "headgate\r\n", "\ufeffPASSWORD\n")
+	s := connect(t, Options{URL: server.URL(), CredentialsDir: secrets})
+	check(t, exact(s))
+	server.Do(t, "acl", "setuser", "headgate", "resetpass", ">second one")
+	server.Do(t, "client", "kill", "user", "headgate")
+	awaitHealth(t, s, wire.StoreDown, unhurried)
+	if message := s.Health().Message; !strings.Contains(message, "WRONGPASS") || strings.Contains(message, "PASSWORD") {
+		t.Errorf("the message is %q", message)
+	}
+	writeLogin(t, secrets, "headgate", "second one")
+	awaitExact(t, s, unhurried)
+}
+
+func TestRotatedCertificatesApplyWithoutARestart(t *testing.T) {
+	t.Parallel()
+	serverDir, clientDir, authority := t.TempDir(), t.TempDir(), testenv.NewAuthority(t)
+	authority.Issue(t, serverDir)
+	authority.Issue(t, clientDir)
+	server, addr := testenv.StartRedisTLS(t, serverDir)
+	s := connect(t, Options{URL: "rediss://" + addr, TLSDir: clientDir})
+	check(t, exact(s))
+
+	authority = testenv.NewAuthority(t)
+	authority.Issue(t, serverDir)
+	server.Do(t, "config", "set", "tls-cert-file", filepath.Join(serverDir, "tls.crt"))
+	server.Do(t, "client", "kill", "type", "normal")
+	awaitHealth(t, s, wire.StoreDown, unhurried)
+	want(t, "the message blames the certificate", strings.Contains(s.Health().Message, "certificate"), true)
+	authority.Issue(t, clientDir)
+	awaitExact(t, s, unhurried)
+}
+
+func TestAURLCarriesTheLoginAndTheDatabase(t *testing.T) {
+	server := startRedis(t)
+	server.Do(t, "acl", "setuser", "u", "on", ">p@ss", "~other:*", "+@all")
+	check(t, exact(connect(t, Options{URL: fmt.Sprintf("redis://u:p%%40ss@%s/3", server.Addr), KeyPrefix: "other"})))
+	want(t, "keys in database 3", figureIn(t, server, "keyspace", "db3:keys="), 1)
+}
+
+func TestBadOptionsNameTheirCause(t *testing.T) {
+	one := []string{"127.0.0.1:1"}
+	for cause, options := range map[string]Options{
+		"at least one Redis address": {},
+		"either a Redis URL":         {URL: "redis://127.0.0.1:1", Addresses: one},
+		"must be redis://":           {URL: "redis://u:secret@127.0.0.1:port"},
+		"Standalone, Sentinel or":    {Topology: "ring", Addresses: one},
+		"has one address":            {Addresses: append(one, "127.0.0.1:2")},
+		"master name":                {Topology: "sentinel", Addresses: one},
+		"must be 0 on Cluster":       {Topology: Cluster, Addresses: one, Database: 1},
+		"braces":                     {Addresses: one, KeyPrefix: "{a}"},
+		"host:port":                  {Addresses: []string{"127.0.0.1"}},
+	} {
+		if _, err := New(options); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("got %v, want an error that says %q", err, cause)
+		}
+	}
+}

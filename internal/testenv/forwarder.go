@@ -1,0 +1,116 @@
+package testenv
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Forwarder relays TCP connections on loopback, and injects faults into them.
+type Forwarder struct {
+	// Addr is where it listens.
+	Addr string
+
+	target atomic.Pointer[string]
+	delay  atomic.Int64
+	marker atomic.Pointer[[]byte]
+
+	mu    sync.Mutex
+	conns map[net.Conn]bool
+}
+
+// StartForwarder relays to target until the test ends.
+func StartForwarder(t T, target string) *Forwarder {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatalf("starting a forwarder: %v", err)
+	}
+	f := &Forwarder{Addr: listener.Addr().String(), conns: map[net.Conn]bool{}}
+	f.Repoint(target)
+	t.Cleanup(func() {
+		_ = listener.Close()
+		f.Cut()
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go f.relay(client)
+		}
+	}()
+	return f
+}
+
+// Repoint sends new connections to another address, and leaves the open ones as they are.
+func (f *Forwarder) Repoint(target string) { f.target.Store(&target) }
+
+// Delay holds back each reply for a while. Zero ends that.
+func (f *Forwarder) Delay(delay time.Duration) { f.delay.Store(int64(delay)) }
+
+// DropReply lets the next request that contains marker through, and closes its connection in place
+// of the reply. Every request contains the empty marker.
+func (f *Forwarder) DropReply(marker string) { f.marker.Store(new([]byte(marker))) }
+
+// Cut closes the open connections.
+func (f *Forwarder) Cut() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for conn := range f.conns {
+		_ = conn.Close()
+	}
+}
+
+func (f *Forwarder) track(conn net.Conn) (untrack func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.conns[conn] = true
+	return func() {
+		_ = conn.Close()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.conns, conn)
+	}
+}
+
+func (f *Forwarder) relay(client net.Conn) {
+	defer f.track(client)()
+	server, err := net.Dial("tcp", *f.target.Load())
+	if err != nil {
+		return
+	}
+	defer f.track(server)()
+	var doomed atomic.Bool
+	go func() {
+		defer func() { _ = server.Close() }()
+		pump(server, client, func(request []byte) bool {
+			if marker := f.marker.Load(); marker != nil && bytes.Contains(request, *marker) && f.marker.CompareAndSwap(marker, nil) {
+				doomed.Store(true)
+			}
+			return true
+		})
+	}()
+	pump(client, server, func([]byte) bool {
+		time.Sleep(time.Duration(f.delay.Load()))
+		return !doomed.Load()
+	})
+}
+
+// pump copies until either side ends or pass refuses what was read.
+func pump(to io.Writer, from io.Reader, pass func([]byte) bool) {
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil || !pass(buffer[:n]) {
+			return
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
