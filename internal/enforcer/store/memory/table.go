@@ -1,5 +1,7 @@
 package memory
 
+import "math/rand/v2"
+
 // How many counters a new one looks at for a place to take: while the table may still grow, and
 // once it is full.
 const (
@@ -14,7 +16,8 @@ type table struct {
 	capacity int
 	index    map[[16]byte]int
 	slots    []slot
-	hand     int
+	// dice picks the samples. Its seed is fixed, so a simulation gives the same result twice.
+	dice rand.PCG
 }
 
 type slot struct {
@@ -54,12 +57,12 @@ func (t *table) victim(now int64) (index int, ok bool) {
 	}
 	lightest := -1
 	for range min(sweep, len(t.slots)) {
-		t.hand = (t.hand + 1) % len(t.slots)
-		if t.slots[t.hand].expires+grace <= now {
-			return t.hand, true
+		i := int(t.dice.Uint64() % uint64(len(t.slots)))
+		if t.slots[i].expires+grace <= now {
+			return i, true
 		}
-		if lightest < 0 || t.slots[t.hand].weightAt(now) < t.slots[lightest].weightAt(now) {
-			lightest = t.hand
+		if lightest < 0 || t.slots[i].weightAt(now) < t.slots[lightest].weightAt(now) {
+			lightest = i
 		}
 	}
 	return lightest, full
