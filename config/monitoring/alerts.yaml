@@ -29,8 +29,15 @@ groups:
     annotations:
       summary: Enforcer {{ $labels.namespace }}/{{ $labels.enforcer }} cannot read a part of its configuration.
       description: It runs the last good version. Its log names the source.
-  - alert: HeadgatePolicyNotAsWritten
-    expr: max by (policy, reason) (headgate_policy_problem) > 0
+  - alert: HeadgatePolicyNotReady
+    expr: min by (policy) (headgate_policy_condition{condition="Ready"}) == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The latest version of policy {{ $labels.policy }} is not in force.
+      description: Its Accepted and Ready conditions say why.
+  - alert: HeadgatePolicyDegraded
+    expr: max by (policy, reason) (headgate_policy_degraded) > 0
     for: 10m
     labels: {severity: warning}
     annotations:

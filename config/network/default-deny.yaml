@@ -16,7 +16,7 @@ spec:
     - podSelector: {}
     ports:
     - {port: 8080, endPort: 8081}
-    - {port: 10000, endPort: 29999}
+    - {port: 16000, endPort: 29999}
   # The manager reads reports here, and no policy becomes Ready without that. Prometheus too.
   - from:
     - namespaceSelector:
