@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -37,7 +38,7 @@ func (s *authzService) Check(ctx context.Context, check *authv3.CheckRequest) (*
 	if decision.Passes() {
 		return allowed(&decision), nil
 	}
-	return denied(&decision), nil
+	return denied(&decision, request.Header), nil
 }
 
 func requestOf(attributes *authv3.AttributeContext) enforcer.Request {
@@ -88,9 +89,13 @@ var denialCodes = map[enforcer.Verdict]codes.Code{
 	enforcer.Unavailable: codes.Unavailable,
 }
 
-func denied(d *enforcer.Decision) *authv3.CheckResponse {
+func denied(d *enforcer.Decision, original http.Header) *authv3.CheckResponse {
 	contentType, body := d.Body()
 	headers := append(d.AppendHeaders(nil), enforcer.Header{Name: "Content-Type", Value: contentType})
+	if d.Verdict == enforcer.Limited && strings.HasPrefix(original.Get("Content-Type"), "application/grpc") {
+		// Left to itself, Envoy tells a gRPC caller that a 429 is UNAVAILABLE.
+		headers = append(headers, enforcer.Header{Name: "Grpc-Status", Value: strconv.Itoa(int(codes.ResourceExhausted))})
+	}
 	return &authv3.CheckResponse{
 		Status: status.New(denialCodes[d.Verdict], d.Message()).Proto(),
 		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{

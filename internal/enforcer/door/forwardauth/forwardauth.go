@@ -5,7 +5,10 @@ package forwardauth
 import (
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
+
+	"google.golang.org/grpc/codes"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 )
@@ -15,6 +18,8 @@ const (
 	Prefix = "/v1/forward-auth/"
 	// TokenHeader carries the check token, as Authorization is the client's own at this door.
 	TokenHeader = "X-Headgate-Token"
+
+	grpcType = "application/grpc"
 )
 
 // New returns the door. It must get paths as they were sent, so not through an http.ServeMux:
@@ -47,7 +52,14 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, header := range decision.AppendHeaders(nil) {
 		w.Header().Add(header.Name, header.Value)
 	}
-	if !decision.Passes() {
+	switch {
+	case decision.Passes():
+	case decision.Verdict == enforcer.Limited && strings.HasPrefix(r.Header.Get("Content-Type"), grpcType):
+		// A gRPC caller takes a plain 429 for UNAVAILABLE. It reads these if no body follows.
+		w.Header().Set("Grpc-Status", strconv.Itoa(int(codes.ResourceExhausted)))
+		w.Header().Set("Grpc-Message", "rate limit exceeded")
+		gateway.deny(w, decision.Status, grpcType, "")
+	default:
 		contentType, body := decision.Body()
 		gateway.deny(w, decision.Status, contentType, body)
 	}
