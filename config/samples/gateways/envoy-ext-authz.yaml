@@ -1,0 +1,63 @@
+static_resources:
+  listeners:
+  - address:
+      socket_address: {address: 0.0.0.0, port_value: 8000}
+    filter_chains:
+    - filters:
+      - name: envoy.filters.network.http_connection_manager
+        typed_config:
+          "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+          stat_prefix: shop
+          use_remote_address: true  # or a client could name its own address in X-Forwarded-For
+          route_config:
+            virtual_hosts:
+            - name: shop
+              domains: ["*"]
+              routes:
+              - match: {prefix: /}
+                route:
+                  cluster: orders
+                typed_per_filter_config:
+                  envoy.filters.http.ext_authz:
+                    "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute
+                    check_settings:
+                      context_extensions: {target: shop/orders}
+          http_filters:
+          - name: envoy.filters.http.ext_authz
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+              transport_api_version: V3
+              failure_mode_allow: true
+              encode_raw_headers: true  # keeps the lines of a repeated header apart
+              grpc_service:
+                envoy_grpc: {cluster_name: headgate}
+                initial_metadata: [{key: authorization, value: Bearer replace-with-the-check-token}]
+                timeout: 10s  # longer than any LeakyBucket's maxDelay
+          - name: envoy.filters.http.router
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+  clusters:
+  - name: headgate
+    type: STRICT_DNS
+    circuit_breakers:  # a check that overflows the default of 1024 would pass unlimited
+      thresholds: [{max_connections: 20000, max_pending_requests: 20000, max_requests: 20000}]
+    typed_extension_protocol_options:
+      envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+        "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+        explicit_http_config: {http2_protocol_options: {}}
+    load_assignment:
+      cluster_name: headgate
+      endpoints:
+      - lb_endpoints:
+        - endpoint:
+            address:
+              socket_address: {address: headgate-default.shop.svc.cluster.local, port_value: 8081}
+  - name: orders
+    type: STRICT_DNS
+    load_assignment:
+      cluster_name: orders
+      endpoints:
+      - lb_endpoints:
+        - endpoint:
+            address:
+              socket_address: {address: orders.shop.svc.cluster.local, port_value: 80}
