@@ -16,7 +16,9 @@ type table struct {
 	capacity int
 	index    map[[16]byte]int
 	slots    []slot
-	// dice picks the samples. Its seed is fixed, so a simulation gives the same result twice.
+	// hand sweeps a growing table in order. dice samples a full one, where neighbours may all be
+	// heavy. Its seed is fixed, so a simulation gives the same result twice.
+	hand int
 	dice rand.PCG
 }
 
@@ -57,7 +59,11 @@ func (t *table) victim(now int64) (index int, ok bool) {
 	}
 	lightest := -1
 	for range min(sweep, len(t.slots)) {
-		i := int(t.dice.Uint64() % uint64(len(t.slots)))
+		t.hand = (t.hand + 1) % len(t.slots)
+		i := t.hand
+		if full {
+			i = int(t.dice.Uint64() % uint64(len(t.slots)))
+		}
 		if t.slots[i].expires+grace <= now {
 			return i, true
 		}

@@ -30,7 +30,7 @@ type tally struct {
 	spent  map[int64]int64
 	leases map[uint64]int64
 
-	denials, firstDenial, bannedUntil int64
+	denials, countedUntil, bannedUntil int64
 }
 
 func ratio(a, b, c int64) *big.Rat {
@@ -243,8 +243,8 @@ func (m model) judge(c store.Charge, request []store.Charge, now int64, peek boo
 		return j
 	}
 	if j.wait > 0 && !peek && now >= j.bannedUntil {
-		if j.denials == 0 || now-j.firstDenial >= r.Ban.WithinMs*1000 {
-			j.denials, j.firstDenial = 0, now
+		if j.denials == 0 || now >= j.countedUntil {
+			j.denials, j.countedUntil = 0, now+r.Ban.WithinMs*1000
 		}
 		if j.denials++; j.denials >= r.Ban.AfterDenials {
 			j.denials, j.bannedUntil = 0, now+r.Ban.DurationMs*1000
