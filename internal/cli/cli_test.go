@@ -68,14 +68,13 @@ func (r result) expect(code int, texts ...string) result {
 	return r
 }
 
-func (r result) without(texts ...string) result {
+func (r result) without(texts ...string) {
 	r.t.Helper()
 	for _, text := range texts {
 		if strings.Contains(r.out+r.errOut, text) {
 			r.t.Errorf("%q is in:\n%q", text, r.out+r.errOut)
 		}
 	}
-	return r
 }
 
 func (r result) decode(into any) {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
@@ -121,7 +123,7 @@ func (k *keyCommand) readKey(parts []string) error {
 	}
 	if i := slices.Index(parts, "-"); i >= 0 {
 		const maxKey = 16 << 10
-		value, err := io.ReadAll(io.LimitReader(k.In, maxKey+1))
+		value, err := io.ReadAll(io.LimitReader(transform.NewReader(k.In, unicode.BOMOverride(transform.Nop)), maxKey+1))
 		if err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func TestKeysAreAdministeredThroughOneReplicaForAll(t *testing.T) {
 		const row = "exports " + hash + " ██████████ 0/1"
 		admin(t, "inspect", "orders", "test").expect(0, row).without("test")
 		admin(t, "inspect", "orders", hash).expect(0, row)
-		runWith(t, "test\r\n", "kubectl-headgate", "inspect", "shop/orders", "-", "--admin-addr", first.AdminAddr).expect(0, row)
+		runWith(t, "\ufefftest\r\n", "kubectl-headgate", "inspect", "shop/orders", "-", "--admin-addr", first.AdminAddr).expect(0, row)
 	})
 	t.Run("each failure has its own exit code", func(t *testing.T) {
 		admin(t, "inspect", "a/b/c", "k").expect(exitUsage, "NAMESPACE/NAME")

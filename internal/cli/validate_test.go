@@ -7,9 +7,9 @@ import (
 	"testing"
 )
 
-func validate(t *testing.T, content string, args ...string) result {
+func validate(t *testing.T, content string) result {
 	t.Helper()
-	return runWith(t, content, append([]string{"kubectl-headgate", "validate", "-f", "-"}, args...)...)
+	return runWith(t, content, "kubectl-headgate", "validate", "-f", "-")
 }
 
 func TestValidateReportsEveryErrorWithFileObjectAndField(t *testing.T) {
@@ -42,6 +42,9 @@ func TestValidateSaysWhatItCouldNotCheck(t *testing.T) {
 	validate(t, policy).expect(0, "note:", "ConfigMap shop/customers is not among the files", "RateLimitEnforcer shop/shared is not among the files")
 	validate(t, policy+"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: customers, namespace: shop}, data: {acme: '{keySHA256: [zz]}'}}").
 		expect(0, "warning:", "acme")
+	parent := filepath.Dir(writeFile(t, "a.yaml", manifest("a", oneLimit)))
+	must(t, os.Mkdir(filepath.Join(parent, "prod"), 0o700))
+	run(t, "validate", "-f", parent).expect(0, "prod: a subdirectory is not read")
 	run(t, "validate", "-f", ordersFile).expect(0, "1 policy is valid").without("note", "warning")
 }
 
