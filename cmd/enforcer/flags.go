@@ -100,7 +100,7 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 
 	flags.StringVar(&s.redis.URL, "redis-url", "", "keep counters in the Redis at this redis:// or rediss:// `URL` (default in memory)")
 	flags.StringArrayVar(&s.redis.Addresses, "redis-addr", nil, "`HOST:PORT` of Redis, a Sentinel or a Cluster node, in place of --redis-url; may be repeated")
-	flags.StringVar((*string)(&s.redis.Topology), "redis-topology", "", "`topology` behind --redis-addr: Standalone (the default), Sentinel or Cluster")
+	flags.StringVar(&s.redis.Topology, "redis-topology", "", "`topology` behind --redis-addr: Standalone (the default), Sentinel or Cluster")
 	flags.StringVar(&s.redis.MasterName, "redis-master-name", "", "`name` of the primary that the Sentinels watch")
 	flags.IntVar(&s.redis.Database, "redis-database", 0, "database `number`, with --redis-addr")
 	flags.StringVar(&s.redis.CredentialsDir, "redis-credentials-dir", "", "`directory` with the files username, password and sentinelPassword")

@@ -64,7 +64,8 @@ func startApp(t *testing.T, handler http.HandlerFunc) (flag string, requests *at
 func sayOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }
 
 // post uses a method that no client sends twice, so that a dropped connection shows.
-func post(client *http.Client, url, body string, header ...string) (int, string, error) {
+func post(client *http.Client, url string, header ...string) (int, string, error) {
+	const body = "{}"
 	request, err := http.NewRequest(http.MethodPost, "http://"+url, io.NopCloser(strings.NewReader(body)))
 	if err != nil {
 		return 0, "", err
@@ -83,9 +84,9 @@ func post(client *http.Client, url, body string, header ...string) (int, string,
 	return response.StatusCode, string(text), err
 }
 
-func expect(t *testing.T, want int, url, body string, header ...string) string {
+func expect(t *testing.T, want int, url string, header ...string) string {
 	t.Helper()
-	status, text, err := post(http.DefaultClient, url, body, header...)
+	status, text, err := post(http.DefaultClient, url, header...)
 	if status != want || err != nil {
 		t.Fatalf("%s: %d %s, error %v; want %d", url, status, text, err, want)
 	}
@@ -130,7 +131,7 @@ func TestThreeEnforcersTogetherAdmitExactlyTheLimit(t *testing.T) {
 			client := &http.Client{Transport: &http.Transport{}}
 			defer client.CloseIdleConnections()
 			for range 10 {
-				status, _, _ := post(client, addrs[sender%3], "{}")
+				status, _, _ := post(client, addrs[sender%3])
 				mu.Lock()
 				statuses[status]++
 				mu.Unlock()
@@ -143,7 +144,7 @@ func TestThreeEnforcersTogetherAdmitExactlyTheLimit(t *testing.T) {
 	}
 
 	restarted := testenv.StartEnforcer(t, "--policies", file, route, "--redis-addr", redis.Addr, "--redis-timeout", "10s")
-	expect(t, http.StatusTooManyRequests, restarted.ProxyAddr(t, target), "{}")
+	expect(t, http.StatusTooManyRequests, restarted.ProxyAddr(t, target))
 }
 
 func TestAnEditAppliesWithoutRefillingAndABrokenOneChangesNothing(t *testing.T) {
@@ -152,8 +153,8 @@ func TestAnEditAppliesWithoutRefillingAndABrokenOneChangesNothing(t *testing.T) 
 	file := writeFile(t, policy(1))
 	e := testenv.StartEnforcer(t, "--policies", file, route)
 	addr := e.ProxyAddr(t, target)
-	expect(t, http.StatusOK, addr, "{}")
-	expect(t, http.StatusTooManyRequests, addr, "{}")
+	expect(t, http.StatusOK, addr)
+	expect(t, http.StatusTooManyRequests, addr)
 
 	must(t, os.WriteFile(file, []byte(strings.Replace(policy(100), "window", "windwo", 1)), 0o600))
 	testenv.Eventually(t, patience, func() error {
@@ -162,16 +163,16 @@ func TestAnEditAppliesWithoutRefillingAndABrokenOneChangesNothing(t *testing.T) 
 		}
 		return nil
 	})
-	expect(t, http.StatusTooManyRequests, addr, "{}")
+	expect(t, http.StatusTooManyRequests, addr)
 
 	must(t, os.WriteFile(file, []byte(policy(2)), 0o600))
 	testenv.Eventually(t, patience, func() error {
-		if status, _, _ := post(http.DefaultClient, addr, "{}"); status != http.StatusOK {
+		if status, _, _ := post(http.DefaultClient, addr); status != http.StatusOK {
 			return fmt.Errorf("status %d", status)
 		}
 		return nil
 	})
-	expect(t, http.StatusTooManyRequests, addr, "{}")
+	expect(t, http.StatusTooManyRequests, addr)
 }
 
 func TestATargetThatIsProxiedOrLimitedButNotBothIsWarnedOf(t *testing.T) {
@@ -180,7 +181,7 @@ func TestATargetThatIsProxiedOrLimitedButNotBothIsWarnedOf(t *testing.T) {
 	e := testenv.StartEnforcer(t, "--policies", writeFile(t, policy(0)), strings.Replace(route, target, "shop/orders", 1))
 	waitForLog(t, e, `no request reaches it","policy":"default/orders"`)
 	waitForLog(t, e, `so it forwards unlimited","target":"shop/orders"`)
-	expect(t, http.StatusOK, e.ProxyAddr(t, "shop/orders"), "{}")
+	expect(t, http.StatusOK, e.ProxyAddr(t, "shop/orders"))
 }
 
 func TestAStartThatCannotWorkSaysWhyAndExits(t *testing.T) {
@@ -211,11 +212,11 @@ func TestTheCheckDoorsAnswerCallersWithTheToken(t *testing.T) {
 	check := strings.Replace(policy(2), "spec:", "spec:\n  integration: Check", 1)
 	e := testenv.StartEnforcer(t, "--policies", writeFile(t, check), "--check-token-file", writeFile(t, "open-sesame\n"))
 	api, gateway := e.HTTPAddr+"/v1/check/"+target, e.HTTPAddr+"/v1/forward-auth/envoy/"+target+"/api//login"
-	expect(t, http.StatusUnauthorized, api, "{}")
-	if answer := expect(t, http.StatusOK, api, "{}", "Authorization", "Bearer open-sesame"); !strings.Contains(answer, `"allowed":true`) {
+	expect(t, http.StatusUnauthorized, api)
+	if answer := expect(t, http.StatusOK, api, "Authorization", "Bearer open-sesame"); !strings.Contains(answer, `"allowed":true`) {
 		t.Error(answer)
 	}
-	expect(t, http.StatusOK, gateway, "{}", "X-Headgate-Token", "open-sesame", "X-Headgate-Peer", "198.51.100.7")
+	expect(t, http.StatusOK, gateway, "X-Headgate-Token", "open-sesame", "X-Headgate-Peer", "198.51.100.7")
 }
 
 func TestSIGTERMFailsNoRequestOfBusyClientsOrAnOpenStream(t *testing.T) {
@@ -251,7 +252,7 @@ func TestSIGTERMFailsNoRequestOfBusyClientsOrAnOpenStream(t *testing.T) {
 					return
 				default:
 				}
-				if status, _, err := post(client, "orders", "{}"); status != http.StatusOK {
+				if status, _, err := post(client, "orders"); status != http.StatusOK {
 					t.Errorf("status %d, error %v", status, err)
 					return
 				}
@@ -310,7 +311,7 @@ func TestSpansGoToTheCollectorThatTheEnvironmentNames(t *testing.T) {
 	route, _ := startApp(t, sayOK)
 	cmd := testenv.EnforcerCommand(t, "--policies", writeFile(t, policy(1)), route)
 	cmd.Env = append(os.Environ(), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_SERVICE_NAME=front-door", "OTEL_BSP_SCHEDULE_DELAY=10")
-	expect(t, http.StatusOK, testenv.StartEnforcerCommand(t, cmd).ProxyAddr(t, target), "{}")
+	expect(t, http.StatusOK, testenv.StartEnforcerCommand(t, cmd).ProxyAddr(t, target))
 	select {
 	case export := <-exports:
 		if !strings.HasPrefix(export, "/v1/traces") || !strings.Contains(export, "proxy "+target) || !strings.Contains(export, "front-door") {

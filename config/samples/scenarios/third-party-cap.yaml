@@ -5,7 +5,6 @@ metadata: {name: geocoder}
 spec:
   type: ExternalName
   externalName: api.example.com
-  ports: [{name: https, port: 443}]
 ---
 apiVersion: headgate.dev/v1alpha1
 kind: RateLimitPolicy

@@ -21,6 +21,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/enforcer/server"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/source"
 	"github.com/headgate-dev/headgate/internal/testenv"
@@ -32,15 +33,18 @@ const patience = 30 * time.Second
 // pod is an enforcer in cluster mode, which the test feeds.
 type pod struct {
 	server.Options
-	t     *testing.T
-	apply func(wire.Snapshot)
-	stop  context.CancelFunc
+	t       *testing.T
+	apply   func(wire.Snapshot)
+	stop    context.CancelFunc
+	store   *memory.Store
+	running sync.WaitGroup
 }
 
 func startPod(t *testing.T, options server.Options) *pod {
 	p := &pod{Options: options, t: t}
 	p.Logger, p.Registry = slog.New(slog.DiscardHandler), prometheus.NewRegistry()
-	p.Engine = enforcer.New(enforcer.Options{Store: memory.New(memory.Options{}), Registerer: p.Registry})
+	p.store = memory.New(memory.Options{})
+	p.Engine = enforcer.New(enforcer.Options{Store: p.store, Registerer: p.Registry})
 	p.InCluster, p.ProxyHost = true, "127.0.0.1"
 	p.HTTPAddr, p.GRPCAddr, p.MetricsAddr, p.AdminAddr = "127.0.0.1:0", "127.0.0.1:0", testenv.FreeAddr(t), testenv.FreeAddr(t)
 	watching := make(chan func(wire.Snapshot))
@@ -51,14 +55,13 @@ func startPod(t *testing.T, options server.Options) *pod {
 	}
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
+	p.running.Go(func() {
 		defer close(watching)
 		if err := server.Run(ctx, p.Options); err != nil {
 			t.Error(err)
 		}
 	})
-	t.Cleanup(running.Wait)
+	t.Cleanup(p.running.Wait)
 	if p.apply = <-watching; p.apply == nil {
 		t.FailNow()
 	}
@@ -165,6 +168,30 @@ func TestReadyMeansLoadedAndBoundAndNotDraining(t *testing.T) {
 	p.waitForReadyz(http.StatusServiceUnavailable)
 	p.expect(http.StatusOK, addr, "")
 	p.expect(http.StatusTooManyRequests, addr, "")
+}
+
+func TestRequestsServedWhileDrainingReachTheStoredTotals(t *testing.T) {
+	t.Parallel()
+	p, addr := startPod(t, server.Options{DrainDelay: 1500 * time.Millisecond, DrainTimeout: patience}), testenv.FreeAddr(t)
+	snapshot := configuration(t, newRoute(t, addr))
+	snapshot.Policies[0].Policy.UID = "uid"
+	p.apply(snapshot)
+	p.waitForReadyz(http.StatusOK)
+	p.stop()
+	var served int64
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		response, err := http.Get("http://" + addr)
+		if err != nil {
+			break
+		}
+		_ = response.Body.Close()
+		served++
+	}
+	p.running.Wait()
+	totals := p.store.AddTotals(t.Context(), []store.Tally{{UID: "uid"}})[0]
+	if counted := totals.Allowed + totals.Denied; served == 0 || counted != served {
+		t.Errorf("%d requests were served and %d counted", served, counted)
+	}
 }
 
 func TestTheReportNeedsItsToken(t *testing.T) {
