@@ -31,7 +31,7 @@ type vector struct {
 	Options struct {
 		Token          string
 		FailClosed     bool
-		TimeoutMs      time.Duration
+		TimeoutMs      int
 		Attributes     map[string]string
 		AttributeBytes int
 		Cost           *int64
@@ -52,7 +52,7 @@ type vector struct {
 		Status        int
 		Body          string
 		Headers       map[string]string
-		AtLeastMs     time.Duration
+		AtLeastMs     int
 		Finish        map[string]any
 		Errors        []string
 	}
@@ -131,7 +131,7 @@ func (r *run) play(t *testing.T) {
 			t.Errorf("%s = %q, want %q", name, got, want)
 		}
 	}
-	if took := time.Since(began); took < r.Want.AtLeastMs*time.Millisecond {
+	if took := time.Since(began); took < time.Duration(r.Want.AtLeastMs)*time.Millisecond {
 		t.Errorf("took only %s", took)
 	}
 }
@@ -139,7 +139,7 @@ func (r *run) play(t *testing.T) {
 func (r *run) app(t *testing.T) http.Handler {
 	client := newClient(t, headgate.Config{
 		URL: r.enforcer.URL, Token: r.Options.Token, FailClosed: r.Options.FailClosed,
-		Timeout: r.Options.TimeoutMs * time.Millisecond, OnError: r.record,
+		Timeout: time.Duration(r.Options.TimeoutMs) * time.Millisecond, OnError: r.record,
 	})
 	if r.Options.AttributeBytes > 0 {
 		r.Options.Attributes = map[string]string{"user": strings.Repeat("x", r.Options.AttributeBytes)}
