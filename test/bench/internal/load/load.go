@@ -1,0 +1,133 @@
+// Package load sends a bounded, closed-loop load to servers on loopback, and counts their answers.
+// It shares its cores with what it measures, so it does as little as a correct client can.
+package load
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// grace is how long after a plan's Duration the last answers may take.
+const grace = 30 * time.Second
+
+// Plan is a load. It ends after Requests or Duration, whichever comes first.
+type Plan struct {
+	// Addrs are loopback addresses, over which the connections are spread.
+	Addrs       []string
+	Connections int
+	// Streams is the number of requests in flight on each connection. HTTP/1.1 has one.
+	Streams  int
+	Requests int
+	Duration time.Duration
+	// First is the number of the first request. Each connection takes its own share of the numbers.
+	First int
+	// Request appends the encoded request of a number. It is called concurrently.
+	Request func(buffer []byte, n int) []byte
+}
+
+// Result counts a load's answers.
+type Result struct {
+	Allowed, Denied int
+	// Failed counts the answers that were no verdict, and Failure describes one of them.
+	Failed  int
+	Failure string
+	Elapsed time.Duration
+	// latencies is sorted once the load has ended.
+	latencies []time.Duration
+}
+
+// Answers is the number of requests that were answered.
+func (r *Result) Answers() int { return r.Allowed + r.Denied + r.Failed }
+
+// Latency returns a quantile of the time from writing a request to reading all of its answer.
+func (r *Result) Latency(quantile float64) time.Duration {
+	if len(r.latencies) == 0 {
+		return 0
+	}
+	return r.latencies[min(int(quantile*float64(len(r.latencies))), len(r.latencies)-1)]
+}
+
+// worker is one connection's share of a plan.
+type worker struct {
+	*Plan
+	Result
+	addr     string
+	next     int
+	deadline time.Time
+}
+
+func (w *worker) hasMore(now time.Time) bool { return w.next < w.Requests && now.Before(w.deadline) }
+
+func (w *worker) appendNext(buffer []byte) []byte {
+	n := w.First + w.next
+	w.next += w.Connections
+	return w.Request(buffer, n)
+}
+
+// record counts an answer, which is a verdict unless there is a failure.
+func (w *worker) record(began time.Time, allowed bool, failure string) {
+	w.latencies = append(w.latencies, time.Since(began))
+	switch {
+	case failure != "":
+		w.Failed++
+		w.Failure = failure
+	case allowed:
+		w.Allowed++
+	default:
+		w.Denied++
+	}
+}
+
+// run calls use with each connection, and again with a new one if it returns with work left.
+func run(ctx context.Context, plan Plan, use func(*worker, net.Conn) error) (*Result, error) {
+	for _, addr := range plan.Addrs {
+		if parsed, err := netip.ParseAddrPort(addr); err != nil || !parsed.Addr().IsLoopback() {
+			return nil, fmt.Errorf("%q is not a loopback address", addr)
+		}
+	}
+	began := time.Now()
+	workers := make([]*worker, plan.Connections)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range workers {
+		w := &worker{Plan: &plan, addr: plan.Addrs[i%len(plan.Addrs)], next: i, deadline: began.Add(plan.Duration)}
+		workers[i] = w
+		group.Go(func() (err error) {
+			for err == nil && w.hasMore(time.Now()) {
+				err = w.connect(ctx, use)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	total := &Result{Elapsed: time.Since(began)}
+	for _, w := range workers {
+		total.Allowed += w.Allowed
+		total.Denied += w.Denied
+		total.Failed += w.Failed
+		total.Failure = max(total.Failure, w.Failure)
+		total.latencies = append(total.latencies, w.latencies...)
+	}
+	slices.Sort(total.latencies)
+	return total, nil
+}
+
+func (w *worker) connect(ctx context.Context, use func(*worker, net.Conn) error) error {
+	conn, err := (&net.Dialer{Timeout: grace}).DialContext(ctx, "tcp", w.addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := conn.SetDeadline(w.deadline.Add(grace)); err != nil {
+		return err
+	}
+	return use(w, conn)
+}

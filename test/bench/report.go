@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/headgate-dev/headgate/internal/testenv"
+)
+
+const method = `Figures are medians over the rounds, and wrong answers are those of the worst round. CPU is per decision.
+The generator, the server and Redis share the cores. Redis saves nothing to disk. A Redis call is a round trip, or a script where one trip holds several.
+Headgate runs with its defaults: it reports usage, keeps metrics and sends rate limit headers. The peers send no such headers, and export no statistics.
+`
+
+func describeRun(s *scope, o *options) string {
+	fs, err := procfs.NewDefaultFS()
+	s.check(err)
+	processor := runtime.GOARCH
+	if cpus, err := fs.CPUInfo(); err == nil && len(cpus) > 0 && cpus[0].ModelName != "" {
+		processor = cpus[0].ModelName
+	}
+	info := testenv.StartRedis(s).Client.InfoMap(s.ctx, "server")
+	s.check(info.Err())
+	text := fmt.Sprintf("# Benchmark\n\n%d cores (%s), %s, Redis %s. Rounds: %d, of %s each.\n\n%s",
+		runtime.NumCPU(), processor, runtime.Version(), info.Item("Server", "redis_version"), o.rounds, o.duration, method)
+	if o.envoy != "" {
+		text += fmt.Sprintf("The tuning of envoyproxy/ratelimit is `%s`.\n", strings.Join(envoyTuning, " "))
+	}
+	return text
+}
+
+func (r *result) markdown() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n## %s\n\n%s\n\n", r.title, r.about)
+	heading := []string{"Contender"}
+	for _, m := range r.columns {
+		heading = append(heading, m.title)
+	}
+	writeRow(&text, heading...)
+	writeRow(&text, append([]string{"---"}, slices.Repeat([]string{"--:"}, len(r.columns))...)...)
+	for _, e := range r.entries {
+		row, summary := []string{e.name}, r.summary(e.name)
+		for _, m := range r.columns {
+			row = append(row, summary.text(m))
+		}
+		if values := r.values(e.name, r.columns[0]); len(values) > 1 && values[0] != slices.Max(values) {
+			row[1] += numbers.Sprintf(" (%.0f to %.0f)", values[0], slices.Max(values))
+		}
+		writeRow(&text, row...)
+	}
+
+	if len(r.targets) > 0 {
+		text.WriteString("\n| Of | Measure | Target | Measured | Outcome |\n|---|---|---|--:|---|\n")
+	}
+	for _, t := range r.targets {
+		writeRow(&text, r.targetRow(t)...)
+	}
+	for _, fault := range r.faults {
+		fmt.Fprintf(&text, "\nFailed: %v\n", fault)
+	}
+	return text.String()
+}
+
+func (r *result) targetRow(t target) []string {
+	measure, format, bound := t.metric.title, t.metric.format, fmt.Sprintf("at least %g", t.atLeast)
+	if t.atMost > 0 {
+		bound = fmt.Sprintf("at most %g", t.atMost)
+	}
+	if t.over != "" {
+		measure, format, bound = measure+" against "+t.over, "%.2f×", bound+"×"
+	}
+	value, ok := r.measure(t)
+	outcome := "**missed**"
+	switch {
+	case !ok:
+		return []string{t.of, measure, bound, "–", "not run"}
+	case r.summary(t.of)[wrongAnswers] > 0:
+		outcome = "**void**: wrong answers"
+	case t.metBy(value):
+		outcome = "met"
+	}
+	return []string{t.of, measure, bound, numbers.Sprintf(format, value), outcome}
+}
+
+func writeRow(text *strings.Builder, cells ...string) {
+	fmt.Fprintf(text, "| %s |\n", strings.Join(cells, " | "))
+}
