@@ -17,7 +17,7 @@ import (
 var update = flag.Bool("update", false, "redraw docs/algorithms.svg")
 
 const (
-	pictureWidth, pictureLeft, pictureTop, rowHeight = 900, 200, 64, 62
+	pictureWidth, pictureLeft, pictureTop, rowHeight = 900, 250, 64, 62
 	pictureSeconds, pixelsPerSecond                  = 22, 29
 
 	admittedColour, deniedColour, waitColour = "#0969da", "#d1242f", "#8c959f"
