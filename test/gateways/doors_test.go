@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -33,7 +34,7 @@ type door struct {
 	whenAway, whenWrongToken int
 	// bareWhenAllowed is set if the gateway cannot add headers to an allowed response.
 	bareWhenAllowed bool
-	// http1Only is set if the recipe takes no gRPC calls.
+	// http1Only is set if the recipe takes no HTTP/2.
 	http1Only bool
 	// isRLS is set for the door that cannot wait, and sees only the first line of a header.
 	isRLS bool
@@ -70,6 +71,7 @@ func TestEveryDoor(t *testing.T) {
 			run("delays where it can", delaysWhereItCan)
 			if !d.http1Only {
 				run("tells a gRPC caller that it is limited", tellsAGRPCCaller)
+				run("lets no odd request through over HTTP2", letsNoOddHTTP2RequestThrough)
 			}
 			if d.whenWrongToken != 0 {
 				run("fails as stated with a wrong token", failsAsStatedWithAWrongToken)
@@ -249,6 +251,27 @@ func letsNoOddRequestThrough(t *testing.T, s *site) {
 	} {
 		if got := s.send(t, odd); got.arrived {
 			t.Errorf("%.100q: got %d (arrived: %t)", odd, got.status, got.arrived)
+		}
+	}
+}
+
+// Gateways check less of a URI in HTTP/2, and Envoy copies it into a field that must be UTF-8.
+func letsNoOddHTTP2RequestThrough(t *testing.T, s *site) {
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	defer transport.CloseIdleConnections()
+	for _, odd := range []struct{ path, query, key string }{
+		{"/closed", "q=\xff\xfe", "k"}, {"/\xff/../closed", "", "k"}, {"/closed", "q=a b", "k"}, {"/closed", "", "\xff\xfe"},
+	} {
+		before := s.arrivals.Load()
+		got, err := transport.RoundTrip(&http.Request{
+			URL: &url.URL{Scheme: "http", Host: s.addr, Opaque: odd.path, RawQuery: odd.query}, Header: http.Header{"X-Api-Key": {odd.key}},
+		})
+		if err == nil { // a reset stream is a refusal too
+			_ = got.Body.Close()
+		}
+		if s.arrivals.Load() != before {
+			t.Errorf("%q reached the application", odd)
 		}
 	}
 }
