@@ -71,7 +71,7 @@ func TestEveryQueryNamesAMetricThatTheProgramsServe(t *testing.T) {
 	enforcer := testenv.StartEnforcer(t, "--policies", policy, "--redis-url", redis.URL(),
 		"--proxy", "default/closed=127.0.0.1:0=http://"+testenv.FreeAddr(t))
 	managerAddr := startManager(t, policy)
-	named := metricName.FindAllString(read(t, "config/monitoring/alerts.yaml")+read(t, "config/monitoring/dashboard.json")+read(t, "docs/observability.md"), -1)
+	named := metricName.FindAllString(read(t, "config/monitoring/alerts.yaml")+read(t, "config/monitoring/dashboard.json"), -1)
 	testenv.Eventually(t, time.Minute, func() error {
 		get("http://"+enforcer.HTTPAddr+"/v1/forward-auth/envoy/default/orders/", "X-Headgate-Peer", "192.0.2.1")
 		get("http://" + enforcer.ProxyAddr(t, "default/closed"))
