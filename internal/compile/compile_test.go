@@ -69,6 +69,21 @@ func TestRefusesWhatTheSchemaCannotSee(t *testing.T) {
 	}
 }
 
+func TestTheMilderModeWins(t *testing.T) {
+	modes := []wire.Mode{wire.ModeEnforce, wire.ModeShadow, wire.ModeDisabled}
+	for i, ofPolicy := range modes {
+		for j, ofLimit := range modes {
+			result, errs := compile.Policy(policy(t, "mode: "+string(ofPolicy), "window: 1m, mode: "+string(ofLimit)), compile.Inputs{})
+			if errs != nil {
+				t.Fatal(errs)
+			}
+			if got, want := result.Policy.Limits[0].Mode, modes[max(i, j)]; got != want {
+				t.Errorf("policy %s, limit %s: got %s, want %s", ofPolicy, ofLimit, got, want)
+			}
+		}
+	}
+}
+
 func TestBadConsumersDoNotDropTheOthers(t *testing.T) {
 	p := policy(t, "tiers: [{name: pro}], consumers: {key: {from: Header, name: K}, configMapRef: {name: c}}", "window: 1m")
 	entries := map[string]string{

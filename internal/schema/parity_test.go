@@ -57,6 +57,25 @@ var badPolicies = []struct{ spec, limit, want string }{
 	{"integration: Check, targetRefs: [{name: a, sectionName: http}]", fixed, "are for the proxy"},
 }
 
+// badEnforcers give a spec, and what both refusals must say.
+var badEnforcers = map[string]string{
+	"replicas: 0": "spec.replicas",
+	"replicas: 2, autoscaling: {maxReplicas: 3}":                              "remove replicas or autoscaling",
+	"autoscaling: {maxReplicas: 1}":                                           "at least minReplicas",
+	"allowedNamespaces: {from: Selector}":                                     "go together",
+	"clientIP: {trustedProxies: [10.0.0.0/33]}":                               "must be a CIDR",
+	"jwksHosts: ['https://id.example.com']":                                   "without a scheme or path",
+	"redis: {managed: {}, external: {addresses: ['a:1']}}":                    "only one of managed and external",
+	"redis: {timeout: 2m}":                                                    "from 1ms to 1m",
+	"redis: {managed: {maxMemory: 256}}":                                      "such as 256Mi",
+	"redis: {managed: {storage: {size: 1m}}}":                                 "such as 1Gi",
+	"redis: {external: {addresses: ['redis://a:1']}}":                         "without a scheme",
+	"redis: {external: {addresses: ['a:1', 'b:1']}}":                          "has one address",
+	"redis: {external: {addresses: ['a:1'], topology: Sentinel}}":             "masterName go together",
+	"redis: {external: {addresses: ['a:1'], topology: Cluster, database: 1}}": "only database 0",
+	"redis: {external: {addresses: ['a:1'], keyPrefix: '{a}'}}":               "keyPrefix",
+}
+
 func parsePolicy(spec, limit string) source.Result {
 	text := fmt.Sprintf("apiVersion: headgate.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: p}\nspec: {%s, limits: [{name: a, %s}]}", spec, limit)
 	return source.Compile(source.ParseDocuments("policy", strings.NewReader(text)))[0]
@@ -75,6 +94,21 @@ func TestAPIServer(t *testing.T) {
 			} {
 				if !strings.Contains(fmt.Sprint(refusal), bad.want) {
 					t.Errorf("%s; %s: the %s said %v, want %q", bad.spec, bad.limit, judge, refusal, bad.want)
+				}
+			}
+		}
+	})
+
+	t.Run("refuses the enforcers that the schema refuses", func(t *testing.T) {
+		for spec, want := range badEnforcers {
+			text := "apiVersion: headgate.dev/v1alpha1\nkind: RateLimitEnforcer\nmetadata: {name: e}\nspec: {" + spec + "}"
+			object := source.ParseDocuments("enforcer", strings.NewReader(text))[0].Object
+			for judge, refusal := range map[string]any{
+				"schema":     schema.Validate(object),
+				"API server": cluster.Create(t.Context(), object.DeepCopy(), client.DryRunAll),
+			} {
+				if !strings.Contains(fmt.Sprint(refusal), want) {
+					t.Errorf("%s: the %s said %v, want %q", spec, judge, refusal, want)
 				}
 			}
 		}
