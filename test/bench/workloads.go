@@ -25,6 +25,8 @@ type entry struct {
 
 var (
 	busy = pressure{connections: 2, streams: 64}
+	// saturating is what a Cluster sees near its ceiling, where batches grow.
+	saturating = pressure{connections: 2, streams: 512}
 
 	speedColumns = []*metric{throughput, p50, p99, serverCPU, redisCPU, ownCPU, peakRSS, redisCalls, wrongAnswers}
 	// counting is the algorithms that admit a burst at once.
@@ -34,7 +36,8 @@ var (
 func (o *options) allWorkloads() []workload {
 	return []workload{
 		o.rlsWorkload(), o.abuseWorkload(), o.singleWorkload(), o.proxyWorkload(),
-		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload(), o.raceWorkload(), o.hammerWorkload(),
+		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload("cluster", busy), o.clusterWorkload("cluster-peak", saturating),
+		o.raceWorkload(), o.hammerWorkload(),
 	}
 }
 
@@ -162,16 +165,16 @@ func (o *options) keysWorkload() workload {
 	return w
 }
 
-func (o *options) clusterWorkload() workload {
+func (o *options) clusterWorkload(name string, p pressure) workload {
 	return workload{
-		name: "cluster", title: "Redis Cluster",
-		about: "RLS, TokenBucket, 10,000 keys, 128 requests in flight. Each shard's CPU is divided by the decisions of all shards, " +
+		name: name, title: numbers.Sprintf("Redis Cluster, %d requests in flight", p.connections*p.streams),
+		about: "RLS, TokenBucket, 10,000 keys. Each shard's CPU is divided by the decisions of all shards, " +
 			"so the busiest one sets the ceiling.",
 		entries: []entry{
 			{o.headgateAs("Headgate, one Redis"), generous},
 			{o.headgateAs("Headgate, three primaries"), generous.with(func(s *setup) { s.cluster = true })},
 		},
-		trial:   speed(busy),
+		trial:   speed(p),
 		columns: slices.Concat([]*metric{throughput, serverCPU, redisCPU}, shardCPU[:], []*metric{busiestShardCPU, redisCalls, wrongAnswers}),
 	}
 }
