@@ -120,7 +120,7 @@ func (c *RedisCluster) join(t T, args []string) *Redis {
 	_, bus, _ := net.SplitHostPort(FreeAddr(t))
 	node := startNode(t, append([]string{
 		"--cluster-enabled", "yes", "--cluster-port", bus,
-		"--cluster-node-timeout", "2000", "--cluster-require-full-coverage", "no",
+		"--cluster-node-timeout", "2000", "--cluster-require-full-coverage", "no", "--cluster-replica-validity-factor", "0",
 	}, args...)...)
 	host, port, _ := net.SplitHostPort(node.Addr)
 	for _, other := range c.Primaries {
@@ -139,7 +139,12 @@ func (c *RedisCluster) AddReplica(t T, primary *Redis) *Redis {
 	node.await(t, "master_link_status:up", "info", "replication")
 	for _, other := range c.Primaries {
 		other.await(t, "slave "+primary.nodeID(t), "cluster", "nodes")
+		node.await(t, other.nodeID(t), "cluster", "nodes")
 	}
+	// To stand for election, a replica must know the voters' slots and have replicated something.
+	node.await(t, "cluster_slots_ok:16384", "cluster", "info")
+	primary.Do(t, "function", "flush")
+	primary.await(t, "1", "wait", 1, 100)
 	return node
 }
 

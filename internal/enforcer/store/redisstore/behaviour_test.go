@@ -43,8 +43,8 @@ func with(r *store.Rule, change func(*store.Rule)) *store.Rule {
 	return &changed
 }
 
-func leaky(limit int64, window, maxDelay time.Duration) *store.Rule {
-	return &store.Rule{Algorithm: wire.LeakyBucket, Limit: limit, Window: window, MaxDelay: maxDelay}
+func leaky(perSecond int64, maxDelay time.Duration) *store.Rule {
+	return &store.Rule{Algorithm: wire.LeakyBucket, Limit: perSecond, Window: sec, MaxDelay: maxDelay}
 }
 
 func TestTimelines(t *testing.T) {
@@ -83,11 +83,11 @@ func TestTimelines(t *testing.T) {
 			[]moment{{0, 10, fits, 0, 0}, {5 * sec, 1, exceeded, 0, 6 * sec}, {15 * sec, 4, fits, 1, 0}, {15 * sec, 3, exceeded, 1, 2 * sec}, {30 * sec, 10, fits, 0, 0}},
 		},
 		"a leaky bucket spaces requests up to its longest delay": {
-			leaky(10, sec, 200*ms),
+			leaky(10, 200*ms),
 			[]moment{{0, 1, fits, 2, 0}, {0, 1, fits, 1, 100 * ms}, {0, 1, fits, 0, 200 * ms}, {30 * ms, 1, exceeded, 0, 70 * ms}, {100 * ms, 1, fits, 0, 200 * ms}},
 		},
 		"a leaky bucket's queue may be the tighter bound": {
-			with(leaky(10, sec, 5*sec), func(r *store.Rule) { r.QueueSize = 1 }),
+			with(leaky(10, 5*sec), func(r *store.Rule) { r.QueueSize = 1 }),
 			[]moment{{0, 1, fits, 1, 0}, {0, 1, fits, 0, 100 * ms}, {0, 1, exceeded, 0, 100 * ms}},
 		},
 		"a slot comes back when its lease ends": {
@@ -156,7 +156,7 @@ func TestRequestsWithSeveralLimits(t *testing.T) {
 		want(t, "live remaining", results[0].Remaining, 1)
 	})
 	r.onBoth(t, "two leaky buckets both keep their spacing", func(t *testing.T, s store.Store) {
-		perUser, overall := leaky(1, sec, 5*sec), leaky(4, sec, 5*sec)
+		perUser, overall := leaky(1, 5*sec), leaky(4, 5*sec)
 		var leaves []time.Duration
 		for _, user := range []string{"a", "a", "b", "b", "c"} {
 			leaves = append(leaves, take(t, s, charge(user, perUser, 1), charge("all", overall, 1))[0].Delay)
@@ -164,7 +164,7 @@ func TestRequestsWithSeveralLimits(t *testing.T) {
 		want(t, "delays", leaves, []time.Duration{0, sec, 1250 * ms, 2250 * ms, 2500 * ms})
 	})
 	r.onBoth(t, "a door that cannot wait is told to", func(t *testing.T, s store.Store) {
-		c := charge("key", leaky(1, sec, 5*sec), 1)
+		c := charge("key", leaky(1, 5*sec), 1)
 		c.NoDelay = true
 		take(t, s, c)
 		got := take(t, s, c)[0]

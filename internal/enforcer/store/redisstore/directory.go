@@ -88,6 +88,7 @@ func (d *directory) askSentinel(client *redis.Client) error {
 }
 
 func (d *directory) askCluster(client *redis.Client) error {
+	//nolint:staticcheck // Unlike its successor, it gives the very port and endpoint that redirections name.
 	ranges, err := client.ClusterSlots(context.Background()).Result()
 	if err != nil {
 		return err

@@ -66,9 +66,9 @@ func withTestClock(s script) script {
 	return newScript(strings.Replace(s.source.(string), "local call = redis.call", testClock, 1))
 }
 
-func startRedis(t testenv.T, args ...string) *testenv.Redis {
+func startRedis(t testenv.T) *testenv.Redis {
 	t.Helper()
-	return testenv.StartRedisAt(t, testenv.RedisProgram(t), testenv.FreeAddr(t), args...)
+	return testenv.StartRedisAt(t, testenv.RedisProgram(t), testenv.FreeAddr(t))
 }
 
 func connect(t testing.TB, options Options) *Store {
