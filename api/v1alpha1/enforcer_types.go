@@ -27,6 +27,7 @@ type RateLimitEnforcer struct {
 
 	// spec sets up the pods and their Redis. Every field is optional.
 	// +optional
+	// +kubebuilder:default={}
 	Spec RateLimitEnforcerSpec `json:"spec,omitzero"`
 
 	// status says whether the pods are serving.

@@ -68,6 +68,7 @@ spec:
           metadata:
             type: object
           spec:
+            default: {}
             description: spec sets up the pods and their Redis. Every field is optional.
             properties:
               allowedNamespaces:
