@@ -22,13 +22,15 @@ import (
 )
 
 func main() {
-	var (
-		options controller.Options
-		level   slog.Level
-	)
+	options := controller.Options{Pod: os.Getenv("POD_NAME")}
+	var level slog.Level
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "headgate-system"), "the manager's own `namespace`, which holds its key and its lease")
-	flag.StringVar(&options.EnforcerImage, "enforcer-image", "headgate:dev", "the `image` of enforcer pods")
-	flag.StringVar(&options.RedisImage, "redis-image", "redis:8-alpine", "the `image` of a managed Redis")
+	flag.StringVar(&options.Images.Enforcer, "enforcer-image", "", "the `image` of enforcer pods (default: that of the pod $POD_NAME, else headgate:dev)")
+	flag.StringVar(&options.Images.Redis, "redis-image", "redis:8-alpine", "the `image` of a managed Redis")
+	flag.Func("image-pull-secret", "the `name` of a pull Secret in each enforcer's namespace; may be repeated", func(name string) error {
+		options.Images.PullSecrets = append(options.Images.PullSecrets, name)
+		return nil
+	})
 	flag.DurationVar(&options.StatusInterval, "status-interval", 10*time.Second, "the least time between two writes of one policy's usage")
 	flag.Float64Var(&options.StatusBudget, "status-budget", 50, "the most usage `writes` a second, over all policies")
 	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the lease, so that several managers can run")
@@ -69,8 +71,8 @@ func check(options controller.Options) error {
 		return errors.New("--status-interval must be at least 100ms")
 	case !(options.StatusBudget > 0):
 		return errors.New("--status-budget must be above 0")
-	case options.EnforcerImage == "" || options.RedisImage == "":
-		return errors.New("--enforcer-image and --redis-image must not be empty")
+	case options.Images.Redis == "":
+		return errors.New("--redis-image must not be empty")
 	}
 	return nil
 }

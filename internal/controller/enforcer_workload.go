@@ -83,7 +83,7 @@ func (p *enforcerPass) applyRedis(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.apply(ctx, resources.Redis(p.enforcer, p.RedisImage)...)
+	return p.apply(ctx, resources.Redis(p.enforcer, p.Images)...)
 }
 
 // applyClaim carries on with the old volume if it cannot shrink, grow or change its class.
@@ -103,7 +103,7 @@ func (p *enforcerPass) applyClaim(ctx context.Context) error {
 }
 
 func (p *enforcerPass) applyPods(ctx context.Context) error {
-	live, deployment := p.facts.Deployment, resources.Deployment(p.enforcer, p.EnforcerImage)
+	live, deployment := p.facts.Deployment, resources.Deployment(p.enforcer, p.Images)
 	autoscaled := p.enforcer.Spec.Autoscaling != nil
 	var err error
 	switch {
@@ -152,7 +152,7 @@ func (p *enforcerPass) handOverReplicas(ctx context.Context, live *appsv1.Deploy
 func (p *enforcerPass) removeUnusedRedis(ctx context.Context) error {
 	switch settings := resources.ManagedRedis(p.enforcer); {
 	case settings == nil && !p.facts.RollingOut:
-		objects := resources.Redis(p.enforcer, p.RedisImage)
+		objects := resources.Redis(p.enforcer, p.Images)
 		slices.Reverse(objects) // the NetworkPolicy last
 		return p.remove(ctx, append(objects, resources.RedisClaim(p.enforcer))...)
 	case settings != nil && settings.Storage == nil:

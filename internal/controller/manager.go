@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -30,13 +31,16 @@ import (
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller/apply"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/controller/resources"
 )
 
 // Options sets up a manager.
 type Options struct {
-	// Namespace holds the manager's key and lease.
-	Namespace                 string
-	EnforcerImage, RedisImage string
+	// Namespace holds the manager's key and lease, and its Pod if it runs in one.
+	Namespace, Pod string
+	// Images.Enforcer defaults to the image of Pod, so that whatever changes the manager's image
+	// changes the enforcers' too.
+	Images resources.Images
 	// StatusInterval is the least time between two writes of one policy's usage, and StatusBudget
 	// the most such writes a second over all policies.
 	StatusInterval time.Duration
@@ -85,6 +89,11 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if s.secret, err = loadKey(ctx, s.client, s.direct, options.Namespace); err != nil {
 		return err
 	}
+	if s.Images.Enforcer == "" {
+		if s.Images.Enforcer, err = ownImage(ctx, s.direct, options); err != nil {
+			return fmt.Errorf("finding the manager's own image, which --enforcer-image would replace: %w", err)
+		}
+	}
 	err = errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
 		s.addAdmission(mgr), s.addEnforcer(mgr), s.addFront(mgr), s.addPolicy(mgr),
@@ -94,6 +103,24 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return fmt.Errorf("setting up the reconcilers: %w", err)
 	}
 	return mgr.Start(ctx)
+}
+
+func ownImage(ctx context.Context, reader client.Reader, options Options) (string, error) {
+	if options.Pod == "" {
+		return "headgate:dev", nil
+	}
+	var pods corev1.PodList // the manager may list pods, and has no other need to get one
+	if err := reader.List(ctx, &pods, client.InNamespace(options.Namespace), client.MatchingFields{"metadata.name": options.Pod}); err != nil {
+		return "", err
+	}
+	for _, pod := range pods.Items {
+		for _, container := range pod.Spec.Containers {
+			if container.Name == "manager" {
+				return container.Image, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("there is no pod %s/%s with a container named manager", options.Namespace, options.Pod)
 }
 
 func newManager(cluster *rest.Config, options Options) (manager.Manager, error) {

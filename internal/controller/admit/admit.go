@@ -117,7 +117,7 @@ func (p *planner) place(version *Version, verdict *Verdict) *Issue {
 		var claim *Claim
 		var note *Issue
 		if issue == nil && version.Proxy {
-			claim, note, issue = p.claim(version, ref, claims)
+			claim, note, issue = p.claim(version, ref)
 		}
 		if issue != nil {
 			issue.Message = fmt.Sprintf("spec.targetRefs[%d]: %s", i, issue.Message)
@@ -179,13 +179,13 @@ func (p *planner) disagreement(version *Version, ref v1alpha1.TargetRef) *Issue 
 	return Issuef(v1alpha1.ReasonConflicted, "the older policy %q names the target %q with %s; make them agree", older.policy, ref.Name, subject)
 }
 
-// claim works out the routes of one target. own holds the policy's claims so far.
-func (p *planner) claim(version *Version, ref v1alpha1.TargetRef, own []*Claim) (claim *Claim, note, refusal *Issue) {
+// claim works out the routes of one target.
+func (p *planner) claim(version *Version, ref v1alpha1.TargetRef) (claim *Claim, note, refusal *Issue) {
 	target := p.services[ref.Name]
 	if target == nil {
 		return nil, nil, Issuef(v1alpha1.ReasonTargetNotFound, "Service %q does not exist", ref.Name)
 	}
-	if refusal := cmp.Or(p.loop(target, ref), p.frontTaken(ref, own)); refusal != nil {
+	if refusal := cmp.Or(p.loop(target, ref), p.frontTaken(ref)); refusal != nil {
 		return nil, nil, refusal
 	}
 	if ref.Upstream != nil && SelectsPods(target) {
@@ -230,16 +230,12 @@ func (p *planner) loop(target *corev1.Service, ref v1alpha1.TargetRef) *Issue {
 	return nil
 }
 
-func (p *planner) frontTaken(ref v1alpha1.TargetRef, own []*Claim) *Issue {
+func (p *planner) frontTaken(ref v1alpha1.TargetRef) *Issue {
 	name := ref.FrontServiceName()
 	if service := p.services[name]; service != nil && !IsFront(service) {
 		return Issuef(v1alpha1.ReasonConflicted, "Service %q exists and is not a front Service that Headgate made; set frontService to a free name", name)
 	}
-	holder := p.Fronts[name]
-	if i := slices.IndexFunc(own, func(c *Claim) bool { return c.Front == name }); i >= 0 {
-		holder = own[i]
-	}
-	if holder != nil && holder.Target != ref.Name {
+	if holder := p.Fronts[name]; holder != nil && holder.Target != ref.Name {
 		return Issuef(v1alpha1.ReasonConflicted, "%q is the front Service of the target %q; set frontService to a free name", name, holder.Target)
 	}
 	return nil

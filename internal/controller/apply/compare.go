@@ -19,7 +19,7 @@ func upToDate(want, have map[string]any) bool {
 }
 
 // sharedLists are those that people and other tools may add entries to.
-var sharedLists = []string{"ownerReferences", "containers", "env", "volumes", "volumeMounts"}
+var sharedLists = []string{"ownerReferences", "containers", "env", "volumes", "volumeMounts", "imagePullSecrets"}
 
 // covers lets a live value have fields that are not wanted, such as defaults and other tools'
 // annotations. Further entries are drift, except in sharedLists.

@@ -66,12 +66,12 @@ func Access(enforcer *v1alpha1.RateLimitEnforcer) []client.Object {
 }
 
 // Deployment returns the enforcer's pods. With autoscaling it has no number of replicas.
-func Deployment(enforcer *v1alpha1.RateLimitEnforcer, image string) *appsv1.Deployment {
+func Deployment(enforcer *v1alpha1.RateLimitEnforcer, images Images) *appsv1.Deployment {
 	deployment := &appsv1.Deployment{
 		ObjectMeta: enforcerMeta(enforcer),
 		Spec: appsv1.DeploymentSpec{
 			Selector:             enforcerSelector(enforcer),
-			Template:             enforcerPod(enforcer, image),
+			Template:             enforcerPod(enforcer, images),
 			RevisionHistoryLimit: new(int32(2)),
 			Strategy: appsv1.DeploymentStrategy{
 				Type: appsv1.RollingUpdateDeploymentStrategyType,
@@ -87,9 +87,9 @@ func Deployment(enforcer *v1alpha1.RateLimitEnforcer, image string) *appsv1.Depl
 	return deployment
 }
 
-func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, image string) corev1.PodTemplateSpec {
-	template := podTemplate(enforcer.Name, names.ComponentEnforcer, enforcer.Spec.Pod, corev1.Container{
-		Image:   image,
+func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.PodTemplateSpec {
+	template := podTemplate(enforcer.Name, names.ComponentEnforcer, images, enforcer.Spec.Pod, corev1.Container{
+		Image:   images.Enforcer,
 		Command: []string{"/enforcer"},
 		Ports: []corev1.ContainerPort{
 			{Name: "http", ContainerPort: wire.HTTPPort, Protocol: corev1.ProtocolTCP},

@@ -59,7 +59,7 @@ func redisMeta(enforcer *v1alpha1.RateLimitEnforcer) metav1.ObjectMeta {
 }
 
 // Redis returns the NetworkPolicy, Service and Deployment of a managed Redis.
-func Redis(enforcer *v1alpha1.RateLimitEnforcer, image string) []client.Object {
+func Redis(enforcer *v1alpha1.RateLimitEnforcer, images Images) []client.Object {
 	pods := selector(enforcer.Name, names.ComponentRedis)
 	return []client.Object{
 		&networkingv1.NetworkPolicy{
@@ -86,20 +86,20 @@ func Redis(enforcer *v1alpha1.RateLimitEnforcer, image string) []client.Object {
 				RevisionHistoryLimit: new(int32(2)),
 				Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
 				Selector:             &metav1.LabelSelector{MatchLabels: pods},
-				Template:             redisPod(enforcer, image),
+				Template:             redisPod(enforcer, images),
 			},
 		},
 	}
 }
 
-func redisPod(enforcer *v1alpha1.RateLimitEnforcer, image string) corev1.PodTemplateSpec {
+func redisPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.PodTemplateSpec {
 	settings := redisSettings(enforcer)
 	maxMemory := int64(defaultMaxMemory)
 	if settings.MaxMemory != nil {
 		maxMemory = settings.MaxMemory.Value()
 	}
-	template := podTemplate(enforcer.Name, names.ComponentRedis, settings.Pod, corev1.Container{
-		Image: image,
+	template := podTemplate(enforcer.Name, names.ComponentRedis, images, settings.Pod, corev1.Container{
+		Image: images.Redis,
 		Ports: []corev1.ContainerPort{{Name: "redis", ContainerPort: redisPort, Protocol: corev1.ProtocolTCP}},
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: *resource.NewQuantity(maxMemory, resource.BinarySI)},

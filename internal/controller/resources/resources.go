@@ -15,6 +15,13 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
+// Images says what the pods run.
+type Images struct {
+	Enforcer, Redis string
+	// PullSecrets name Secrets in each enforcer's namespace.
+	PullSecrets []string
+}
+
 // Owns reports whether the manager made an object for this enforcer, or for an earlier one of the
 // same name. Either mark is enough, so that the other can be repaired.
 func Owns(enforcer *v1alpha1.RateLimitEnforcer, object metav1.Object) bool {
@@ -61,7 +68,7 @@ func servicePort(name string, port int32, appProtocol string) corev1.ServicePort
 }
 
 // podTemplate returns a pod of one container that passes the restricted Pod Security level.
-func podTemplate(enforcer, component string, settings *v1alpha1.PodSettings, container corev1.Container) corev1.PodTemplateSpec {
+func podTemplate(enforcer, component string, images Images, settings *v1alpha1.PodSettings, container corev1.Container) corev1.PodTemplateSpec {
 	if settings = settings.DeepCopy(); settings == nil {
 		settings = &v1alpha1.PodSettings{}
 	}
@@ -78,10 +85,15 @@ func podTemplate(enforcer, component string, settings *v1alpha1.PodSettings, con
 	labels := map[string]string{}
 	maps.Copy(labels, settings.Labels)
 	maps.Copy(labels, childLabels(enforcer, component))
+	var pullSecrets []corev1.LocalObjectReference
+	for _, name := range images.PullSecrets {
+		pullSecrets = append(pullSecrets, corev1.LocalObjectReference{Name: name})
+	}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: settings.Annotations},
 		Spec: corev1.PodSpec{
 			Containers:         []corev1.Container{container},
+			ImagePullSecrets:   pullSecrets,
 			NodeSelector:       settings.NodeSelector,
 			Tolerations:        settings.Tolerations,
 			Affinity:           settings.Affinity,
