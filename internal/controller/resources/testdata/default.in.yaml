@@ -1,0 +1,1 @@
+show: [access, pods, service, redis]

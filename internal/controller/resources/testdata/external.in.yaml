@@ -1,0 +1,14 @@
+show: [pods]
+enforcer:
+  replicas: 3
+  check: {tokenSecretRef: {name: check-token}}
+  redis:
+    timeout: 250ms
+    external:
+      topology: Sentinel
+      addresses: ["a.data:26379", "b.data:26379"]
+      masterName: main
+      database: 2
+      keyPrefix: shop
+      credentialsSecretRef: {name: redis-login}
+      tls: {secretRef: {name: redis-tls}}

@@ -1,0 +1,11 @@
+show: [pods, autoscaler]
+pullSecrets: [registry]
+enforcer:
+  autoscaling: {maxReplicas: 10}
+  pod:
+    resources: {limits: {memory: 1Gi}}
+    labels: {team: shop, app.kubernetes.io/component: mine}
+    annotations: {sidecar.istio.io/inject: "false"}
+    nodeSelector: {pool: edge}
+    tolerations: [{key: edge, operator: Exists}]
+    priorityClassName: critical

@@ -1,0 +1,171 @@
+package controller_test
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/testenv"
+	"github.com/headgate-dev/headgate/internal/testenv/kube"
+)
+
+// BenchmarkScale measures the manager binary with 10 policies and then with 1,000 on 20 enforcers,
+// each of which runs one real pod. It needs Linux, to read the manager's peak memory.
+//
+//	go test ./internal/controller -run '^$' -bench Scale -benchtime 1x -timeout 15m
+func BenchmarkScale(b *testing.B) {
+	const enforcers, policies = 20, 1000
+	c := &cluster{APIServer: kube.StartAPIServer(b)}
+	install(b, c.APIServer)
+	manager := c.startManagerBinary(b)
+
+	small := c.newNamespace(b)
+	small.createPolicies(10)
+	small.startPod("default")
+	small.awaitAll(10, v1alpha1.ConditionReady)
+	smallCalls, _ := small.measureEdits()
+	small.must(c.Client.DeleteAllOf(small.ctx, &v1alpha1.RateLimitPolicy{}, client.InNamespace(small.name)))
+
+	var namespaces []*namespace
+	for range enforcers {
+		namespaces = append(namespaces, c.newNamespace(b))
+	}
+	start := time.Now()
+	for _, n := range namespaces {
+		n.createPolicies(policies / enforcers)
+	}
+	for _, n := range namespaces {
+		n.awaitAll(policies/enforcers, v1alpha1.ConditionAccepted)
+		n.awaitRoutes("default", policies/enforcers)
+		for i := range policies / enforcers {
+			await[corev1.ConfigMap](n, names.Policy("default", n.key(fmt.Sprint("api-", i))))
+		}
+	}
+	written := time.Since(start)
+	for _, n := range namespaces {
+		// An address each, as their proxy ports may overlap.
+		n.proxyHost = fmt.Sprintf("127.0.1.%d", 1+slices.Index(namespaces, n))
+		n.startPod("default")
+	}
+	for _, n := range namespaces {
+		n.awaitAll(policies/enforcers, v1alpha1.ConditionReady)
+	}
+	calls, ready := namespaces[0].measureEdits()
+
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(written.Seconds(), "s-to-accept-and-write-1000")
+	b.ReportMetric(peakMiB(b, manager.Pid), "peak-MiB")
+	b.ReportMetric(smallCalls, "calls/edit-of-10")
+	b.ReportMetric(calls, "calls/edit-of-1000")
+	b.ReportMetric(float64(ready.Milliseconds()), "ms-to-Ready-slowest-edit")
+}
+
+// startManagerBinary gives the manager its own rights, through a proxy that logs its calls.
+func (c *cluster) startManagerBinary(b *testing.B) *testenv.Process {
+	binary, kubeconfig := filepath.Join(b.TempDir(), "manager"), filepath.Join(b.TempDir(), "kubeconfig")
+	if output, err := exec.Command("go", "build", "-o", binary, testenv.Path(b, "cmd", "manager")).CombinedOutput(); err != nil {
+		b.Fatalf("building the manager: %v\n%s", err, output)
+	}
+	transport, err := rest.TransportFor(c.asManager())
+	if err != nil {
+		b.Fatal(err)
+	}
+	target, err := url.Parse(c.Config.Host)
+	if err != nil {
+		b.Fatal(err)
+	}
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: c.calls.wrap(transport),
+	})
+	b.Cleanup(proxy.Close)
+	err = clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: proxy.URL}},
+		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}},
+		CurrentContext: "proxy",
+	}, kubeconfig)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return testenv.Start(b, exec.Command(binary, "--kubeconfig", kubeconfig, "--namespace", "headgate-system",
+		"--enforcer-image", managerImage, "--leader-elect=false", "--metrics-addr=0", "--probe-addr=0"))
+}
+
+// createPolicies makes Proxy policies, each with a Service of its own.
+func (n *namespace) createPolicies(count int) {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range count {
+		object := metav1.ObjectMeta{Namespace: n.name, Name: fmt.Sprint("api-", i)}
+		service, policy := &corev1.Service{ObjectMeta: object}, &v1alpha1.RateLimitPolicy{ObjectMeta: object}
+		n.must(yaml.Unmarshal([]byte("{"+webService+"}"), &service.Spec))
+		n.must(yaml.Unmarshal(fmt.Appendf(nil, "{targetRefs: [{name: %s}], %s}", object.Name, perHour(100)), &policy.Spec))
+		group.Go(func() error { return n.Client.Create(n.ctx, service) })
+		group.Go(func() error { return n.Client.Create(n.ctx, policy) })
+	}
+	n.must(group.Wait())
+}
+
+func (n *namespace) awaitAll(count int, condition string) {
+	testenv.Eventually(n.t, 5*time.Minute, func() error {
+		var list v1alpha1.RateLimitPolicyList
+		n.must(n.Client.List(n.ctx, &list, client.InNamespace(n.name)))
+		done := slices.DeleteFunc(list.Items, func(p v1alpha1.RateLimitPolicy) bool {
+			return !meta.IsStatusConditionTrue(p.Status.Conditions, condition)
+		})
+		if len(done) < count {
+			time.Sleep(250 * time.Millisecond) // lists are dear, and the machine is shared with what is measured
+			return fmt.Errorf("%d of %d policies are %s", len(done), count, condition)
+		}
+		return nil
+	})
+}
+
+// measureEdits returns the manager's calls per edit, in any namespace, and the longest wait for Ready.
+func (n *namespace) measureEdits() (calls float64, slowest time.Duration) {
+	const edits = 20
+	testenv.Eventually(n.t, 5*time.Minute, func() error {
+		made := n.calls.since("")
+		time.Sleep(3 * time.Second)
+		return none(made())
+	})
+	made := n.calls.since("")
+	for i := range edits {
+		start := time.Now()
+		n.patch(n.object(v1alpha1.PolicyKind, "api-0"), "spec: {%s}", perHour(i+1))
+		n.policyIs("api-0", "Ready=True")
+		slowest = max(slowest, time.Since(start))
+	}
+	time.Sleep(time.Second)
+	return float64(len(made())) / edits, slowest
+}
+
+func peakMiB(b *testing.B, pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		b.Fatalf("reading the manager's memory: %v", err)
+	}
+	kib, _ := strconv.ParseFloat(string(match[1]), 64)
+	return kib / 1024
+}
