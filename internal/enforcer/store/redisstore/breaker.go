@@ -86,10 +86,23 @@ func (l *lane) failed(err error) {
 	}
 	if l.fault.Swap(f) == nil {
 		l.logger.Error("Redis is unavailable", "addr", l.address(), "reason", reason, "error", err)
-		select {
-		case l.tripped <- struct{}{}:
-		default:
+		l.wakeWatcher()
+	}
+	if reason != reasonTimeout || l.topology != Cluster {
+		return
+	}
+	// A request with limits in several slots of this node must not wait once for each.
+	for _, sibling := range l.directory.lanes {
+		if sibling.address() == l.address() && sibling.fault.CompareAndSwap(nil, f) {
+			sibling.wakeWatcher()
 		}
+	}
+}
+
+func (b *breaker) wakeWatcher() {
+	select {
+	case b.tripped <- struct{}{}:
+	default:
 	}
 }
 

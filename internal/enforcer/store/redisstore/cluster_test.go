@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/testenv"
@@ -85,6 +86,25 @@ func TestCluster(t *testing.T) {
 		awaitHealth(t, s, wire.StoreOK, unhurried)
 		want(t, "on the promoted replica", outcome(s, chargeIn(len(tags)-1, "new", limit)), "admitted")
 	})
+}
+
+func TestAFrozenShardCostsOneTimeoutAndLeavesTheOthersExact(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * brisk
+	cluster := testenv.StartRedisCluster(t, 2, "--cluster-node-timeout", "60000")
+	s, limit := connect(t, Options{Topology: Cluster, Addresses: cluster.Addrs(), Timeout: timeout}), rule(wire.FixedWindow, 2, hour)
+	var request []store.Charge
+	for _, tag := range []int{6, 7, 8, 0} {
+		request = append(request, chargeIn(tag, fmt.Sprint(tag), limit))
+	}
+	want(t, "before", outcome(s, request...), "admitted")
+	freeze(t, cluster.Primaries[1])
+	began := time.Now()
+	first, second := take(t, s, request...), take(t, s, request...)
+	if took := time.Since(began); took >= 2*timeout {
+		t.Errorf("two requests took %s", took)
+	}
+	want(t, "verdicts", []store.Verdict{first[0].Verdict, first[3].Verdict, second[3].Verdict}, []store.Verdict{store.Unknown, fits, exceeded})
 }
 
 // Half of the keys are on each node, and the third kind do not exist yet.

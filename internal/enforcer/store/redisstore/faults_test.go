@@ -42,12 +42,8 @@ func awaitExact(t *testing.T, s *Store, within time.Duration) {
 	testenv.Eventually(t, within, func() error { return exact(s) })
 }
 
-func TestAFrozenRedisCostsOneTimeoutAndThenNothing(t *testing.T) {
-	t.Parallel()
-	server, registry := startRedis(t), prometheus.NewRegistry()
-	const timeout = 2 * brisk
-	s, limit := connect(t, Options{URL: server.URL(), Timeout: timeout, Registerer: registry}), rule(wire.FixedWindow, 1000, hour)
-	awaitExact(t, s, unhurried)
+func freeze(t *testing.T, server *testenv.Redis) {
+	t.Helper()
 	check(t, server.Signal(syscall.SIGSTOP))
 	testenv.Eventually(t, unhurried, func() error {
 		if conn, err := net.Dial("tcp", server.Addr); err == nil {
@@ -57,8 +53,17 @@ func TestAFrozenRedisCostsOneTimeoutAndThenNothing(t *testing.T) {
 				return nil
 			}
 		}
-		return errors.New("Redis still answers")
+		return errors.New("the server still answers")
 	})
+}
+
+func TestAFrozenRedisCostsOneTimeoutAndThenNothing(t *testing.T) {
+	t.Parallel()
+	server, registry := startRedis(t), prometheus.NewRegistry()
+	const timeout = 2 * brisk
+	s, limit := connect(t, Options{URL: server.URL(), Timeout: timeout, Registerer: registry}), rule(wire.FixedWindow, 1000, hour)
+	awaitExact(t, s, unhurried)
+	freeze(t, server)
 	began := time.Now()
 	got := race(50, 2000, func(int) string { return outcome(s, charge("key", limit, 1)) })
 	if took := time.Since(began); took >= 2*timeout {
