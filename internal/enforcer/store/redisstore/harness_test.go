@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -33,7 +34,7 @@ var background = context.Background()
 
 func TestMain(m *testing.M) {
 	// The same cases on every run. Pass -rapid.seed=0 for new ones.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "200")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

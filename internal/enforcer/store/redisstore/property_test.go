@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"fmt"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -221,8 +223,13 @@ func TestBothStoresAgreeWithTheModel(t *testing.T) {
 		start := epoch.Add(span(t, "start", wire.MaxWindow))
 		rig.clear(t, start)
 		tl := &timeline{trial: trial{rig: rig, model: model{}}, highest: start.UnixMicro()}
+		queues := sometimes(t, "only queues", 6) // they affect each other, which no other limits do
 		for i := range rapid.IntRange(1, 4).Draw(t, "limits") {
-			tl.limits = append(tl.limits, drawLimit(t))
+			limit := drawLimit(t)
+			if queues {
+				limit = store.Rule{Algorithm: wire.LeakyBucket, Window: span(t, "window", time.Second)}
+			}
+			tl.limits = append(tl.limits, limit)
 			tl.rules = append(tl.rules, drawFigures(t, tl.limits[i]))
 		}
 		for range 60 {
@@ -233,6 +240,25 @@ func TestBothStoresAgreeWithTheModel(t *testing.T) {
 		}
 		tl.flush(t)
 	})
+}
+
+// An error in the last digits of a product rarely changes a verdict, so it is looked for directly.
+func TestLongMultiplicationIsExactInGoAndLua(t *testing.T) {
+	server := startRedis(t)
+	source := assemble("counter").source.(string) + "return {muldiv(tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))}"
+	random := rand.New(rand.NewPCG(3, 4))
+	operand := func() int64 { return 1 + random.Int64N(arith.Most>>random.IntN(50)) }
+	for range 2000 {
+		a, b, c := operand(), operand(), operand()
+		quotient, remainder := new(big.Int).QuoRem(new(big.Int).Mul(big.NewInt(a), big.NewInt(b)), big.NewInt(c), new(big.Int))
+		wanted := []any{quotient.Int64(), remainder.Int64()}
+		if quotient.Cmp(big.NewInt(arith.Most)) >= 0 {
+			wanted = []any{arith.Most, 0}
+		}
+		q, r := arith.MulDiv(a, b, c)
+		want(t, fmt.Sprintf("Go: %d×%d/%d", a, b, c), []any{q, r}, wanted)
+		want(t, fmt.Sprintf("Lua: %d×%d/%d", a, b, c), server.Do(t, "eval", source, 0, a, b, c), any(wanted))
+	}
 }
 
 // A long log is read and written in parts, which the short timelines above never reach.
