@@ -124,6 +124,20 @@ func TestReadyMeansEveryPodRunsTheEdit(t *testing.T) {
 	n.policyIs("api", "Ready=False/PodUnreachable", silent.Name)
 }
 
+func TestNewPolicyWaitsForItsRedis(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	n.checkPolicy("api", 1)
+	addr := testenv.FreeAddr(t)
+	n.redis["default"] = &testenv.Redis{Addr: addr}
+	pod := n.startPod("default")
+	n.policyIs("api", "Ready=False/StoreDown")
+	n.enforcerIs("default", "Ready=False/StoreDown")
+	n.startRedis("default", addr)
+	n.policyIs("api", "Ready=True")
+	pod.expect("api", "192.0.2.1", allowed, denied)
+}
+
 func TestEditsAndRestartsRefillNothing(t *testing.T) {
 	t.Parallel()
 	n := newNamespace(t)
@@ -363,15 +377,24 @@ func TestPassesShowInStatus(t *testing.T) {
 }
 
 func TestMoreConfigurationThanOneConfigMapHolds(t *testing.T) {
+	t.Parallel()
 	n := newNamespace(t)
-	// 150 policies of 8 KB: over 1 MiB, at a quarter of the calls that 600 of 3 KB would take.
-	large := fmt.Sprintf("response: {body: %s}", strings.Repeat("x", 8000))
-	for i := range 150 {
+	var customers strings.Builder // about 60 KB in each of 20 policies
+	for i := range 600 {
+		fmt.Fprintf(&customers, "customer-%d: '{keySHA256: [%x]}', ", i, sha256.Sum256(fmt.Append(nil, i)))
+	}
+	n.apply("ConfigMap", "customers", "data: {%s}", customers.String())
+	const large = "consumers: {key: {from: Header, name: X-Api-Key}, configMapRef: {name: customers}}"
+	for i := range 20 {
 		n.checkPolicy(fmt.Sprint("api-", i), 100, large)
 	}
-	pod := n.startPod("default")
-	for i := range 150 {
-		n.policyIs(fmt.Sprint("api-", i), "Ready=True")
+	pod, size := n.startPod("default"), 0
+	for i := range 20 {
+		policy := n.policyIs(fmt.Sprint("api-", i), "Ready=True")
+		size += len(await[corev1.ConfigMap](n, names.Policy("default", n.key(policy.Name))).Data[wire.PolicyKey])
+	}
+	if size <= 1<<20 {
+		t.Fatalf("the policies take only %d bytes", size)
 	}
 	n.settle()
 
