@@ -120,6 +120,14 @@ type PodSettings struct {
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 
+	// env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+	// They win over those that the manager sets.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	Env []corev1.EnvVar `json:"env,omitempty"`
+
 	// nodeSelector keeps the pods on nodes with these labels.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
@@ -153,7 +161,7 @@ type PodSettings struct {
 
 // AllowedNamespaces says which other namespaces may use an enforcer.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.selector) == (self.?from.orValue('') == 'Selector')",message="from: Selector and selector go together: set both or neither"
+// +kubebuilder:validation:XValidation:rule="has(self.selector) == (self.?from.orValue('Same') == 'Selector')",message="from: Selector and selector go together: set both or neither"
 type AllowedNamespaces struct {
 	// from is Same, the default, for no other namespace, Selector for those that selector
 	// matches, or All.

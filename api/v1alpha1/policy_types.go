@@ -48,14 +48,14 @@ type RateLimitPolicyList struct {
 
 // RateLimitPolicySpec says what is limited, and how.
 //
-// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || !self.?enforcerRef.?__namespace__.hasValue()",message="only a Check policy can use an enforcer in another namespace: remove enforcerRef.namespace or set integration: Check",fieldPath=".enforcerRef.namespace"
-// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') != 'Check' || self.targetRefs.all(t, !has(t.sectionName) && !has(t.frontService) && !has(t.upstream))",message="sectionName, frontService and upstream are for the proxy: remove them or set integration: Proxy",fieldPath=".targetRefs"
-// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || self.targetRefs.all(t, has(t.frontService) || size(t.name) <= 51)",message="a name of over 51 characters leaves no room for the suffix -ratelimited: set frontService",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('Proxy') == 'Check' || !self.?enforcerRef.?__namespace__.hasValue()",message="only a Check policy can use an enforcer in another namespace: remove enforcerRef.namespace or set integration: Check",fieldPath=".enforcerRef.namespace"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('Proxy') != 'Check' || self.targetRefs.all(t, !has(t.sectionName) && !has(t.frontService) && !has(t.upstream))",message="sectionName, frontService and upstream are for the proxy: remove them or set integration: Proxy",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('Proxy') == 'Check' || self.targetRefs.all(t, has(t.frontService) || size(t.name) <= 51)",message="a name of over 51 characters leaves no room for the suffix -ratelimited: set frontService",fieldPath=".targetRefs"
 // +kubebuilder:validation:XValidation:rule="self.limits.all(l, !has(l.tiers) || l.tiers.all(t, has(self.tiers) && self.tiers.exists(d, d.name == t.name)))",message="a limit has figures for an undeclared tier: add the tier to spec.tiers",fieldPath=".limits"
 // +kubebuilder:validation:XValidation:rule="has(self.consumers) || !has(self.tiers) || self.tiers.all(t, has(t.match))",message="no request can reach a tier without match: give it a match or set spec.consumers",fieldPath=".tiers"
 // +kubebuilder:validation:XValidation:rule="has(self.jwt) || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'JWTClaim'))",message="a key from JWTClaim needs verified tokens: set spec.jwt",fieldPath=".limits"
 // +kubebuilder:validation:XValidation:rule="has(self.consumers) || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'Consumer'))",message="a key from Consumer needs a list of consumers: set spec.consumers",fieldPath=".limits"
-// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('') == 'Check' || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'Attribute'))",message="the proxy has no attributes: use another source or set integration: Check",fieldPath=".limits"
+// +kubebuilder:validation:XValidation:rule="self.?integration.orValue('Proxy') == 'Check' || self.limits.all(l, !has(l.key) || l.key.all(k, k.from != 'Attribute'))",message="the proxy has no attributes: use another source or set integration: Check",fieldPath=".limits"
 type RateLimitPolicySpec struct {
 	// targetRefs are the Services in this namespace to limit. They share the policy's counters.
 	// To limit several ports of a Service, but not all, list it once for each sectionName.

@@ -53,9 +53,9 @@ type Storage struct {
 
 // ExternalRedis is a Redis or Valkey that the manager does not run.
 //
-// +kubebuilder:validation:XValidation:rule="(self.?masterName.orValue('') != '') == (self.?topology.orValue('') == 'Sentinel')",message="topology: Sentinel and masterName go together: set both or neither"
+// +kubebuilder:validation:XValidation:rule="(has(self.masterName) && size(self.masterName) > 0) == (self.?topology.orValue('Standalone') == 'Sentinel')",message="topology: Sentinel and masterName go together: set both or neither"
 // +kubebuilder:validation:XValidation:rule="self.?topology.orValue('Standalone') != 'Standalone' || size(self.addresses) == 1",message="a Standalone Redis has one address: remove the others or set topology"
-// +kubebuilder:validation:XValidation:rule="self.?topology.orValue('') != 'Cluster' || self.?database.orValue(0) == 0",message="Redis Cluster has only database 0: remove database"
+// +kubebuilder:validation:XValidation:rule="self.?topology.orValue('Standalone') != 'Cluster' || self.?database.orValue(0) == 0",message="Redis Cluster has only database 0: remove database"
 type ExternalRedis struct {
 	// topology is Standalone, the default, Sentinel or Cluster.
 	// +optional

@@ -3,6 +3,7 @@ package resources
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -125,9 +126,10 @@ func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.Pod
 	args = append(args, connectRedis(enforcer, pod)...)
 	container := &pod.Containers[0]
 	container.Args = args
-	if limit := container.Resources.Limits.Memory(); !limit.IsZero() {
+	given := slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool { return variable.Name == "GOMEMLIMIT" })
+	if limit := container.Resources.Limits.Memory(); !limit.IsZero() && !given {
 		// The rest is for what the Go runtime does not count, such as socket buffers.
-		container.Env = []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: strconv.FormatInt(limit.Value()/100*85, 10)}}
+		container.Env = append(container.Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: strconv.FormatInt(limit.Value()/100*85, 10)})
 	}
 	return template
 }

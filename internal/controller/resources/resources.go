@@ -75,7 +75,7 @@ func podTemplate(enforcer, component string, images Images, settings *v1alpha1.P
 	if settings.Resources != nil {
 		container.Resources = withRequests(*settings.Resources, container.Resources.Requests)
 	}
-	container.Name = component
+	container.Name, container.Env = component, settings.Env
 	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	container.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),

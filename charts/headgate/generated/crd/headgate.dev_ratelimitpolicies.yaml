@@ -466,7 +466,7 @@ spec:
                             rule: '!self.matches(''^(0+[a-z]+)+$'')'
                           - message: must be a duration of at most 366d in whole d,
                               h, m, s and ms, such as 500ms, 90s, 1h30m or 7d
-                            rule: 'self != '''' && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                            rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                               && (self.contains(''d'') ? int(self.find(''[0-9]+''))
                               <= 366 : duration(self) <= duration(''8784h''))'
                         within:
@@ -479,7 +479,7 @@ spec:
                             rule: '!self.matches(''^(0+[a-z]+)+$'')'
                           - message: must be a duration of at most 366d in whole d,
                               h, m, s and ms, such as 500ms, 90s, 1h30m or 7d
-                            rule: 'self != '''' && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                            rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                               && (self.contains(''d'') ? int(self.find(''[0-9]+''))
                               <= 366 : duration(self) <= duration(''8784h''))'
                       required:
@@ -952,7 +952,7 @@ spec:
                         rule: '!self.contains(''d'') && duration(self) <= duration(''5m'')'
                       - message: must be a duration of at most 366d in whole d, h,
                           m, s and ms, such as 500ms, 90s, 1h30m or 7d
-                        rule: 'self != '''' && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                        rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                           && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <=
                           366 : duration(self) <= duration(''8784h''))'
                     mode:
@@ -1079,7 +1079,7 @@ spec:
                         rule: '!self.matches(''^(0+[a-z]+)+$'')'
                       - message: must be a duration of at most 366d in whole d, h,
                           m, s and ms, such as 500ms, 90s, 1h30m or 7d
-                        rule: 'self != '''' && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                        rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                           && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <=
                           366 : duration(self) <= duration(''8784h''))'
                   required:
@@ -1466,16 +1466,16 @@ spec:
             - fieldPath: .enforcerRef.namespace
               message: 'only a Check policy can use an enforcer in another namespace:
                 remove enforcerRef.namespace or set integration: Check'
-              rule: self.?integration.orValue('') == 'Check' || !self.?enforcerRef.?__namespace__.hasValue()
+              rule: self.?integration.orValue('Proxy') == 'Check' || !self.?enforcerRef.?__namespace__.hasValue()
             - fieldPath: .targetRefs
               message: 'sectionName, frontService and upstream are for the proxy:
                 remove them or set integration: Proxy'
-              rule: self.?integration.orValue('') != 'Check' || self.targetRefs.all(t,
+              rule: self.?integration.orValue('Proxy') != 'Check' || self.targetRefs.all(t,
                 !has(t.sectionName) && !has(t.frontService) && !has(t.upstream))
             - fieldPath: .targetRefs
               message: 'a name of over 51 characters leaves no room for the suffix
                 -ratelimited: set frontService'
-              rule: self.?integration.orValue('') == 'Check' || self.targetRefs.all(t,
+              rule: self.?integration.orValue('Proxy') == 'Check' || self.targetRefs.all(t,
                 has(t.frontService) || size(t.name) <= 51)
             - fieldPath: .limits
               message: 'a limit has figures for an undeclared tier: add the tier to
@@ -1497,7 +1497,7 @@ spec:
             - fieldPath: .limits
               message: 'the proxy has no attributes: use another source or set integration:
                 Check'
-              rule: self.?integration.orValue('') == 'Check' || self.limits.all(l,
+              rule: self.?integration.orValue('Proxy') == 'Check' || self.limits.all(l,
                 !has(l.key) || l.key.all(k, k.from != 'Attribute'))
           status:
             default: {}

@@ -1,6 +1,7 @@
 show: [pods]
 enforcer:
   replicas: 3
+  pod: {env: [{name: GOMEMLIMIT, value: 300MiB}]}
   check: {tokenSecretRef: {name: check-token}}
   redis:
     timeout: 250ms

@@ -54,7 +54,7 @@ spec:
         - /enforcer
         env:
         - name: GOMEMLIMIT
-          value: "456340265"
+          value: 300MiB
         image: headgate:dev
         livenessProbe:
           failureThreshold: 6

@@ -47,6 +47,8 @@ spec:
         command:
         - /enforcer
         env:
+        - name: OTEL_EXPORTER_OTLP_ENDPOINT
+          value: http://collector.tracing:4318
         - name: GOMEMLIMIT
           value: "912680530"
         image: headgate:dev
