@@ -27,9 +27,13 @@ spec:
         image: headgate:dev
         command: [/manager]
         args:
-        - --enforcer-image=headgate:dev
         - --redis-image=redis:8-alpine
         env:
+        # Enforcers run this pod's image, unless --enforcer-image names another.
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:

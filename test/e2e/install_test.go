@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -60,18 +59,18 @@ func install(image string) error {
 // manifests returns everything that kubectl applies.
 type manifests func() (string, error)
 
-var enforcerImageFlag = regexp.MustCompile(`--enforcer-image=([^\s"']+)`)
+var imageLine = regexp.MustCompile(`(?m)^ +image: (\S+)$`)
 
 func (m manifests) install(image string) error {
 	text, err := m()
 	if err != nil {
 		return err
 	}
-	flag := enforcerImageFlag.FindStringSubmatch(text)
-	if flag == nil {
-		return errors.New("the manifests have no --enforcer-image=, so the image to replace is unknown")
+	named := imageLine.FindAllStringSubmatch(text, -1)
+	if len(named) != 1 {
+		return fmt.Errorf("the manifests name %d images, want the manager's alone", len(named))
 	}
-	_, err = kubectl(context.Background(), strings.ReplaceAll(text, flag[1], image), "apply", "--server-side", "--force-conflicts", "-f-")
+	_, err = kubectl(context.Background(), strings.ReplaceAll(text, named[0][1], image), "apply", "--server-side", "--force-conflicts", "-f-")
 	return err
 }
 

@@ -31,12 +31,15 @@ spec:
         image: {{ quote .Values.image }}
         command: [/manager]
         args:
-        - {{ print "--enforcer-image=" .Values.image | quote }}
         - {{ print "--redis-image=" .Values.redisImage | quote }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
         env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
