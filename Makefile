@@ -11,6 +11,7 @@ RACE := CGO_ENABLED=1 go test -race
 LDFLAGS = -X github.com/headgate-dev/headgate/internal/version.Version=$(VERSION)
 TOOL := go tool -modfile="$(CURDIR)/tools/go.mod"
 GOLANGCI_LINT ?= $(TOOL) golangci-lint
+SHORT_FLAG := $(if $(filter-out 0,$(SHORT)),-short)
 API_SERVER := etcd kube-apiserver kubectl
 
 .PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
@@ -27,8 +28,9 @@ demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves 
 build: ## Build the programs into bin/
 	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/...
 
-generate: ## Regenerate deep copies, CRDs, RBAC and the other generated files
+generate: ## Regenerate deep copies, CRDs, RBAC, the API reference and the chart's copies
 	go generate ./...
+	hack/sync-chart
 
 check-generated: ## Fail if generating changes a file
 	@hack/unchanged-by $(MAKE) --no-print-directory generate
@@ -56,7 +58,13 @@ test-redis: ## Run the store suite on the server program in HEADGATE_TEST_REDIS 
 
 test-faults: ## Break Redis and enforcers under load, and print what got through. SHORT=1 is quicker
 	@hack/need redis-server
-	go test -tags faults -count 1 -v -timeout 20m $(if $(filter-out 0,$(SHORT)),-short) $(ARGS) ./test/faults
+	go test -tags faults -count 1 -v -timeout 20m $(SHORT_FLAG) $(ARGS) ./test/faults
+ifdef E2E_KUBECONFIG
+	@$(MAKE) --no-print-directory test-e2e ARGS="-run ^TestFault"
+else
+	@echo "Not run: the faults of the manager, the API server and pods, which need a cluster."
+	@echo "Name one in E2E_KUBECONFIG, or get a kind cluster with: make test-e2e ARGS='-run ^TestFault'"
+endif
 
 test-packaging: ## Test the chart, the alert rules, the dashboard and the GitOps health checks
 	@hack/need $(API_SERVER) redis-server helm promtool
@@ -65,7 +73,7 @@ test-packaging: ## Test the chart, the alert rules, the dashboard and the GitOps
 test-e2e: build ## Test on the cluster in E2E_KUBECONFIG, or else in a new kind cluster. SHORT=1 is quicker
 	@hack/need kubectl helm
 	E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
-		go test -tags e2e -count 1 -v -timeout 30m -parallel 4 $(if $(filter-out 0,$(SHORT)),-short) $(ARGS) ./test/e2e
+		go test -tags e2e -count 1 -v -timeout 30m -parallel 4 $(SHORT_FLAG) $(ARGS) ./test/e2e
 
 bench: ## Measure decisions a second. ARGS=-help lists the options
 	@hack/need redis-server

@@ -4,6 +4,7 @@
 // comes from a pod, since the host cannot reach a pod or a Service in kind.
 //
 // Tests that time something or disturb the manager run first, one by one. The others run in parallel.
+// Those named TestFault… add rows to the table of faults, and make test-faults picks them by that name.
 package e2e
 
 import (

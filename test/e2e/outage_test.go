@@ -45,7 +45,7 @@ func (ns namespace) stop(name string) (start func()) {
 	return start
 }
 
-func TestManagerOutageHarmsNoTrafficAndBlocksNoDeletion(t *testing.T) {
+func TestFaultManagerOutageHarmsNoTrafficAndBlocksNoDeletion(t *testing.T) {
 	ns, doomed, scaled := newNamespace(t, "outage").withApp(), newNamespace(t, "doomed").withApp(), newNamespace(t, "scaled").withApp()
 	ns.apply(enforcer(patientRedis), policy("orders", drillLimits))
 	doomed.apply(enforcer("replicas: 1", patientRedis), policy("orders", drillLimits))
@@ -115,7 +115,7 @@ func wantUnownedReplicas(ns namespace, replicas int32) {
 
 // Not every cluster lets a test stop its API server or enforces a NetworkPolicy, so the manager
 // and the enforcers reach it through a relay, and the test stops that.
-func TestAPIServerOutageHarmsNoTraffic(t *testing.T) {
+func TestFaultAPIServerOutageHarmsNoTraffic(t *testing.T) {
 	ns := newNamespace(t, "no-api").withApp()
 	ns.apply(server("relay", 8443, fmt.Sprintf("image: %q, args: [relay, ':8443', 'kubernetes.default.svc:443']", sampleImage)),
 		enforcer(patientRedis), policy("orders", drillLimits))

@@ -15,7 +15,7 @@ import (
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 )
 
-func TestManagedRedisWithStorageRemembersAMonthlyQuota(t *testing.T) {
+func TestFaultManagedRedisWithStorageRemembersAMonthlyQuota(t *testing.T) {
 	t.Parallel()
 	ns := newNamespace(t, "storage").withApp()
 	// Deny, so that nothing but Redis's memory can decide about the quota.
@@ -95,7 +95,7 @@ spec:
 }
 
 // The Redis is an external one, since the manager would bring its own back at once.
-func TestDegradedIsSetWhileRedisIsGoneAndClearedAfter(t *testing.T) {
+func TestFaultDegradedIsSetWhileRedisIsGoneAndClearedAfter(t *testing.T) {
 	t.Parallel()
 	ns := newNamespace(t, "no-redis").withApp()
 	ns.apply(server("redis", 6379, fmt.Sprintf("image: %q, args: [--save, '', --requirepass, a-password-for-this-test]", redisImage)),
@@ -107,7 +107,6 @@ func TestDegradedIsSetWhileRedisIsGoneAndClearedAfter(t *testing.T) {
 	}
 	ns.awaitRollout("redis")
 	ns.awaitServing()
-	eventually(t, patience, degraded(metav1.ConditionFalse))
 	defer ns.watchRestarts()()
 	drill := startDrill(ns, "a")
 

@@ -25,7 +25,7 @@ type child struct {
 	edit string
 }
 
-func TestChildrenChangedByHandAreRepaired(t *testing.T) {
+func TestFaultChildrenChangedByHandAreRepaired(t *testing.T) {
 	t.Parallel()
 	ns := newNamespace(t, "repair").withApp()
 	ns.apply(enforcer(patientRedis), policy("orders", drillLimits))

@@ -34,6 +34,7 @@ func TestSharedEnforcerServesTheAllowedNamespacesApart(t *testing.T) {
 	}
 	first.awaitReady("orders", patience)
 	second.awaitReady("orders", patience)
+	platform.awaitRollout(enforcerDeployment)
 	if got := awaitReachable(t, "-X=POST", "--body={}", door+first.name+"/orders"); got[0].Status != http.StatusUnauthorized {
 		t.Errorf("a check without the token got %s, want 401", got)
 	}
