@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -27,6 +28,21 @@ func TestTheChartVersionIsSemantic(t *testing.T) {
 	} {
 		if got := chartVersion(version); got != want {
 			t.Errorf("%s: got %s, want %s", version, got, want)
+		}
+	}
+}
+
+func TestTheReleaseHasInstructionsAndEveryFileThatTheyApply(t *testing.T) {
+	t.Chdir("../..")
+	r := release{dir: t.TempDir()}
+	must(0, r.copyDocuments())
+	readme := string(must(os.ReadFile(filepath.Join(r.dir, "README.md"))))
+	if link := regexp.MustCompile(`\]\([^#)][^)]*\)`).FindString(readme); link != "" {
+		t.Errorf("the README links to %s, which a release lacks", link)
+	}
+	for _, applied := range regexp.MustCompile(` -f ([\w.-]+)`).FindAllStringSubmatch(readme, -1) {
+		if !ours.MatchString(applied[1]) {
+			t.Errorf("the README applies %s, which a release lacks", applied[1])
 		}
 	}
 }

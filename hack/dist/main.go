@@ -31,7 +31,7 @@ func main() {
 	if len(r.platforms) == 0 {
 		log.Fatal("dist: -platforms needs at least one platform, such as linux/amd64")
 	}
-	for _, step := range []func() error{r.prepare, r.writeManifests, r.packageChart, r.buildPrograms, r.writeChecksums} {
+	for _, step := range []func() error{r.prepare, r.writeManifests, r.copyDocuments, r.packageChart, r.buildPrograms, r.writeChecksums} {
 		if err := step(); err != nil {
 			log.Fatal("dist: ", err)
 		}
@@ -55,7 +55,7 @@ func (r *release) prepare() error {
 	return os.MkdirAll(r.dir, 0o755)
 }
 
-var ours = regexp.MustCompile(`^(install\.yaml|sample\.yaml|headgate-.*\.(tar|tgz)|(manager|enforcer|kubectl-headgate)_.*)$`)
+var ours = regexp.MustCompile(`^(README\.md|LICENSE|(install|sample|sample-policy)\.yaml|headgate-.*\.(tar|tgz)|(manager|enforcer|kubectl-headgate)_.*)$`)
 
 func (r *release) writeManifests() error {
 	for name, base := range map[string]string{"install.yaml": "config/default", "sample.yaml": "config/samples/app"} {
@@ -69,6 +69,29 @@ func (r *release) writeManifests() error {
 		}
 	}
 	return nil
+}
+
+// copyDocuments adds what someone needs who has the release and no clone.
+func (r *release) copyDocuments() error {
+	for name, source := range map[string]string{
+		"README.md": "docs/install.md", "LICENSE": "LICENSE", "sample-policy.yaml": "config/samples/app/policy.yaml",
+	} {
+		text, err := os.ReadFile(source)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(r.dir, name), withoutPageLinks(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var pageLink = regexp.MustCompile(`\[([^\]]+)\]\(([\w/-]+\.md)(#[^)]*)?\)`)
+
+// withoutPageLinks names the other pages of the docs, which a release lacks, in place of linking to them.
+func withoutPageLinks(text []byte) []byte {
+	return pageLink.ReplaceAll(text, []byte("$1 (`docs/$2` in the source)"))
 }
 
 func (r *release) packageChart() error {
