@@ -50,6 +50,13 @@ groups:
     annotations:
       summary: Checks at the {{ $labels.door }} door of {{ $labels.namespace }}/{{ $labels.enforcer }} name a target that has no policy.
       description: These requests pass unlimited. Correct the target in the gateway or application, or restore the policy.
+  - alert: HeadgateChecksRejected
+    expr: sum by (namespace, enforcer, door, reason) (rate(headgate_rejected_checks_total[5m])) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "The {{ $labels.door }} door of {{ $labels.namespace }}/{{ $labels.enforcer }} rejects checks: {{ $labels.reason }}."
+      description: A gateway or application that fails open lets these requests pass unlimited. Correct its check token, or what it sends.
   - alert: HeadgateMostRequestsDenied
     expr: |
       sum by (policy) (rate(headgate_decisions_total{result="denied"}[5m]))

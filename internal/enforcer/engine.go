@@ -52,9 +52,10 @@ type Engine struct {
 	waiting atomic.Int64
 
 	// syncing keeps an older list of passes from replacing a newer one.
-	syncing   sync.Mutex
-	metrics   *metrics
-	denialLog *rate.Limiter
+	syncing      sync.Mutex
+	metrics      *metrics
+	denialLog    *rate.Limiter
+	rejectionLog rate.Sometimes
 }
 
 // New returns an engine without policies.
@@ -74,6 +75,7 @@ func New(options Options) *Engine {
 	e := &Engine{
 		options: options, store: options.Store, local: memory.New(memory.Options{Now: options.Now, MaxCounters: localCounters}),
 		tokens: identity.NewTokenCache(), denialLog: rate.NewLimiter(denialLinesPerSecond, denialLinesPerSecond),
+		rejectionLog: rate.Sometimes{Interval: time.Minute},
 	}
 	e.config.Store(&config{replicas: 1})
 	e.passes.Store(&passes{})

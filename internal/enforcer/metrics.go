@@ -26,6 +26,7 @@ type metrics struct {
 
 	duration        [doorCount]prometheus.Observer
 	unknownTarget   [doorCount]prometheus.Counter
+	rejected        *prometheus.CounterVec
 	overloaded      prometheus.Counter
 	lostSettlements prometheus.Counter
 }
@@ -40,6 +41,9 @@ func newMetrics(e *Engine) *metrics {
 	}, []string{"door"})
 	m := &metrics{
 		engine: e,
+		rejected: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "headgate_rejected_checks_total", Help: "Calls that got no verdict, for a bad check token or their form.",
+		}, []string{"door", "reason"}),
 		overloaded: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "headgate_overloaded_total", Help: "Requests answered with 503 because too many were queued or waiting.",
 		}),
@@ -47,9 +51,13 @@ func newMetrics(e *Engine) *metrics {
 			Name: "headgate_lost_settlements_total", Help: "Refunds, response costs and slot releases that the store did not confirm.",
 		}),
 	}
-	m.own = []prometheus.Collector{duration, unknown, m.overloaded, m.lostSettlements}
+	m.own = []prometheus.Collector{duration, unknown, m.rejected, m.overloaded, m.lostSettlements}
 	for door := range doorCount {
 		m.duration[door], m.unknownTarget[door] = duration.WithLabelValues(door.String()), unknown.WithLabelValues(door.String())
+		if door != DoorProxy { // a series that starts at zero shows its first increase
+			m.rejected.WithLabelValues(door.String(), string(RejectedToken))
+			m.rejected.WithLabelValues(door.String(), string(RejectedMalformed))
+		}
 	}
 	return m
 }

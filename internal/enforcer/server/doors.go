@@ -66,7 +66,7 @@ func (d *doors) openChecks() {
 			checkAPI.ServeHTTP(w, r)
 		}
 	})
-	d.http = graceful.Serve(d.httpSocket, s.Guard.Wrap(route), s.Logger)
+	d.http = graceful.Serve(d.httpSocket, s.Guard.Wrap(s.Engine, route), s.Logger)
 	go func() {
 		if err := d.grpc.Serve(d.grpcSocket); err != nil {
 			s.Logger.Error("no longer accepting connections", "door", "grpc", "error", err)

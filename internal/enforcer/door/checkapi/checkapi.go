@@ -27,9 +27,15 @@ type problem struct {
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if p := h.route(w, r); p != nil {
-		writeJSON(w, p.status, p)
+	p := h.route(w, r)
+	if p == nil {
+		return
 	}
+	// An unknown target has a metric of its own, and a ticket's fate is no fault of the call.
+	if p.status < http.StatusInternalServerError && p.Field != "target" && p.Field != "ticket" {
+		h.engine.NoteRejection(enforcer.DoorCheckAPI, enforcer.RejectedMalformed)
+	}
+	writeJSON(w, p.status, p)
 }
 
 func (h handler) route(w http.ResponseWriter, r *http.Request) *problem {

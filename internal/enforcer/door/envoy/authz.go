@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"net/netip"
 	"strconv"
@@ -11,34 +10,30 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
-	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 )
 
-type authzService struct {
-	engine *enforcer.Engine
-	guard  *token.Guard
-}
-
-// Check decides one request. Envoy's filter covers a whole listener, so a route that names no
+// check decides one request. Envoy's filter covers a whole listener, so a route that names no
 // target is no mistake: it passes as any unknown target does.
-func (s *authzService) Check(ctx context.Context, check *authv3.CheckRequest) (*authv3.CheckResponse, error) {
-	if err := authenticate(ctx, s.guard); err != nil {
-		return nil, err
+func (s service) check(_ any, stream grpc.ServerStream) error {
+	var check authv3.CheckRequest
+	if err := s.receive(enforcer.DoorExtAuthz, stream, &check); err != nil {
+		return err
 	}
-	request := requestOf(check.GetAttributes())
+	ctx, request := stream.Context(), requestOf(check.GetAttributes())
 	var decision enforcer.Decision
 	s.engine.Decide(ctx, &request, &decision)
 	if err := s.engine.Wait(ctx, &decision); err != nil {
-		return nil, status.FromContextError(err).Err()
+		return status.FromContextError(err).Err()
 	}
 	if decision.Passes() {
-		return allowed(&decision), nil
+		return stream.SendMsg(allowed(&decision))
 	}
-	return denied(&decision, request.Header), nil
+	return stream.SendMsg(denied(&decision, request.Header))
 }
 
 func requestOf(attributes *authv3.AttributeContext) enforcer.Request {

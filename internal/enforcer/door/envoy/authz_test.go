@@ -8,6 +8,7 @@ import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 )
 
 func loginCheck(target string, rawKeys ...string) *authv3.CheckRequest {
@@ -83,11 +84,12 @@ func TestExtAuthzDenialsKeepTheirStatusAndAreNeverErrors(t *testing.T) {
 }
 
 func BenchmarkExtAuthz(b *testing.B) {
-	service, request := &authzService{engine: start(b, roomy, Options{}).engine.Engine}, loginCheck("shop/orders", "k")
+	service := service{engine: start(b, roomy, Options{}).engine.Engine}
+	stream := &codecStream{codec: newCodec(), call: mem.BufferSlice{mem.SliceBuffer(encode(b, loginCheck("shop/orders", "k")))}}
 	b.ReportAllocs()
 	for b.Loop() {
-		if response, err := service.Check(b.Context(), request); response.GetOkResponse() == nil {
-			b.Fatalf("got %v (%v)", response, err)
+		if err := service.check(nil, stream); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

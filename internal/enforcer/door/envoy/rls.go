@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
-	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -27,37 +26,18 @@ const statusHeader = "X-Headgate-Status"
 var errTooLarge = status.Errorf(codes.InvalidArgument,
 	"descriptors: a call may have at most %d, with %d entries in all", maxDescriptors, maxEntries)
 
-type rlsService struct {
-	engine *enforcer.Engine
-	guard  *token.Guard
-}
-
-// description gives the unary method a stream handler. On the wire that is the same, but the
-// handler sends the reply itself, and so knows when its memory is free for the next call.
-func (s *rlsService) description() *grpc.ServiceDesc {
-	generated := rlsv3.RateLimitService_ServiceDesc
-	return &grpc.ServiceDesc{
-		ServiceName: generated.ServiceName,
-		Metadata:    generated.Metadata,
-		Streams:     []grpc.StreamDesc{{StreamName: "ShouldRateLimit", Handler: s.shouldRateLimit}},
-	}
-}
-
-func (s *rlsService) shouldRateLimit(_ any, stream grpc.ServerStream) error {
-	ctx := stream.Context()
-	if err := authenticate(ctx, s.guard); err != nil {
-		return err
-	}
+func (s service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 	call := calls.Get().(*rlsCall)
 	defer calls.Put(call)
-	if err := stream.RecvMsg(&call.in); err != nil {
+	if err := s.receive(enforcer.DoorRLS, stream, &call.in); err != nil {
 		return err
 	}
 	if call.in.tooLarge {
+		s.engine.NoteRejection(enforcer.DoorRLS, enforcer.RejectedMalformed)
 		return errTooLarge
 	}
 	if call.translate() {
-		s.engine.Decide(ctx, &call.request, &call.decision)
+		s.engine.Decide(stream.Context(), &call.request, &call.decision)
 	} else {
 		call.decision = enforcer.Decision{Verdict: enforcer.Allowed}
 	}

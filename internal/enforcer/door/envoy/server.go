@@ -6,18 +6,15 @@ package envoy
 
 import (
 	"cmp"
-	"context"
 	"net"
 	"time"
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
@@ -77,8 +74,9 @@ func NewServer(engine *enforcer.Engine, options Options) *Server {
 			MaxConnectionAgeGrace: wire.MaxDelay + time.Minute,
 		}),
 	)}
-	authv3.RegisterAuthorizationServer(s.grpc, &authzService{engine: engine, guard: options.Token})
-	s.grpc.RegisterService((&rlsService{engine: engine, guard: options.Token}).description(), nil)
+	both := service{engine: engine, guard: options.Token}
+	s.grpc.RegisterService(withHandler(&authv3.Authorization_ServiceDesc, both.check), nil)
+	s.grpc.RegisterService(withHandler(&rlsv3.RateLimitService_ServiceDesc, both.shouldRateLimit), nil)
 	healthv1.RegisterHealthServer(s.grpc, s.health)
 	s.SetServing(false)
 	return s
@@ -108,19 +106,3 @@ func (s *Server) GracefulStop() {
 
 // Stop closes every connection at once.
 func (s *Server) Stop() { s.grpc.Stop() }
-
-var errNoToken = status.Error(codes.Unauthenticated, "the metadata authorization must be Bearer and the check token")
-
-func authenticate(ctx context.Context, guard *token.Guard) error {
-	if guard == nil {
-		return nil
-	}
-	var authorization string
-	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
-		authorization = values[0]
-	}
-	if !guard.AdmitsBearer(authorization) {
-		return errNoToken
-	}
-	return nil
-}

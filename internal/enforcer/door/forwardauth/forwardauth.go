@@ -31,6 +31,7 @@ type handler struct{ engine *enforcer.Engine }
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	gateway, target, rest, ok := parseRoute(r.RequestURI)
 	if !ok {
+		h.engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedMalformed)
 		Refuse(w, r, http.StatusNotFound, "", "the gateway must ask at "+Prefix+"{nginx,traefik,caddy,envoy}/NAMESPACE/NAME")
 		return
 	}
@@ -39,6 +40,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	told := forwarded{header: r.Header}
 	gateway.read(&told, r, rest, &request)
 	if told.problem != "" {
+		h.engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedMalformed)
 		Refuse(w, r, http.StatusBadRequest, told.faulty, told.problem)
 		return
 	}

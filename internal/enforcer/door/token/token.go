@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/time/rate"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
 )
 
@@ -30,7 +31,6 @@ type Guard struct {
 	path string
 	// Digests have one length, so comparing them does not give away a token's.
 	digests  atomic.Pointer[[]digest]
-	refusals rate.Sometimes
 	failures rate.Sometimes
 }
 
@@ -40,11 +40,7 @@ func Load(ctx context.Context, path string) (*Guard, error) {
 	if path == "" {
 		return nil, nil
 	}
-	g := &Guard{
-		path:     path,
-		refusals: rate.Sometimes{Interval: time.Minute},
-		failures: rate.Sometimes{Interval: time.Minute},
-	}
+	g := &Guard{path: path, failures: rate.Sometimes{Interval: time.Minute}}
 	if err := g.read(); err != nil {
 		return nil, fmt.Errorf("reading the check token: %w", err)
 	}
@@ -109,15 +105,11 @@ func (g *Guard) admits(token string) bool {
 	for _, known := range *g.digests.Load() {
 		matches |= subtle.ConstantTimeCompare(presented[:], known[:])
 	}
-	if matches == 0 {
-		// A gateway that fails open would otherwise hide a wrong token from everyone.
-		g.refusals.Do(func() { slog.Warn("refusing checks that lack a good check token") })
-	}
 	return matches == 1
 }
 
 // Wrap guards the check API, forward-auth, or a handler that serves both.
-func (g *Guard) Wrap(next http.Handler) http.Handler {
+func (g *Guard) Wrap(engine *enforcer.Engine, next http.Handler) http.Handler {
 	if g == nil {
 		return next
 	}
@@ -125,9 +117,11 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 		forwarded := strings.HasPrefix(r.URL.Path, forwardauth.Prefix)
 		switch {
 		case forwarded && !g.admits(r.Header.Get(forwardauth.TokenHeader)):
+			engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedToken)
 			forwardauth.Refuse(w, r, http.StatusUnauthorized, forwardauth.TokenHeader,
 				"the gateway must send the check token in "+forwardauth.TokenHeader)
 		case !forwarded && !g.AdmitsBearer(r.Header.Get("Authorization")):
+			engine.NoteRejection(enforcer.DoorCheckAPI, enforcer.RejectedToken)
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusUnauthorized)

@@ -1,0 +1,52 @@
+package envoy
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+)
+
+// service answers both protocols.
+type service struct {
+	engine *enforcer.Engine
+	guard  *token.Guard
+}
+
+// withHandler gives a service's one unary method a stream handler. On the wire that is the same,
+// but the handler reads the call and sends the reply itself. So it sees a message that cannot be
+// read, and knows when its memory is free for the next call.
+func withHandler(generated *grpc.ServiceDesc, handler grpc.StreamHandler) *grpc.ServiceDesc {
+	return &grpc.ServiceDesc{
+		ServiceName: generated.ServiceName,
+		Metadata:    generated.Metadata,
+		Streams:     []grpc.StreamDesc{{StreamName: generated.Methods[0].MethodName, Handler: handler}},
+	}
+}
+
+var errNoToken = status.Error(codes.Unauthenticated, "the metadata authorization must be Bearer and the check token")
+
+// receive reads the message of a caller that has the token.
+func (s service) receive(door enforcer.Door, stream grpc.ServerStream, message any) error {
+	if s.guard != nil && !s.guard.AdmitsBearer(authorization(stream.Context())) {
+		s.engine.NoteRejection(door, enforcer.RejectedToken)
+		return errNoToken
+	}
+	err := stream.RecvMsg(message)
+	if code := status.Code(err); code == codes.ResourceExhausted || code == codes.Internal { // too large, or unreadable
+		s.engine.NoteRejection(door, enforcer.RejectedMalformed)
+	}
+	return err
+}
+
+func authorization(ctx context.Context) string {
+	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
