@@ -89,6 +89,17 @@ func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger) *Se
 	return s
 }
 
+// WithoutUploads gives a request's body as long to arrive as its headers had. It is for handlers
+// that take no stream, where a body that stalls would hold its connection for ever.
+func WithoutUploads(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout)) // net/http lifts it at the body's end
+		}
+		handler.ServeHTTP(w, r)
+	})
+}
+
 // MayClose reports whether the response to r may carry "Connection: close", which HTTP/2 turns
 // into GOAWAY. A new connection is left alone: its client has just been sent back here, and
 // gRPC retries a call that GOAWAY refused only once.

@@ -37,7 +37,7 @@ func (p pipes) Addr() net.Addr { return &net.UnixAddr{} }
 // connect serves one connection. The path /stream sends a byte every ten minutes, for a day.
 func connect(t *testing.T) (*Server, net.Conn) {
 	conns := make(chan net.Conn)
-	server := Serve(pipes{conns, sync.OnceFunc(func() { close(conns) })}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := Serve(pipes{conns, sync.OnceFunc(func() { close(conns) })}, WithoutUploads(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for sent := 0; r.URL.Path == "/stream" && sent < 144 && r.Context().Err() == nil; sent++ {
 			fmt.Fprint(w, ".")
 			w.(http.Flusher).Flush()
@@ -46,7 +46,7 @@ func connect(t *testing.T) (*Server, net.Conn) {
 			case <-r.Context().Done():
 			}
 		}
-	}), slog.New(slog.DiscardHandler))
+	})), slog.New(slog.DiscardHandler))
 	client, accepted := net.Pipe()
 	conns <- accepted
 	t.Cleanup(func() {
@@ -95,6 +95,14 @@ func TestAClientThatNeverEndsItsHeadersIsDropped(t *testing.T) {
 		_, conn := connect(t)
 		fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a\r\n")
 		expectCloseAfter(t, conn, 30*time.Second)
+	})
+}
+
+func TestAClientThatNeverEndsItsBodyIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, conn := connect(t)
+		fmt.Fprint(conn, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n{")
+		expectCloseAfter(t, conn, headerTimeout)
 	})
 }
 

@@ -50,9 +50,13 @@ func bindDoors(s *server) (*doors, error) {
 		httpSocket: sockets[0],
 		grpcSocket: sockets[1],
 		grpc:       envoy.NewServer(s.Engine, envoy.Options{Token: s.Guard}),
-		metrics:    graceful.Serve(sockets[2], s.reportsHandler(), s.Logger),
-		admin:      graceful.Serve(sockets[3], s.adminHandler(), s.Logger),
+		metrics:    s.serveHTTP(sockets[2], s.reportsHandler()),
+		admin:      s.serveHTTP(sockets[3], s.adminHandler()),
 	}, nil
+}
+
+func (s *server) serveHTTP(socket net.Listener, handler http.Handler) *graceful.Server {
+	return graceful.Serve(socket, graceful.WithoutUploads(handler), s.Logger)
 }
 
 func (d *doors) openChecks() {
@@ -66,7 +70,7 @@ func (d *doors) openChecks() {
 			checkAPI.ServeHTTP(w, r)
 		}
 	})
-	d.http = graceful.Serve(d.httpSocket, s.Guard.Wrap(s.Engine, route), s.Logger)
+	d.http = s.serveHTTP(d.httpSocket, s.Guard.Wrap(s.Engine, route))
 	go func() {
 		if err := d.grpc.Serve(d.grpcSocket); err != nil {
 			s.Logger.Error("no longer accepting connections", "door", "grpc", "error", err)
