@@ -102,7 +102,7 @@ func (x *exchange) describe() bool {
 	peer, _ := netip.ParseAddr(x.peer) // a TCP listener always gives an address
 	x.request = enforcer.Request{
 		Door: enforcer.DoorProxy, Target: x.upstream.Target, Section: x.upstream.Section,
-		Peer: peer, Method: r.Method, Host: r.Host, URI: uri, Header: r.Header,
+		Peer: peer, Method: r.Method, Host: r.Host, URI: uri, Header: endToEnd(r.Header),
 	}
 	return ok
 }

@@ -75,6 +75,17 @@ func TestHeadersArriveAsTheyWereSentWithThePeerAppended(t *testing.T) {
 	}
 }
 
+func TestAHeaderThatTheUpstreamWillNotGetEarnsNoCounter(t *testing.T) {
+	t.Parallel()
+	r := start(t, `clientIP: {trustedProxies: [127.0.0.0/8]}
+limits: [{name: once, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Header, name: X-Api-Key}]}]`, sayOK)
+	const head = "GET / HTTP/1.1\r\nHost: orders\r\nX-Forwarded-For: 198.51.100.7\r\n"
+	r.dial(head + "\r\n").expect(http.StatusOK)
+	r.dial(head + "X-Api-Key: invented\r\nConnection: keep-alive, x-api-key\r\n\r\n").expect(http.StatusTooManyRequests)
+	r.dial(head + "Connection: X-Forwarded-For\r\n\r\n").expect(http.StatusTooManyRequests)
+	r.dial(head + "X-Api-Key: real\r\nConnection: keep-alive\r\n\r\n").expect(http.StatusOK)
+}
+
 func TestAnUpgradeThatWouldCarryMoreRequestsIsNotOffered(t *testing.T) {
 	t.Parallel()
 	r, heads := startRecording(t)

@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +19,31 @@ func requestURI(r *http.Request) (string, bool) {
 		return r.URL.RequestURI(), true
 	}
 	return r.RequestURI, true
+}
+
+// forwardedHeaders reach the upstream as they came, whatever Connection names.
+var forwardedHeaders = [...]string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-For"}
+
+// endToEnd returns the header without the fields that Connection keeps from the upstream. An
+// invented key that the upstream never sees, and so never refuses, would be a fresh counter.
+func endToEnd(header http.Header) http.Header {
+	kept := header
+	for _, line := range header["Connection"] {
+		for name := range strings.SplitSeq(line, ",") {
+			if name = strings.TrimSpace(name); name == "keep-alive" || name == "close" {
+				continue // the usual ones, which need no new spelling to be looked up
+			}
+			name = http.CanonicalHeaderKey(name)
+			if kept[name] == nil || name == "Upgrade" || slices.Contains(forwardedHeaders[:], name) {
+				continue
+			}
+			if len(kept) == len(header) {
+				kept = maps.Clone(header)
+			}
+			delete(kept, name)
+		}
+	}
+	return kept
 }
 
 // rewrite points the request at the upstream, and undoes what ReverseProxy changes in it.
@@ -39,7 +66,7 @@ func (x *exchange) rewrite(pr *httputil.ProxyRequest) {
 		removeForwarded(out.Header)
 		return
 	}
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+	for _, name := range forwardedHeaders {
 		if values, ok := pr.In.Header[name]; ok {
 			out.Header[name] = values
 		}
