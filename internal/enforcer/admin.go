@@ -109,7 +109,8 @@ func (e *Engine) findKey(req wire.KeyRequest) ([]step, error) {
 }
 
 // shareHiding hashes a value in every limit if one hashes it. It may be a credential meant for
-// that limit alone, and what is shown for the others goes into logs and status.
+// that limit alone, and what is shown for the others goes into logs and status. An address
+// shows as its own limit shows it.
 func shareHiding(steps []step) {
 	hidden := map[digest]bool{}
 	for _, s := range steps {
@@ -118,8 +119,10 @@ func shareHiding(steps []step) {
 		}
 	}
 	for _, s := range steps {
-		for i := range s.key {
-			s.key[i].hashed = hidden[s.key[i].digest]
+		for i, part := range s.key {
+			if !s.limit.wantsAddress(i, part) {
+				s.key[i].hashed = hidden[part.digest]
+			}
 		}
 	}
 }

@@ -55,7 +55,7 @@ var bypassReasons = map[bypass]string{
 	free:          "the request costs nothing",
 	letThrough:    "the key has a pass",
 	keyMissing:    "a part of its key is missing, and whenKeyMissing is Deny",
-	keyAmbiguous:  "a part of its key has several different values",
+	keyAmbiguous:  "a part of its key has several different values, or the path has several meanings",
 }
 
 // Explain says how each policy on the request's target treats it, and charges nothing.

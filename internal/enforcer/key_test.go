@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -52,6 +53,26 @@ func TestARepeatedKeyEarnsNoCounter(t *testing.T) {
 	r.expect([]int{200, 200, 429}, "/?user=a&user=%61")
 	d := r.send("/?user=x&user=a")
 	same(t, "answer", fmt.Sprint(d.Status, " ", d.Message()), "400 the request has several different values for Query user; send one")
+}
+
+// Each of these paths is /users/bob to some server, and another path to others.
+func TestAPathWithSeveralMeaningsEarnsNoCounter(t *testing.T) {
+	for _, limit := range []string{
+		"key: [{from: Path}]",
+		"key: [{from: Path}], match: [{pathPrefix: /users}]",
+		"key: [{from: PathParam, name: id}], match: [{path: '/users/{id}'}], whenKeyMissing: Skip",
+	} {
+		r := newRig(t, keyed(limit))
+		r.expect([]int{200, 200, 429}, "/users/bob")
+		for _, uri := range []string{"/users//bob/", "/users/./bob", "/users/bob;v=1", "/users/%62ob", "/users%2Fbob"} {
+			r.expect([]int{429}, uri)
+		}
+		for _, uri := range []string{"//fresh/users/bob", "/users/bob/x%2F..%2F..%2Ffresh%2Fy/..", `/./users/bob;%2f\#`} {
+			r.expect([]int{400}, uri)
+		}
+		r.expect([]int{200}, "/users/..ann")
+	}
+	newRig(t, keyed("key: [{from: ClientIP}]")).expect([]int{200, 200, 429}, "//users/../bob")
 }
 
 func TestKeyPartsCannotRunIntoEachOther(t *testing.T) {
@@ -110,6 +131,50 @@ func TestHashedKeysNeverShowInClear(t *testing.T) {
 	}
 	sum := sha256.Sum256([]byte(secret))
 	same(t, "top key", r.usage().Limits[0].TopKeys[0].Key, fmt.Sprintf("sha256:%x", sum[:16]))
+}
+
+func TestAKeyIsHiddenFromTheEditThatHashesIt(t *testing.T) {
+	r := newRig(t, keyed("key: [{from: Header, name: X-Api-Key, display: Plain}]"))
+	r.expect([]int{200, 200}, "/", "X-Api-Key: sk-live")
+	r.load(keyed("key: [{from: Header, name: X-Api-Key}]"))
+	r.expect([]int{429}, "/", "X-Api-Key: sk-live")
+	usage := r.usage()
+	if top := usage.Limits[0].TopKeys; len(top) != 1 || !strings.HasPrefix(top[0].Key, hashPrefix) {
+		t.Errorf("top keys: %+v", top)
+	}
+	same(t, "the limit's totals", usage.Totals.Limits["l"], wire.Counts{Allowed: 2, Denied: 1})
+}
+
+func TestATopKeyKeepsNoRequestInMemory(t *testing.T) {
+	r := newRig(t, keyed("key: [{from: Query, name: user, display: Plain}]"))
+	uri := strings.Clone("/?user=ada")
+	r.send(uri)
+	if unsafe.StringData(r.usage().Limits[0].TopKeys[0].Key) == unsafe.StringData(uri[len("/?user="):]) {
+		t.Error("the key is a part of the request's own bytes")
+	}
+}
+
+func TestAKeyGivenByHandFitsAndShowsAsItsKind(t *testing.T) {
+	r := newRig(t, `limits:
+- {name: key, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Header, name: X-Api-Key}]}
+- {name: ip, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: ClientIP}]}
+- {name: user, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Query, name: user, display: Plain}]}`)
+	hash := func(value string) string { return fmt.Sprintf("sha256:%x", digestOf([]byte(value))) }
+	for given, want := range map[string][]string{
+		"203.0.113.7":    {"key " + hash("203.0.113.7"), "ip 203.0.113.7", "user " + hash("203.0.113.7")},
+		"2001:db8::/64":  {"key " + hash("2001:db8::/64"), "ip 2001:db8::/64", "user " + hash("2001:db8::/64")},
+		"sk-live":        {"key " + hash("sk-live"), "user " + hash("sk-live")},
+		"ip:203.0.113.7": {"key ip:203.0.113.7", "ip ip:203.0.113.7", "user ip:203.0.113.7"},
+		"ip:unknown":     {"key ip:unknown", "ip ip:unknown", "user ip:unknown"},
+		hash("x"):        {"key " + hash("x"), "ip " + hash("x"), "user " + hash("x")},
+	} {
+		answer, err := r.Inspect(ctx, wire.KeyRequest{Policy: "shop/p0", Key: []string{given}})
+		var got []string
+		for _, state := range answer.Limits {
+			got = append(got, state.Name+" "+state.Key)
+		}
+		same(t, given, fmt.Sprint(got, err), fmt.Sprint(want, nil))
+	}
 }
 
 func TestEveryShownKeyLeadsBackToItsCounter(t *testing.T) {
@@ -174,6 +239,7 @@ func TestOnlyAVerifiedTokenGivesAKeyOrATier(t *testing.T) {
 		keyed("key: [{from: JWTClaim, name: sub}], tiers: [{name: pro, limit: 3}]"))
 	r.expect([]int{200, 200, 429}, "/", bearer(forger, "ada"))
 	r.expect([]int{200, 200, 200, 429}, "/", bearer(private, "ada"))
+	r.expect([]int{400}, "/", bearer(private, "ada"), "Authorization: x", "@192.0.2.9")
 	r.pass(time.Minute)
 	r.expect([]int{429}, "/", bearer(private, "bob"))
 }

@@ -1,11 +1,9 @@
 package enforcer
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
@@ -19,7 +17,7 @@ type plan struct {
 	now    time.Time
 	passes *passes
 	view   match.View
-	// caller is who the request is to the policy in hand.
+	// caller is for the policy in hand.
 	caller caller
 
 	policies []*policy
@@ -33,12 +31,6 @@ type plan struct {
 
 	parts  []keyPart
 	params []match.Attribute
-}
-
-type caller struct {
-	tier           string
-	tokenError     error
-	untrustedProxy bool
 }
 
 // step is one limit's part in a request.
@@ -111,65 +103,6 @@ func (pl *plan) addPolicy(p *policy) {
 	pl.watchPeers(p, firstPart)
 }
 
-// identify finds the client, its token, consumer and tier. The refusal stands unless the
-// request is exempt.
-func (pl *plan) identify(p *policy) refusal {
-	view := &pl.view
-	pl.caller, view.Claims, view.Consumer = caller{}, nil, ""
-	view.Client, pl.caller.untrustedProxy = p.clients.Find(pl.req.Peer, pl.req.Header)
-	if p.verifier != nil {
-		pl.caller.tokenError = pl.verifyToken(p)
-	}
-	var denied refusal
-	if p.consumers != nil {
-		denied = pl.findConsumer(p)
-	}
-	for i := 0; i < len(p.tiers) && pl.caller.tier == ""; i++ {
-		if p.tiers[i].First(view) >= 0 {
-			pl.caller.tier = p.Tiers[i].Name
-		}
-	}
-	return denied
-}
-
-var (
-	authorization = match.Source{From: wire.FromHeader, Name: "Authorization"}
-	errNoToken    = errors.New("the request has no single bearer token")
-)
-
-func (pl *plan) verifyToken(p *policy) error {
-	values := pl.view.Values(authorization)
-	if len(values) != 1 || !strings.HasPrefix(values[0], "Bearer ") {
-		return errNoToken
-	}
-	token, err := p.verifier.Verify(strings.TrimPrefix(values[0], "Bearer "), pl.now)
-	if err == nil {
-		pl.view.Claims = token
-	}
-	return err
-}
-
-func (pl *plan) findConsumer(p *policy) refusal {
-	keys := pl.view.Values(p.apiKey)
-	if len(keys) > 1 {
-		return refusal{policy: p, status: http.StatusBadRequest, message: repeated(p.apiKey)}
-	}
-	if len(keys) == 1 {
-		if consumer := p.consumers.Find(keys[0]); consumer != nil {
-			pl.view.Consumer, pl.caller.tier = consumer.Name, consumer.Tier
-			return refusal{}
-		}
-	}
-	if p.Consumers.DenyUnknown {
-		return refusal{policy: p, status: http.StatusUnauthorized, message: "the request has no known API key in " + p.apiKey.String()}
-	}
-	return refusal{}
-}
-
-func repeated(source match.Source) string {
-	return fmt.Sprintf("the request has several different values for %s; send one", source)
-}
-
 // addLimit adds the limit's step and charge, or says why there is none.
 func (pl *plan) addLimit(l *limit) bypass {
 	switch {
@@ -224,6 +157,10 @@ func (pl *plan) costOf(l *limit) (cost int64, isFree bool) {
 }
 
 func (pl *plan) readKey(l *limit) ([]keyPart, bypass) {
+	if l.readsPath && pl.view.AmbiguousPath() {
+		pl.refuseKey(l, http.StatusBadRequest, `the path has several meanings; send it without ".." or a leading "//"`)
+		return nil, keyAmbiguous
+	}
 	first := len(pl.parts)
 	for i, source := range l.sources {
 		values := pl.view.Values(source)
@@ -270,20 +207,5 @@ func (pl *plan) noteBypass(l *limit, why bypass) {
 		})
 	case why >= unlimited:
 		pl.uncounted = append(pl.uncounted, uncounted{l, why >= keyMissing})
-	}
-}
-
-// watchPeers tells the policy how a request arrived, if a key was made of the client's address.
-func (pl *plan) watchPeers(p *policy, firstPart int) {
-	if len(pl.parts) == firstPart || pl.req.Header == nil {
-		return
-	}
-	for i := len(pl.steps) - 1; i >= 0 && pl.steps[i].limit.policy == p; i-- {
-		for j, part := range pl.steps[i].key {
-			if part.standIn || pl.steps[i].limit.sources[j].From == wire.FromClientIP {
-				p.state.peers.saw(pl.caller.untrustedProxy)
-				return
-			}
-		}
 	}
 }

@@ -63,7 +63,11 @@ func (e *Engine) preparePolicy(loaded wire.Loaded, old, next *config) (*policy, 
 		p.state = earlier.state
 		p.state.problems.clear() // the edit may be their cure; what remains is seen again
 	}
-	for i, record := range p.state.usage.Configure(p.limitNames(), p.TopKeys) {
+	layouts := make([]usage.Layout, len(p.limits))
+	for i, l := range p.limits {
+		layouts[i] = usage.Layout{Name: l.Name, Display: fmt.Sprint(l.Key, p.hidesClient)}
+	}
+	for i, record := range p.state.usage.Configure(layouts, p.TopKeys) {
 		p.limits[i].usage = record
 	}
 	return p, nil

@@ -2,7 +2,6 @@ package match
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,9 +94,35 @@ func (e *entry) failingField(v *View) string {
 		return "hosts"
 	case len(e.sources) > 0 && !e.sources.contain(v.Client.Addr):
 		return "sourceCIDRs"
-	case e.path != nil && !e.path.matches(v):
-		return "the path"
+	case e.path == nil:
+		return e.failingCondition(v)
 	}
+	return e.failingOnPath(v)
+}
+
+// failingOnPath tries the conditions with each reading, as it gives them their path parameters.
+func (e *entry) failingOnPath(v *View) string {
+	paths, restricts, field := v.paths(), e.path.side == Restricts, "the path"
+	if paths.tangled {
+		if restricts {
+			return e.failingCondition(v)
+		}
+		return field
+	}
+	for _, reading := range paths.readings {
+		if e.path.matches(v, reading) {
+			field = e.failingCondition(v)
+		} else if !restricts {
+			field = "the path"
+		}
+		if (field == "") == restricts {
+			break
+		}
+	}
+	return field
+}
+
+func (e *entry) failingCondition(v *View) string {
 	for i := range e.where {
 		if !e.where[i].holds(v) {
 			return e.where[i].field
@@ -113,68 +138,4 @@ func (e *entry) matchesHost(host string) bool {
 		}
 		return host == want
 	})
-}
-
-// condition is one entry of a match's where.
-type condition struct {
-	source  Source
-	field   string
-	side    Side
-	set     map[string]bool
-	negated bool
-	regex   *regexp.Regexp
-	present *bool
-}
-
-func newCondition(c *wire.Condition, side Side) (condition, error) {
-	source := NewSource(c.Source)
-	prepared := condition{
-		source: source, field: "where " + source.String(), side: side,
-		set: map[string]bool{}, negated: len(c.NotIn) > 0, present: c.Present,
-	}
-	for _, value := range slices.Concat(c.In, c.NotIn) {
-		prepared.set[source.Normal(value, 128)] = true
-	}
-	if c.Regex == "" {
-		return prepared, nil
-	}
-	var err error
-	prepared.regex, err = compileRegex(c.Regex, source.From == wire.FromPath)
-	return prepared, err
-}
-
-func (c *condition) holds(v *View) bool {
-	values := c.values(v)
-	switch {
-	case c.present != nil:
-		return *c.present == (len(values) > 0)
-	case len(values) == 0:
-		return c.negated
-	}
-	passing := 0
-	for _, value := range values {
-		if c.regex != nil && c.regex.MatchString(value) || c.regex == nil && c.set[value] != c.negated {
-			passing++
-		}
-	}
-	// A vouched list is "in" if any of it is, and "not in" if none of it is.
-	if c.source.Vouched() && c.negated || !c.source.Vouched() && c.side == Grants {
-		return passing == len(values)
-	}
-	return passing > 0
-}
-
-// values differs from View.Values where a key merges what a condition must tell apart.
-func (c *condition) values(v *View) []string {
-	switch {
-	case c.source.From == wire.FromClientIP && v.Client.Addr.IsValid():
-		return append(v.values[:0], v.Client.Addr.String())
-	case c.source.From == wire.FromPath:
-		values := v.values[:0]
-		for _, reading := range v.paths().readings {
-			values = append(values, strings.ToLower(reading))
-		}
-		return values
-	}
-	return v.Values(c.source)
 }

@@ -114,6 +114,8 @@ func TestSpellingsOfAValueGiveOneKey(t *testing.T) {
 		{wire.Source{From: wire.FromQuery, Name: "u"}, "/?x=%zz&%75=a+%62&u=a%20b&u=", nil, []string{"a b"}},
 		{wire.Source{From: wire.FromQuery, Name: "u"}, "/?" + strings.Repeat("&", 20000) + "u=a", nil, []string{"a"}},
 		{wire.Source{From: wire.FromQuery, Name: "u"}, "/?u=b&u=a", nil, []string{"a", "b"}},
+		{wire.Source{From: wire.FromQuery, Name: "u"}, "/?x=#&u=a", nil, []string{"a"}},
+		{wire.Source{From: wire.FromQuery, Name: "u"}, "/?u=a#b", nil, []string{"a", "a#b"}},
 		{wire.Source{From: wire.FromCookie, Name: "s"}, "/", http.Header{"Cookie": {`x="; s="%61"`, "s=a"}}, []string{"a"}},
 		{wire.Source{From: wire.FromHeader, Name: "x-id"}, "/", http.Header{"X-Id": {" a ", "a", ""}}, []string{"a"}},
 		{wire.Source{From: wire.FromHeader, Name: "x-id"}, "/", http.Header{"X-Id": {" "}}, nil},
@@ -186,4 +188,36 @@ func FuzzPath(f *testing.F) {
 			t.Errorf("%q would be exempt but not limited", uri)
 		}
 	})
+}
+
+func TestAConditionOnThePathHoldsForEveryReading(t *testing.T) {
+	path, id := wire.Source{From: wire.FromPath}, wire.Source{From: wire.FromPathParam, Name: "id"}
+	const tangled = `/users/bob/./;%2f\#`
+	for _, c := range []struct {
+		where             wire.Condition
+		uri               string
+		restricts, grants bool
+	}{
+		{wire.Condition{Source: id, In: []string{"bob"}}, "/users/bob", true, true},
+		{wire.Condition{Source: id, In: []string{"bob"}}, "/users/a%2Fb", false, false},
+		{wire.Condition{Source: id, In: []string{"bob"}}, "/users/bob/../ann", true, false},
+		{wire.Condition{Source: id, In: []string{"bob"}}, tangled, true, false},
+		{wire.Condition{Source: id, NotIn: []string{"bob"}}, "/users/bob;x", true, false},
+		{wire.Condition{Source: path, In: []string{"/users/ann"}}, tangled, true, false},
+		{wire.Condition{Source: path, In: []string{"/users/Bob"}}, "/users/Bob", true, true},
+		{wire.Condition{Source: path, In: []string{"/users/Bob"}}, "/users/BOB", true, false},
+		{wire.Condition{Source: path, Regex: "/users/bob"}, "/users/BOB", true, false},
+		{wire.Condition{Source: path, NotIn: []string{"/users/Bob"}}, "/users/Bob", false, false},
+		{wire.Condition{Source: path, NotIn: []string{"/users/Bob"}}, "/users/BOB", true, false},
+	} {
+		m := wire.Match{Where: []wire.Condition{c.where}}
+		if c.where.Source == id {
+			m.PathRegex = "/users/(?P<id>[^/]+)(/.*)?"
+		}
+		for side, want := range []bool{Restricts: c.restricts, Grants: c.grants} {
+			if got := listOf(t, Side(side), m).First(viewOf(c.uri, nil)) == 0; got != want {
+				t.Errorf("side %d: %+v on %q = %v, want %v", side, c.where, c.uri, got, want)
+			}
+		}
+	}
 }

@@ -28,10 +28,13 @@ type paths struct {
 	// tangled is set when the path has too many readings to try. It then falls under every
 	// limit on a path and gets no exemption.
 	tangled bool
+	// ambiguous is set when readings may have different segments in one place, and not only
+	// different spellings of them: for a "..", a leading "//", or a tangled path.
+	ambiguous bool
 }
 
 func (p *paths) read(uri string) {
-	p.readings, p.tangled = p.readings[:0], false
+	*p = paths{readings: p.readings[:0]}
 	raw, _, _ := strings.Cut(uri, "?")
 	if raw == "" {
 		return
@@ -43,15 +46,20 @@ func (p *paths) read(uri string) {
 	raw = withoutOrigin(raw)
 	present := quirksIn(raw)
 	p.tangled = bits.OnesCount8(uint8(present)) > maxQuirksAtOnce
+	p.ambiguous = p.tangled || present&keepAuthority != 0
 	for subset := present; ; subset = (subset - 1) & present {
 		if reading := readAs(raw, subset); !slices.Contains(p.readings, reading) {
 			p.readings = append(p.readings, reading)
+			p.ambiguous = p.ambiguous || strings.Contains(reading+"/", "/../")
 		}
 		if subset == 0 || p.tangled {
 			return
 		}
 	}
 }
+
+// normalPath returns a path's first reading.
+func normalPath(raw string) string { return readAs(raw, quirksIn(raw)) }
 
 // isPlain reports whether a path is its own only reading, as nearly all are.
 func isPlain(path string) bool {

@@ -47,26 +47,8 @@ func compileRegex(expression string, foldCase bool) (*regexp.Regexp, error) {
 
 var leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z-]+\)`)
 
-func (p *pathPattern) matches(v *View) bool {
-	paths := v.paths()
-	if p.side == Restricts {
-		for _, reading := range paths.readings {
-			if p.matchesReading(v, reading) {
-				return true
-			}
-		}
-		return paths.tangled
-	}
-	for _, reading := range paths.readings {
-		if !p.matchesReading(v, reading) {
-			return false
-		}
-	}
-	return len(paths.readings) > 0 && !paths.tangled
-}
-
-// matchesReading leaves the path parameters of a successful match in the view.
-func (p *pathPattern) matchesReading(v *View, path string) bool {
+// matches leaves the path parameters of a successful match in the view.
+func (p *pathPattern) matches(v *View, path string) bool {
 	v.params = v.params[:0]
 	if p.regex != nil {
 		return p.matchesRegex(v, path) || path != "/" && p.matchesRegex(v, path+"/")

@@ -32,6 +32,9 @@ func (s Source) String() string { return strings.TrimSpace(string(s.From) + " " 
 // such values form a list. Several values from a client leave open which one the upstream reads.
 func (s Source) Vouched() bool { return s.From == wire.FromJWTClaim || s.From == wire.FromAttribute }
 
+// InPath reports whether the source is the path or a part of it.
+func (s Source) InPath() bool { return s.From == wire.FromPath || s.From == wire.FromPathParam }
+
 // Claims gives the values of a verified token's claims.
 type Claims interface {
 	AppendClaim(values []string, name string) []string
@@ -76,6 +79,10 @@ func (v *View) paths() *paths {
 	return &v.path
 }
 
+// AmbiguousPath reports whether servers disagree on which resource the path names. Any one key
+// made of it could then be fresh on each request, while the upstream reads the same path.
+func (v *View) AmbiguousPath() bool { return v.paths().ambiguous }
+
 // Values returns a source's distinct values that are not empty. The next call reuses the slice.
 func (v *View) Values(source Source) []string {
 	values := slices.DeleteFunc(v.appendValues(v.values[:0], source), func(value string) bool { return value == "" })
@@ -104,7 +111,11 @@ func (v *View) appendValues(values []string, source Source) []string {
 	case wire.FromHeader:
 		return v.appendHeader(values, source.Name)
 	case wire.FromQuery:
-		return appendQuery(values, v.uri, source.Name)
+		_, query, _ := strings.Cut(v.uri, "?")
+		if before, _, found := strings.Cut(query, "#"); found { // some servers stop there, and others read on
+			values = appendQuery(values, before, source.Name)
+		}
+		return appendQuery(values, query, source.Name)
 	case wire.FromCookie:
 		return appendCookies(values, v.header["Cookie"], source.Name)
 	case wire.FromPathParam:
@@ -140,9 +151,7 @@ func appendNamed(values []string, attributes []Attribute, name string) []string 
 
 // appendQuery and appendCookies skip nothing that a lenient upstream would accept, unlike the
 // standard library's parsers, which drop odd pairs and give up on long lists.
-func appendQuery(values []string, uri, name string) []string {
-	_, query, _ := strings.Cut(uri, "?")
-	query, _, _ = strings.Cut(query, "#")
+func appendQuery(values []string, query, name string) []string {
 	for pair := range strings.SplitSeq(strings.ReplaceAll(query, "+", " "), "&") {
 		if key, value, _ := strings.Cut(pair, "="); unescape(key) == name {
 			values = append(values, unescape(value))
@@ -177,7 +186,7 @@ func (s Source) Normal(value string, ipv6Prefix int) string {
 	case s.From == wire.FromMethod:
 		return strings.ToUpper(value)
 	case s.From == wire.FromPath:
-		return strings.ToLower(readAs(value, quirksIn(value)))
+		return strings.ToLower(normalPath(value))
 	case s.From == wire.FromHeader:
 		return normalHeader(s.Name, value)
 	}

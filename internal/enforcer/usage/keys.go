@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -117,7 +118,7 @@ func (k *keys) slotFor(hit *Hit, key Namer) *slot {
 	if rand.Uint32N(set.weights[lightest]+1) != 0 {
 		return nil
 	}
-	set.ids[lightest], set.slots[lightest] = id, slot{name: key.KeyName()}
+	set.ids[lightest], set.slots[lightest] = id, slot{name: strings.Clone(key.KeyName())} // or it keeps the request that it is cut from
 	set.weights[lightest]++
 	return &set.slots[lightest]
 }

@@ -21,21 +21,28 @@ type Policy struct {
 // Limit is one limit's part of it.
 type Limit struct {
 	policy *Policy
-	counts wire.Counts
+	layout Layout
+	counts *wire.Counts
 	keys   keys
 }
 
+// Layout names a limit. Display is any text that changes with the way its keys are shown.
+type Layout struct{ Name, Display string }
+
 // Configure sets the policy's limits, and returns their records in the same order. A limit
-// that stays keeps its record.
-func (p *Policy) Configure(names []string, topKeys int) []*Limit {
+// that stays keeps its counts, and its keys too unless they are now shown in another way.
+func (p *Policy) Configure(layouts []Layout, topKeys int) []*Limit {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	byName, limits := make(map[string]*Limit, len(names)), make([]*Limit, len(names))
-	for i, name := range names {
-		if limits[i] = p.limits[name]; limits[i] == nil {
-			limits[i] = &Limit{policy: p}
+	byName, limits := make(map[string]*Limit, len(layouts)), make([]*Limit, len(layouts))
+	for i, layout := range layouts {
+		limit := p.limits[layout.Name]
+		if limit == nil {
+			limit = &Limit{policy: p, layout: layout, counts: new(wire.Counts)}
+		} else if limit.layout != layout {
+			limit = &Limit{policy: p, layout: layout, counts: limit.counts}
 		}
-		byName[name] = limits[i]
+		byName[layout.Name], limits[i] = limit, limit
 	}
 	p.limits, p.topKeys = byName, topKeys
 	return limits
@@ -66,7 +73,7 @@ func (p *Policy) Totals() wire.Totals {
 	defer p.mu.Unlock()
 	totals := wire.Totals{Counts: p.counts, LastRequestAt: p.last.UTC(), Limits: make(map[string]wire.Counts, len(p.limits))}
 	for name, limit := range p.limits {
-		totals.Limits[name] = limit.counts
+		totals.Limits[name] = *limit.counts
 	}
 	return totals
 }

@@ -24,7 +24,7 @@ type pod struct {
 
 func newPod() *pod {
 	p := new(pod)
-	p.limit = p.Configure([]string{"l"}, 3)[0]
+	p.limit = p.Configure([]Layout{{Name: "l"}}, 3)[0]
 	return p
 }
 
@@ -93,7 +93,7 @@ func TestRecentUsageEndsAfterAMinuteAndTotalsStay(t *testing.T) {
 	if later.RequestsPerSecond != 0 || later.Limits[0].ActiveKeys() != 0 || len(later.Limits[0].TopKeys) != 0 {
 		t.Errorf("a minute later: %+v", later)
 	}
-	p.Configure([]string{"new", "l"}, 3)
+	p.Configure([]Layout{{Name: "new"}, {Name: "l"}}, 3)
 	if totals := p.Totals(); totals.Allowed != 1200 || totals.Limits["l"].Allowed != 1200 {
 		t.Errorf("totals after an edit: %+v", totals)
 	}

@@ -1,0 +1,107 @@
+package enforcer
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// How a key is shown. A plain value that could be taken for any of these is quoted.
+const (
+	sharedKey     = "*"
+	partSeparator = "|"
+	standInPrefix = "ip:"
+	hashPrefix    = "sha256:"
+	// maxShownPart is the length beyond which a plain value is shown by its hash.
+	maxShownPart = 64
+)
+
+func showKey(parts []keyPart) string {
+	if len(parts) == 0 {
+		return sharedKey
+	}
+	shown := make([]string, len(parts))
+	for i := range parts {
+		shown[i] = parts[i].show()
+	}
+	return strings.Join(shown, partSeparator)
+}
+
+func (p *keyPart) show() string {
+	var shown string
+	if !p.hashed && len(p.value) <= maxShownPart {
+		shown = quoteIfNeeded(p.value)
+	}
+	if shown == "" || len(shown) > maxShownPart {
+		shown = hashPrefix + hex.EncodeToString(p.digest[:])
+	}
+	if p.standIn {
+		return standInPrefix + shown
+	}
+	return shown
+}
+
+func quoteIfNeeded(value string) string {
+	quoted := strings.ReplaceAll(strconv.Quote(value), partSeparator, `\x7c`)
+	if len(quoted) > len(value)+2 || value == sharedKey || strings.HasPrefix(value, standInPrefix) || strings.HasPrefix(value, hashPrefix) {
+		return quoted
+	}
+	return value
+}
+
+// parseKey reads a key given by a person: a raw or shown value for each part, or all in one.
+func (l *limit) parseKey(given []string) ([]keyPart, bool) {
+	if len(given) == 1 && len(l.Key) > 1 {
+		given = strings.Split(given[0], partSeparator)
+	}
+	if len(l.Key) == 0 && slices.Equal(given, []string{sharedKey}) {
+		given = nil
+	}
+	if len(given) != len(l.Key) || slices.Contains(given, "") {
+		return nil, false
+	}
+	parts := make([]keyPart, len(given))
+	for i, text := range given {
+		parts[i] = l.parsePart(i, text)
+		if part := parts[i]; l.wantsAddress(i, part) && part.value != "" && !part.isAddress() {
+			return nil, false
+		}
+	}
+	return parts, true
+}
+
+func (l *limit) parsePart(i int, text string) keyPart {
+	source, hashed := l.sources[i], l.Key[i].Hashed
+	text, standIn := strings.CutPrefix(text, standInPrefix)
+	if standIn {
+		source, hashed = match.Source{From: wire.FromClientIP}, l.policy.hidesClient
+	}
+	if hash, found := strings.CutPrefix(text, hashPrefix); found {
+		// A whole SHA-256 is as good as its first half.
+		if sum, err := hex.DecodeString(hash); err == nil && (len(sum) == len(digest{}) || len(sum) == sha256.Size) {
+			return keyPart{digest: digest(sum), hashed: true, standIn: standIn}
+		}
+	}
+	if unquoted, err := strconv.Unquote(text); err == nil && text[0] == '"' {
+		return newKeyPart(unquoted, hashed, standIn)
+	}
+	return newKeyPart(source.Normal(text, l.policy.ClientIP.IPv6Prefix), hashed, standIn)
+}
+
+// isAddress reports whether a part's value is one that ClientIP can have.
+func (p *keyPart) isAddress() bool {
+	_, notAddr := netip.ParseAddr(p.value)
+	_, notPrefix := netip.ParsePrefix(p.value)
+	return notAddr == nil || notPrefix == nil || p.standIn && p.value == unknownClient
+}
+
+// wantsAddress reports whether the i-th part of a key stands for the client's address.
+func (l *limit) wantsAddress(i int, part keyPart) bool {
+	return part.standIn || l.sources[i].From == wire.FromClientIP
+}

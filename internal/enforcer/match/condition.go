@@ -1,0 +1,85 @@
+package match
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// condition is one entry of a match's where.
+type condition struct {
+	source  Source
+	field   string
+	side    Side
+	set     map[string]bool
+	negated bool
+	regex   *regexp.Regexp
+	present *bool
+	// foldCase is set for a path, where ignoring the case works against the client.
+	foldCase bool
+}
+
+func newCondition(c *wire.Condition, side Side) (condition, error) {
+	source := NewSource(c.Source)
+	prepared := condition{
+		source: source, field: "where " + source.String(), side: side,
+		set: map[string]bool{}, negated: len(c.NotIn) > 0, present: c.Present,
+	}
+	prepared.foldCase = source.From == wire.FromPath && (side == Restricts) != prepared.negated
+	for _, value := range slices.Concat(c.In, c.NotIn) {
+		if source.From == wire.FromPath && !prepared.foldCase {
+			prepared.set[normalPath(value)] = true
+		} else {
+			prepared.set[source.Normal(value, 128)] = true
+		}
+	}
+	if c.Regex == "" {
+		return prepared, nil
+	}
+	var err error
+	prepared.regex, err = compileRegex(c.Regex, prepared.foldCase)
+	return prepared, err
+}
+
+func (c *condition) holds(v *View) bool {
+	if c.source.InPath() && v.paths().tangled {
+		return c.side == Restricts
+	}
+	values := c.values(v)
+	switch {
+	case c.present != nil:
+		return *c.present == (len(values) > 0)
+	case len(values) == 0:
+		return c.negated
+	}
+	passing := 0
+	for _, value := range values {
+		if c.regex != nil && c.regex.MatchString(value) || c.regex == nil && c.set[value] != c.negated {
+			passing++
+		}
+	}
+	// A vouched list is "in" if any of it is, and "not in" if none of it is.
+	if c.source.Vouched() && c.negated || !c.source.Vouched() && c.side == Grants {
+		return passing == len(values)
+	}
+	return passing > 0
+}
+
+// values differs from View.Values where a key merges what a condition must tell apart.
+func (c *condition) values(v *View) []string {
+	switch {
+	case c.source.From == wire.FromClientIP && v.Client.Addr.IsValid():
+		return append(v.values[:0], v.Client.Addr.String())
+	case c.source.From == wire.FromPath && !c.foldCase:
+		return v.paths().readings
+	case c.source.From == wire.FromPath:
+		values := v.values[:0]
+		for _, reading := range v.paths().readings {
+			values = append(values, strings.ToLower(reading))
+		}
+		return values
+	}
+	return v.Values(c.source)
+}
