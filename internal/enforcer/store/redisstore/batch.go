@@ -1,33 +1,15 @@
 package redisstore
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 	"github.com/headgate-dev/headgate/internal/wire"
-)
-
-// kind is what an operation does. lua/batch.lua describes them, and the encoding.
-type kind byte
-
-const (
-	opTake kind = iota + 1
-	opShadow
-	opPeek
-	opAdd
-	opRefund
-	opUndo
-	opRenew
-	opOpen
-	opDelete
 )
 
 // algorithms is in the order of the script's numbers, which start at 1.
@@ -35,85 +17,98 @@ var algorithms = []wire.Algorithm{
 	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowCounter, wire.SlidingWindowLog, wire.Concurrency,
 }
 
-const answerSize = 1 + 5*8
+var withShortcut = []wire.Algorithm{wire.TokenBucket, wire.FixedWindow, wire.SlidingWindowCounter}
+
+// Sizes in bytes, as in lua/batch.lua.
+const (
+	headSize       = 2 + 2*8
+	answerSize     = 1 + 5*8
+	loneAnswerSize = 2 * 8
+)
 
 // errWrongPeriod means that Redis's clock is in another calendar period than the batch assumed.
 var errWrongPeriod = errors.New("the clock of Redis keeps moving between calendar periods")
-
-// operation is one step on one key, and its result.
-type operation struct {
-	kind    kind
-	counter store.Counter
-	// rule is nil for a ticket.
-	rule           *store.Rule
-	amount, detail int64
-	lease          uint64
-	// waitable is the longest wait that a NoDelay charge would otherwise have made.
-	waitable int64
-	// index is the operation's place among its caller's charges.
-	index  int
-	result store.Result
-}
-
-// call is operations that stay together in a batch. If they are charges, all are made or none.
-type call struct {
-	operations []operation
-	// held says that another part of the request was denied.
-	held bool
-	// ctx is set for a check, which is dropped if it is cancelled or has waited too long to be sent.
-	ctx    context.Context
-	queued time.Duration
-	probe  bool
-	err    error
-	done   chan struct{}
-}
-
-var calls = sync.Pool{New: func() any { return &call{done: make(chan struct{}, 1)} }}
-
-func newCall() *call { return calls.Get().(*call) }
-
-func (c *call) release() {
-	*c = call{operations: c.operations[:0], done: c.done}
-	calls.Put(c)
-}
 
 // argument lets go-redis send a reused buffer without an allocation.
 type argument struct{ bytes []byte }
 
 func (a *argument) MarshalBinary() ([]byte, error) { return a.bytes, nil }
 
-// encoder turns calls into the batch script's arguments. It reuses its memory.
+// encoder turns calls into the batch script's arguments, and its reply into their results.
+// It reuses its memory.
 type encoder struct {
-	keyspace    *keyspace
-	ruleIndex   map[*store.Rule]uint16
-	keyIndex    map[[16]byte]int16
-	names       []*argument
-	plain, rest []any
-	rules, ops  argument
-	args        []any
+	keyspace  *keyspace
+	ruleIndex map[*store.Rule]uint16
+	keyIndex  map[[16]byte]int16
+	// contested says of each counter in the batch whether several operations name it.
+	contested map[[16]byte]bool
+	// lone and others are the operations in the order of their answers.
+	lone, others []*operation
+	// currentFrom and currentUntil bound the time in which all calendar periods are current.
+	currentFrom, currentUntil int64
+	names                     []*argument
+	plain, rest               []any
+	rules, loneRules, ops     argument
+	args                      []any
 }
 
 func newEncoder(keyspace *keyspace) encoder {
-	return encoder{keyspace: keyspace, ruleIndex: map[*store.Rule]uint16{}, keyIndex: map[[16]byte]int16{}}
+	return encoder{
+		keyspace: keyspace, ruleIndex: map[*store.Rule]uint16{},
+		keyIndex: map[[16]byte]int16{}, contested: map[[16]byte]bool{},
+	}
 }
 
 // encode returns a command whose first two places are left for the script.
 // now is the best guess at Redis's time, which picks the calendar periods.
 func (e *encoder) encode(batch []*call, now int64) []any {
-	clear(e.ruleIndex)
-	clear(e.keyIndex)
-	e.plain, e.rest = e.plain[:0], e.rest[:0]
-	e.rules.bytes, e.ops.bytes = append(e.rules.bytes[:0], 0, 0), e.ops.bytes[:0]
+	e.reset()
 	for _, c := range batch {
 		for i := range c.operations {
+			id := c.operations[i].counter.ID
+			_, seen := e.contested[id]
+			e.contested[id] = seen
+		}
+	}
+	for _, c := range batch {
+		if c.lone = e.isLone(c); c.lone {
+			op := &c.operations[0]
+			e.lone, e.plain = append(e.lone, op), append(e.plain, e.name(op))
+			e.loneRules.bytes = append(e.loneRules.bytes, byte(e.rule(op.rule, now)))
+		}
+	}
+	for _, c := range batch {
+		for i := 0; i < len(c.operations) && !c.lone; i++ {
 			e.operation(&c.operations[i], c.held, len(c.operations)-1-i, now)
 		}
 	}
-	binary.LittleEndian.PutUint16(e.rules.bytes, uint16(len(e.plain)))
+	head := binary.LittleEndian.AppendUint16(e.rules.bytes[:0], uint16(len(e.plain)))
+	appendNumbers(head, e.currentFrom, e.currentUntil)
 	slices.Reverse(e.rest)
 	e.args = append(e.args[:0], nil, nil, len(e.plain)+len(e.rest))
-	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.ops)
+	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.loneRules, &e.ops)
 	return e.args
+}
+
+func (e *encoder) reset() {
+	clear(e.ruleIndex)
+	clear(e.keyIndex)
+	clear(e.contested)
+	e.lone, e.others, e.plain, e.rest = e.lone[:0], e.others[:0], e.plain[:0], e.rest[:0]
+	e.currentFrom, e.currentUntil = 0, math.MaxInt64
+	e.rules.bytes = append(e.rules.bytes[:0], make([]byte, headSize)...)
+	e.loneRules.bytes, e.ops.bytes = e.loneRules.bytes[:0], e.ops.bytes[:0]
+}
+
+// isLone reports whether a call is the commonest kind, which the script decides at half the cost.
+// Such a call shares nothing with the others, so it may go ahead of them.
+func (e *encoder) isLone(c *call) bool {
+	if len(c.operations) != 1 || c.held || len(e.ruleIndex) >= math.MaxUint8 {
+		return false
+	}
+	op := &c.operations[0]
+	return op.kind == opTake && op.amount == 1 && op.rule.Limit > 0 && op.rule.Ban == nil &&
+		slices.Contains(withShortcut, op.rule.Algorithm) && !e.contested[op.counter.ID]
 }
 
 func (e *encoder) operation(op *operation, held bool, more int, now int64) {
@@ -128,7 +123,7 @@ func (e *encoder) operation(op *operation, held bool, more int, now int64) {
 	if op.rule != nil && op.rule.Algorithm == wire.Concurrency {
 		b = binary.LittleEndian.AppendUint64(b, op.lease)
 	}
-	e.ops.bytes = b
+	e.ops.bytes, e.others = b, append(e.others, op)
 }
 
 func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
@@ -139,6 +134,7 @@ func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
 	var start, end int64
 	if rule.Period != "" {
 		start, end = arith.Period(rule, now)
+		e.currentFrom, e.currentUntil = max(e.currentFrom, start), min(e.currentUntil, end)
 	}
 	var ban wire.Ban
 	if rule.Ban != nil {
@@ -146,16 +142,33 @@ func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
 	}
 	e.rules.bytes = append(e.rules.bytes, byte(slices.Index(algorithms, rule.Algorithm)+1))
 	e.rules.bytes = appendNumbers(e.rules.bytes, rule.Limit, arith.Capacity(rule), rule.Window.Microseconds(),
-		start, end, ban.AfterDenials, ban.WithinMs*1000, ban.DurationMs*1000)
+		end, ban.AfterDenials, ban.WithinMs*1000, ban.DurationMs*1000)
 	index = uint16(len(e.ruleIndex) + 1)
 	e.ruleIndex[rule] = index
 	return index
 }
 
 func (e *encoder) key(op *operation) int16 {
-	if index, ok := e.keyIndex[op.counter.ID]; ok && op.rule != nil {
+	if op.rule == nil {
+		e.rest = append(e.rest, e.name(op))
+		return int16(-len(e.rest))
+	}
+	if index, ok := e.keyIndex[op.counter.ID]; ok {
 		return index
 	}
+	index := len(e.plain) + 1
+	if op.rule.Algorithm == wire.SlidingWindowLog || op.rule.Algorithm == wire.Concurrency {
+		e.rest = append(e.rest, e.name(op))
+		index = -len(e.rest)
+	} else {
+		e.plain = append(e.plain, e.name(op))
+	}
+	e.keyIndex[op.counter.ID] = int16(index)
+	return int16(index)
+}
+
+// name returns the name of the key that is about to be added.
+func (e *encoder) name(op *operation) *argument {
 	used := len(e.plain) + len(e.rest)
 	if used == len(e.names) {
 		e.names = append(e.names, new(argument))
@@ -163,19 +176,10 @@ func (e *encoder) key(op *operation) int16 {
 	name, tag := e.names[used], tagOf(op.counter.Spread)
 	if op.rule == nil {
 		name.bytes = e.keyspace.appendTicket(name.bytes[:0], tag, op.counter.ID)
-		e.rest = append(e.rest, name)
-		return int16(-len(e.rest))
-	}
-	name.bytes = e.keyspace.appendCounter(name.bytes[:0], tag, op.counter.ID)
-	index := len(e.plain) + 1
-	if op.rule.Algorithm == wire.SlidingWindowLog || op.rule.Algorithm == wire.Concurrency {
-		e.rest = append(e.rest, name)
-		index = -len(e.rest)
 	} else {
-		e.plain = append(e.plain, name)
+		name.bytes = e.keyspace.appendCounter(name.bytes[:0], tag, op.counter.ID)
 	}
-	e.keyIndex[op.counter.ID] = int16(index)
-	return int16(index)
+	return name
 }
 
 func appendNumbers(dst []byte, numbers ...int64) []byte {
@@ -189,28 +193,39 @@ func numberAt(b []byte, i int) int64 {
 	return int64(math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:])))
 }
 
-// decode fills in the results of a batch of size operations, and returns Redis's time.
-func decode(reply []byte, batch []*call, size int) (now int64, err error) {
+// decode fills in the results of the batch that was last encoded, and returns Redis's time.
+func (e *encoder) decode(reply []byte) (now int64, err error) {
 	if len(reply) == 8 {
 		return numberAt(reply, 0), errWrongPeriod
 	}
-	if len(reply) != 8+size*answerSize {
-		return 0, fmt.Errorf("the reply to %d operations has %d bytes", size, len(reply))
-	}
-	now, reply = numberAt(reply, 0), reply[8:]
-	for _, c := range batch {
-		for i := range c.operations {
-			c.operations[i].read(reply, now)
-			reply = reply[answerSize:]
+	loneEnd, full := 8+len(e.lone)*loneAnswerSize, len(e.others)
+	for i := 8; i < loneEnd && loneEnd <= len(reply); i += loneAnswerSize {
+		if numberAt(reply[i:], 0) < 0 {
+			full++
 		}
+	}
+	if len(reply) != loneEnd+full*answerSize {
+		return 0, fmt.Errorf("the reply to %d operations has %d bytes", len(e.lone)+len(e.others), len(reply))
+	}
+	now, answers := numberAt(reply, 0), reply[loneEnd:]
+	for i, op := range e.lone {
+		if remaining := numberAt(reply, 1+2*i); remaining >= 0 {
+			op.result = arith.Answer{Verdict: store.Fits, Remaining: remaining, Reset: numberAt(reply, 2+2*i), At: now}.Result(now)
+		} else {
+			answers = op.read(answers, now)
+		}
+	}
+	for _, op := range e.others {
+		answers = op.read(answers, now)
 	}
 	return now, nil
 }
 
-func (op *operation) read(reply []byte, now int64) {
-	numbers := reply[1:answerSize]
+// read takes the first of the answers, and returns the rest.
+func (op *operation) read(answers []byte, now int64) []byte {
+	numbers := answers[1:answerSize]
 	answer := arith.Answer{
-		Verdict: store.Verdict(reply[0]), Remaining: numberAt(numbers, 0),
+		Verdict: store.Verdict(answers[0]), Remaining: numberAt(numbers, 0),
 		Retry: numberAt(numbers, 1), Reset: numberAt(numbers, 2), At: numberAt(numbers, 3),
 	}
 	if answer.Verdict == store.Fits {
@@ -222,4 +237,5 @@ func (op *operation) read(reply []byte, now int64) {
 		answer.Verdict = store.MustWait
 	}
 	op.result = answer.Result(now)
+	return answers[answerSize:]
 }

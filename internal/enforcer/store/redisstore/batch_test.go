@@ -53,7 +53,42 @@ func TestABatchReadsAndWritesEachKeyOnce(t *testing.T) {
 		steps = append(steps, func() { outcome(s, charge(fmt.Sprint(i%4), limit, 1)) })
 	}
 	together(s.lanes[0], steps...)
-	want(t, "MGETs and SETs of two batches on four keys", []int{callsOf(t, server, "mget"), callsOf(t, server, "set")}, []int{2, 8})
+	reads, writes := callsOf(t, server, "mget"), callsOf(t, server, "set")+callsOf(t, server, "setrange")
+	want(t, "reads and writes of two batches on four keys", []int{reads, writes}, []int{2, 8})
+}
+
+func TestABusyKeyRarelyNeedsANewExpiry(t *testing.T) {
+	r := newRig(t)
+	for _, algorithm := range withShortcut {
+		r.server.Do(t, "config", "resetstat")
+		for limit, i := rule(algorithm, 1000, day), 0; i < 200; i++ {
+			take(t, r.redis, charge(string(algorithm), limit, 1))
+		}
+		if sets := callsOf(t, r.server, "set"); sets > 20 {
+			t.Errorf("200 charges to one %s set its expiry %d times", algorithm, sets)
+		}
+	}
+}
+
+// A lone charge names its rule in one byte, which a full batch can exceed.
+func TestEachChargeOfAFullBatchGetsItsOwnAnswer(t *testing.T) {
+	r := newRig(t)
+	rules := make([]*store.Rule, maxBatch)
+	for i := range rules {
+		rules[i] = rule(algorithms[2*(i%2)], int64(i+1), hour)
+	}
+	for round := range int64(3) {
+		var steps []func()
+		results := make([]store.Result, len(rules))
+		for i, limit := range rules {
+			steps = append(steps, func() { _ = r.redis.Take(background, []store.Charge{charge(fmt.Sprint(i), limit, 1)}, results[i:i+1]) })
+		}
+		together(r.redis.lanes[0], steps...)
+		for i, result := range results {
+			left := int64(i) - round
+			want(t, fmt.Sprint("round ", round, ", limit ", i+1), []any{result.Verdict == store.Fits, result.Remaining}, []any{left >= 0, max(left, 0)})
+		}
+	}
 }
 
 func TestALongLogCostsAFewCommands(t *testing.T) {

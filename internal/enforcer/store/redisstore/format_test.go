@@ -85,10 +85,10 @@ func TestEncodingABatchAllocatesNothing(t *testing.T) {
 	for i, limit := 0, rule(wire.TokenBucket, 10, hour); i < 60; i++ {
 		batch = append(batch, &call{operations: []operation{chargeOperation([]store.Charge{charge(fmt.Sprint(i), limit, 1)}, 0)}})
 	}
-	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*answerSize)
+	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*loneAnswerSize)
 	allocations := testing.AllocsPerRun(10, func() {
 		e.encode(batch, 0)
-		_, err := decode(reply, batch, len(batch))
+		_, err := e.decode(reply)
 		check(t, err)
 	})
 	want(t, "allocations", allocations, 0)

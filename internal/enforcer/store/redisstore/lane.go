@@ -202,7 +202,7 @@ func (l *lane) exchange(batch []*call) (err error) {
 			l.metrics.batchSize.Observe(float64(size))
 			l.metrics.duration.Observe((sinceStart() - began).Seconds())
 		}
-		if l.redisNow, err = decode(reply, batch, size); !errors.Is(err, errWrongPeriod) {
+		if l.redisNow, err = l.encoder.decode(reply); !errors.Is(err, errWrongPeriod) {
 			return err
 		}
 	}

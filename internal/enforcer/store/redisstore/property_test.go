@@ -154,6 +154,8 @@ type timeline struct {
 	// edges are waits that the last answers named. The clock likes to land on them and just short.
 	edges   []time.Duration
 	highest int64
+	// lone makes most requests the kind for which the script has shortcuts.
+	lone bool
 }
 
 func (tl *timeline) drawCharge(t *rapid.T, i int) store.Charge {
@@ -170,6 +172,12 @@ func (tl *timeline) request(t *rapid.T) {
 		c := tl.drawCharge(t, i)
 		c.NoDelay = noDelay
 		request = append(request, c)
+	}
+	if tl.lone && !sometimes(t, "another kind", 6) {
+		request = request[:1]
+		request[0].Cost, request[0].Shadow = 1, false
+		tl.flush(t)
+		defer tl.flush(t)
 	}
 	tl.edges = tl.edges[:0]
 	for i, result := range tl.take(t, request...) {
@@ -217,16 +225,22 @@ func (tl *timeline) step(t *rapid.T) {
 	}
 }
 
-func TestBothStoresAgreeWithTheModel(t *testing.T) {
+func TestBothStoresAgreeWithTheModel(t *testing.T) { checkTimelines(t, false) }
+
+func TestTheShortcutsAgreeWithTheModel(t *testing.T) { checkTimelines(t, true) }
+
+func checkTimelines(t *testing.T, lone bool) {
 	rig := newRig(t)
 	rapid.Check(t, func(t *rapid.T) {
 		start := epoch.Add(span(t, "start", wire.MaxWindow))
 		rig.clear(t, start)
-		tl := &timeline{trial: trial{rig: rig, model: model{}}, highest: start.UnixMicro()}
+		tl := &timeline{trial: trial{rig: rig, model: model{}}, highest: start.UnixMicro(), lone: lone}
 		queues := sometimes(t, "only queues", 6) // they affect each other, which no other limits do
 		for i := range rapid.IntRange(1, 4).Draw(t, "limits") {
 			limit := drawLimit(t)
-			if queues {
+			if lone && limit.Period == "" {
+				limit = store.Rule{Algorithm: rapid.SampledFrom(withShortcut).Draw(t, "algorithm"), Window: span(t, "window", wire.MaxWindow)}
+			} else if queues && !lone {
 				limit = store.Rule{Algorithm: wire.LeakyBucket, Window: span(t, "window", time.Second)}
 			}
 			tl.limits = append(tl.limits, limit)

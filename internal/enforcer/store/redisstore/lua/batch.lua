@@ -2,15 +2,22 @@
 -- batch.go writes the arguments and reads the reply. Numbers are little-endian.
 --
 --   KEYS     First the counters that MGET reads, then the other keys.
---   ARGV[1]  The number of keys for MGET, then each RULE: algorithm, limit, capacity, window, the
---            start and end of the calendar period or zeros, and the ban's denials, span and length.
---   ARGV[2]  Each OPERATION: kind, whether another slot has already denied its request, how many
---            more belong to its request, rule, key (negative from the end), amount and detail.
+--   ARGV[1]  The HEAD: the number of keys for MGET, and the span in which all the calendar periods
+--            are current. Then each RULE: algorithm, limit, capacity, window, the end of the
+--            calendar period or zero, and the ban's denials, span and length.
+--   ARGV[2]  One byte for each lone charge, which is its rule. Their keys come first, in order.
+--            A lone charge costs one, has no ban, and is the only operation of its request and on
+--            its key. Its algorithm has a shortcut.
+--   ARGV[3]  Each other OPERATION: kind, whether another slot has already denied its request, how
+--            many more belong to its request, rule, key (negative from the end), amount and detail.
 --            The 8 bytes of a lease follow where the rule is Concurrency.
---   reply    The time, then an ANSWER for each operation: verdict, remaining, retry, reset, the
---            counter's time, and the delay if the verdict is FITS, else what is left of a ban.
+--   reply    The time; remaining and reset for each lone charge, or -1 and 0 where the shortcut
+--            declined; then an ANSWER for each of those and for each other operation: verdict,
+--            remaining, retry, reset, the counter's time, and the delay if the verdict is FITS,
+--            else what is left of a ban.
 --            It is the time alone, and nothing was done, if a calendar period is not the current one.
-local RULE, OPERATION, ANSWER = '<Bdddddddd', '<BBHHhdd', '<Bddddd'
+local HEAD, RULE, FIGURES, OPERATION, ANSWER = '<Hdd', '<Bddddddd', '<Bddd', '<BBHHhdd', '<Bddddd'
+local HEAD_SIZE, RULE_SIZE = 18, 57
 
 -- The detail of the first three is a LeakyBucket's patience or a lease's length, as for RENEW.
 -- That of REFUND and UNDO is the time of the charge. The amount of OPEN is a ticket's life in ms.
@@ -18,20 +25,26 @@ local TAKE, SHADOW, PEEK, ADD, REFUND, UNDO, RENEW, OPEN, DELETE = 1, 2, 3, 4, 5
 local FITS, EXCEEDED, IMPOSSIBLE, BANNED = 1, 2, 4, 5 -- as in store.Verdict
 local CONCURRENCY = 6
 
-local keys, answers, answered = KEYS, {pack('<d', now)}, 1
+local keys, ruleText = KEYS, ARGV[1]
+local plain, currentFrom, currentUntil = parse(HEAD, ruleText)
+if now < currentFrom or now >= currentUntil then return pack('<d', now) end
 
-local rules, built, ruleText = {}, {}, ARGV[1]
-local plain, position = parse('<H', ruleText)
-while position <= #ruleText do
-  local kind, limit, capacity, window, periodStart, periodEnd, banAfter, banWithin, banFor
-  kind, limit, capacity, window, periodStart, periodEnd, banAfter, banWithin, banFor, position = parse(RULE, ruleText, position)
-  if periodEnd > 0 and (now < periodStart or now >= periodEnd) then return answers[1] end
-  built[kind] = built[kind] or algorithms[kind]()
-  rules[#rules + 1] = {
-    algorithm = built[kind], leased = kind == CONCURRENCY, limit = limit, capacity = capacity,
+local rules, built = {}, {}
+
+local function build(kind)
+  built[kind] = algorithms[kind]()
+  return built[kind]
+end
+
+local function readRule(i)
+  local kind, limit, capacity, window, periodEnd, banAfter, banWithin, banFor = parse(RULE, ruleText, HEAD_SIZE + (i - 1) * RULE_SIZE + 1)
+  local r = {
+    algorithm = built[kind] or build(kind), leased = kind == CONCURRENCY, limit = limit, capacity = capacity,
     window = window, periodEnd = periodEnd, banAfter = banAfter > 0 and banAfter,
   }
-  if banAfter > 0 then rules[#rules].banWithin, rules[#rules].banFor = banWithin, banFor end
+  if banAfter > 0 then r.banWithin, r.banFor = banWithin, banFor end
+  rules[i] = r
+  return r
 end
 
 local values = plain > 0 and call('MGET', unpack(keys, 1, plain)) or {}
@@ -106,13 +119,33 @@ local function manage(kind, k, amount)
   return pack(ANSWER, FITS, deleted, 0, 0, now, 0)
 end
 
+local numbers, answers, answered = {now}, {}, 0
+
+local lone, current, shortcut, limit, capacity, window = {string.byte(ARGV[2], 1, -1)}
+for k = 1, #lone do
+  if lone[k] ~= current then
+    local kind
+    kind, limit, capacity, window = parse(FIGURES, ruleText, HEAD_SIZE + (lone[k] - 1) * RULE_SIZE + 1)
+    current, shortcut = lone[k], (built[kind] or build(kind)).shortcut
+  end
+  local value, remaining, reset = values[k]
+  if not value or #value == FIELDS_SIZE then remaining, reset = shortcut(keys[k], value, limit, capacity, window) end
+  if not remaining then
+    local r = rules[current] or readRule(current)
+    local s = load(k, r)
+    remaining, reset, answered = -1, 0, answered + 1
+    answers[answered] = conclude(true, 0, TAKE, s, r, 1, 0, nil, judge(TAKE, s, r, 1, 0))
+  end
+  numbers[2 * k], numbers[2 * k + 1] = remaining, reset
+end
+
 -- The charges of a request wait in pending until its last one has been judged.
-local operations, pending, waiting, admitted, delay = ARGV[2], {}, 0, true, 0
-position = 1
+local operations, pending, waiting, admitted, delay = ARGV[3], {}, 0, true, 0
+local position = 1
 while position <= #operations do
   local kind, held, more, ruleIndex, k, amount, detail, lease
   kind, held, more, ruleIndex, k, amount, detail, position = parse(OPERATION, operations, position)
-  local r = rules[ruleIndex]
+  local r = rules[ruleIndex] or ruleIndex > 0 and readRule(ruleIndex)
   if r and r.leased then lease, position = parse('c8', operations, position) end
   if k < 0 then k = #keys + 1 + k end
 
@@ -151,4 +184,4 @@ for k = 1, #keys do
   local s = states[k]
   if s and s.changed then s.rule.algorithm.save(s, s.rule) end
 end
-return table.concat(answers)
+return pack('<' .. string.rep('d', #numbers), unpack(numbers)) .. table.concat(answers)

@@ -1,5 +1,20 @@
 -- TokenBucket and LeakyBucket. Fields: at, used, part, rate.
 -- The level is used + part / window, and it drains by rate in each window.
+--
+-- lastUse rounds up the instant at which a bucket runs empty, by at most its distance or two
+-- seconds, so that most charges to a busy key leave the expiry as it is. The level is in parts.
+local frexp = math.frexp
+local function lastUse(at, level, rate)
+  local span, step = level / rate, 2 ^ 21
+  if span > 2 ^ 22 then
+    if span > MOST then return at + MOST end
+    local _, bits = frexp(span)
+    step = 2 ^ (bits - 1)
+  end
+  at = at + span
+  return at - at % step + step
+end
+
 local function newBucket()
   local bucket = {}
 
@@ -23,7 +38,10 @@ local function newBucket()
       return {key = key, rule = r, changed = false, at = now, used = 0, part = 0, rate = r.limit}
     end
     local at, used, part, rate = parse(FIELDS, value)
-    local s = {key = key, rule = r, changed = false, at = at, used = used, part = part, rate = rate}
+    local s = {
+      key = key, rule = r, changed = false, at = at, used = used, part = part, rate = rate,
+      expiry = lastUse(at, used * r.window + part, rate),
+    }
     if now > at then
       local whole, rest = muldiv(now - at, rate, r.window)
       lower(s, whole, rest, r.window)
@@ -49,7 +67,8 @@ local function newBucket()
   end
 
   function bucket.save(s, r)
-    saveFields(s, pack(FIELDS, s.at, s.used, s.part, s.rate), s.at + drainTime(s, 0, s.rate, r.window))
+    local expiry = lastUse(s.at, s.used * r.window + s.part, s.rate)
+    saveFields(s, pack(FIELDS, s.at, s.used, s.part, s.rate), expiry)
   end
 
   return bucket, drainTime
@@ -66,6 +85,24 @@ algorithms[1] = function()
 
   function token.left(s, r)
     return r.capacity - s.used - (s.part > 0 and 1 or 0), drainTime(s, 0, r.limit, r.window)
+  end
+
+  function token.shortcut(key, value, limit, capacity, window)
+    local level, expiry = 0, false
+    if value then
+      local at, used, part, rate = parse(FIELDS, value)
+      level = used * window + part
+      if at > now or rate ~= limit or level >= EXACT then return end
+      level, expiry = level - (now - at) * rate, lastUse(at, level, rate)
+      if level < 0 then level = 0 end
+    end
+    level = level + window
+    if level > capacity * window or level >= EXACT or level >= MOST * limit then return end
+
+    local part, rest = level % window, level % limit
+    local used, reset = (level - part) / window, (level - rest) / limit + (rest > 0 and 1 or 0)
+    write(key, pack(FIELDS, now, used, part, limit), expiry, lastUse(now, level, limit))
+    return capacity - used - (part > 0 and 1 or 0), reset
   end
 
   return token

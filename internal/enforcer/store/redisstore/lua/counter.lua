@@ -8,6 +8,13 @@
 --   left(s, r, patience)       the cost that fits now, and the time until all is back
 --   save(s, r)
 --
+-- Tables and calls cost Lua more than the arithmetic does, so an algorithm may also have
+--
+--   shortcut(key, value, limit, capacity, window)
+--
+-- which makes and saves a charge of one that plainly fits, and returns what left would. In any
+-- other case it does nothing and returns nil, and the functions above decide.
+--
 -- A counter is one key, so that it stays usable while its slot moves between Cluster nodes.
 -- It starts with four numbers that belong to its algorithm. Three more may follow for a ban:
 -- the denials so far, the end of the span in which they count, and the end of the ban.
@@ -61,7 +68,7 @@ local function countDenial(s, r)
   if ban.denials >= r.banAfter then
     ban.denials, ban.spanEnd, ban.ends = 0, 0, now + r.banFor
   end
-  s.ban, s.changed, s.keepTTL = ban, true, nil
+  s.ban, s.changed = ban, true
 end
 
 -- withBan appends the ban to a state's fields, and makes its expiry cover the ban.
@@ -71,12 +78,18 @@ local function withBan(s, fields, expiry)
   return fields .. pack(BAN, ban.denials, ban.spanEnd, ban.ends), math.max(expiry, ban.spanEnd, ban.ends)
 end
 
+-- write replaces a value with one that is no shorter. had is how long the key lives, if that is known.
+-- Overwriting in place keeps the expiry, and costs Redis half as much as SET.
+local function write(key, value, had, expiry)
+  if had and expiry <= had then
+    call('SETRANGE', key, '0', value)
+  else
+    call('SET', key, value, 'EX', lifetime(expiry))
+  end
+end
+
 -- saveFields writes a counter that is nothing but its four numbers and perhaps a ban.
 local function saveFields(s, fields, expiry)
   if s.ban then fields, expiry = withBan(s, fields, expiry) end
-  if s.keepTTL then
-    call('SET', s.key, fields, 'KEEPTTL')
-  else
-    call('SET', s.key, fields, 'EX', lifetime(expiry))
-  end
+  write(s.key, fields, s.expiry, expiry)
 end

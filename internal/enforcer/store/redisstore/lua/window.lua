@@ -7,7 +7,7 @@ algorithms[3] = function()
       local start, used, ends = parse(FIELDS, value)
       if now < ends then
         local at = start > now and start or now
-        return {key = key, rule = r, changed = false, keepTTL = true, at = at, used = used, start = start, ends = ends}
+        return {key = key, rule = r, changed = false, expiry = ends, at = at, used = used, start = start, ends = ends}
       end
     end
     return {key = key, rule = r, changed = false, at = now, used = 0, start = 0, ends = 0}
@@ -38,6 +38,14 @@ algorithms[3] = function()
     saveFields(s, pack(FIELDS, s.start, s.used, s.ends, 0), s.ends)
   end
 
+  function fixed.shortcut(key, value, limit)
+    if not value then return end
+    local start, used, ends = parse(FIELDS, value)
+    if start > now or now >= ends or used >= limit then return end
+    write(key, pack(FIELDS, start, used + 1, ends, 0), ends, ends)
+    return limit - used - 1, ends - now
+  end
+
   return fixed
 end
 
@@ -46,19 +54,18 @@ algorithms[4] = function()
   local sliding = {}
 
   function sliding.load(key, value, r)
-    local at, used, start, earlier, same = now, 0, 0, 0, false
+    local at, used, start, earlier, expiry = now, 0, 0, 0, false
     if value then
       at, used, start, earlier = parse(FIELDS, value)
+      expiry = start + 2 * r.window
       if at < now then at = now end
-      if at >= start + 2 * r.window then
+      if at >= expiry then
         used, earlier = 0, 0
       elseif at >= start + r.window then
         used, earlier, start = 0, used, start + r.window
-      else
-        same = true
       end
     end
-    return {key = key, rule = r, changed = false, keepTTL = same, at = at, used = used, start = start, earlier = earlier}
+    return {key = key, rule = r, changed = false, expiry = expiry, at = at, used = used, start = start, earlier = earlier}
   end
 
   function sliding.wait(s, r, need)
@@ -70,7 +77,7 @@ algorithms[4] = function()
   end
 
   function sliding.add(s, _, cost)
-    if s.used == 0 and s.earlier == 0 then s.start, s.keepTTL = s.at, false end
+    if s.used == 0 and s.earlier == 0 then s.start = s.at end
     local used = s.used + cost
     s.used = used < MOST and used or MOST
   end
@@ -96,6 +103,18 @@ algorithms[4] = function()
 
   function sliding.save(s, r)
     saveFields(s, pack(FIELDS, s.at, s.used, s.start, s.earlier), s.start + 2 * r.window)
+  end
+
+  function sliding.shortcut(key, value, limit, _, window)
+    if not value then return end
+    local at, used, start, earlier = parse(FIELDS, value)
+    local overlap, expiry = start + window - now, start + 2 * window
+    if at > now or overlap <= 0 or used == 0 then return end
+    local weighted, rest = muldiv(earlier, overlap, window)
+    local remaining = limit - used - 1 - weighted - (rest > 0 and 1 or 0)
+    if remaining < 0 then return end
+    write(key, pack(FIELDS, now, used + 1, start, earlier), expiry, expiry)
+    return remaining, expiry - now
   end
 
   return sliding
