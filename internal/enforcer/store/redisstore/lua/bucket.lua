@@ -92,7 +92,7 @@ algorithms[1] = function()
     if value then
       local at, used, part, rate = parse(FIELDS, value)
       level = used * window + part
-      if at > now or rate ~= limit or level >= EXACT then return end
+      if at > now or level >= EXACT then return end
       level, expiry = level - (now - at) * rate, lastUse(at, level, rate)
       if level < 0 then level = 0 end
     end
