@@ -49,6 +49,11 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/Finish"}
       responses:
+        "200":
+          description: As 204, for a partial finish of a request whose responseCost can still rise.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FollowUp"}
         "204": {description: The charges are settled and any Concurrency slots are free.}
         "400": {$ref: "#/components/responses/Malformed"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -178,6 +183,17 @@ components:
           minimum: 0
           maximum: 1000000000000
           description: The final cost, for limits with responseCost. If it is absent, the up-front cost stands.
+        partial:
+          type: boolean
+          nullable: true
+          description: The response was cut short, or the client left. The cost then counts only if it is more than was charged.
+    FollowUp:
+      type: object
+      required: [ticket]
+      properties:
+        ticket:
+          type: string
+          description: Finish it with the request's total cost, if that rises. It gives nothing back, and need not be used.
     Renew:
       type: object
       additionalProperties: false

@@ -45,6 +45,18 @@ type held struct {
 
 func (h *held) isLease() bool { return h.limit.Algorithm == wire.Concurrency }
 
+// replacedBy returns the cost that stands once the response has stated one, or NoCost.
+func (h *held) replacedBy(stated int64, partial bool) int64 {
+	if stated < 0 || partial && stated < h.charge.Cost {
+		return h.charge.Cost
+	}
+	return min(stated, wire.MaxFigure)
+}
+
+func (h *held) counts(status int) bool {
+	return status == 0 || len(h.limit.CountStatuses) == 0 || slices.Contains(h.limit.CountStatuses, status)
+}
+
 func (e *Engine) newHold(pl *plan) *Hold {
 	var items []held
 	for i, step := range pl.steps {
@@ -94,12 +106,9 @@ func (h *Hold) finish(outcome Outcome, settle, release bool) {
 	for _, item := range h.items {
 		cost := item.charge.Cost
 		if item.limit.ResponseCost != nil && len(costs) > 0 {
-			if costs[0] >= 0 && (!outcome.Partial || costs[0] > cost) {
-				cost = min(costs[0], wire.MaxFigure)
-			}
-			costs = costs[1:]
+			cost, costs = item.replacedBy(costs[0], outcome.Partial), costs[1:]
 		}
-		if counted := item.limit.CountStatuses; len(counted) > 0 && outcome.Status != 0 && !slices.Contains(counted, outcome.Status) {
+		if !item.counts(outcome.Status) {
 			cost = 0
 		}
 		if item.isLease() && !release || !item.isLease() && (!settle || cost == item.charge.Cost) {

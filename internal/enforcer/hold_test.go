@@ -1,9 +1,14 @@
 package enforcer
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/headgate-dev/headgate/internal/testenv"
 )
 
 const tokenBudgets = `limits:
@@ -77,23 +82,28 @@ func TestASlotIsHeldWhileItsEnforcerLives(t *testing.T) {
 	r.expect([]int{200}, "/")
 }
 
+func (r *rig) finish(ticket string, cost int64) error {
+	_, err := r.Finish(ctx, ticket, Ending{Status: 200, Cost: cost})
+	return err
+}
+
 func TestATicketIsGoodOnceOnAnyReplica(t *testing.T) {
 	const spec = "integration: Check\n" + tokenBudgets
 	r := newRig(t, spec)
 	other, stranger := rigWith(t, r.options, spec), newRig(t, spec)
 	ticket, renewAfter := r.Ticket(ctx, r.send("/").Hold)
 	same(t, "renewAfter", renewAfter, 0)
-	same(t, "at another enforcer", stranger.Finish(ctx, ticket, 200, 0), ErrTicketInvalid)
+	same(t, "at another enforcer", stranger.finish(ticket, 0), ErrTicketInvalid)
 	for _, bad := range []string{"", "!", ticket[1:], ticket[:50] + "AAAA" + ticket[54:]} {
-		same(t, "a damaged ticket", r.Finish(ctx, bad, 200, 0), ErrTicketInvalid)
+		same(t, "a damaged ticket", r.finish(bad, 0), ErrTicketInvalid)
 	}
-	same(t, "at another replica", other.Finish(ctx, ticket, 200, 100), nil)
-	same(t, "again", r.Finish(ctx, ticket, 200, 100), ErrTicketSpent)
+	same(t, "at another replica", other.finish(ticket, 100), nil)
+	same(t, "again", r.finish(ticket, 100), ErrTicketSpent)
 	d := r.send("/")
 	same(t, "remaining", d.Remaining, 99)
 	ticket, _ = r.Ticket(ctx, d.Hold)
 	r.pass(ticketTTL)
-	same(t, "late", r.Finish(ctx, ticket, 200, 100), ErrTicketExpired)
+	same(t, "late", r.finish(ticket, 100), ErrTicketExpired)
 }
 
 func TestATicketsSlotLastsWhileItIsRenewed(t *testing.T) {
@@ -104,7 +114,16 @@ func TestATicketsSlotLastsWhileItIsRenewed(t *testing.T) {
 		same(t, "renewal", r.Renew(ctx, ticket), nil)
 	}
 	r.expect([]int{429}, "/")
-	same(t, "finish", r.Finish(ctx, ticket, 200, NoCost), ErrTicketExpired)
+	same(t, "finish", r.finish(ticket, NoCost), ErrTicketExpired)
 	same(t, "a late renewal", r.Renew(ctx, ticket), nil)
 	r.expect([]int{200}, "/")
+}
+
+func TestAFinishThatTheStoreMissesIsCounted(t *testing.T) {
+	server := testenv.StartRedis(t)
+	r := rigWith(t, Options{Store: onRedis(t, server)}, "integration: Check\n"+tokenBudgets)
+	ticket, _ := r.Ticket(ctx, r.send("/").Hold)
+	server.Stop(os.Kill)
+	same(t, "failed", r.finish(ticket, 100) != nil, true)
+	same(t, "lost", testutil.ToFloat64(r.metrics.lostSettlements), 1)
 }

@@ -34,8 +34,10 @@ type ticket struct {
 	ID      []byte `json:"id"`
 	Expires int64  `json:"exp"`
 	// Local is set if only the issuer knows the ticket, because the store was away.
-	Local   bool           `json:"local,omitempty"`
-	Charges []ticketCharge `json:"charges"`
+	Local bool `json:"local,omitempty"`
+	// FollowUp is set if the request has had its ending, so that its costs can only rise.
+	FollowUp bool           `json:"followUp,omitempty"`
+	Charges  []ticketCharge `json:"charges"`
 }
 
 type ticketCharge struct {
@@ -52,10 +54,17 @@ type ticketCharge struct {
 // Ticket hands a hold over to the caller of the check API. If renewAfter is not zero, the caller
 // keeps its Concurrency slots by calling Renew that often.
 func (e *Engine) Ticket(ctx context.Context, hold *Hold) (text string, renewAfter time.Duration) {
+	if hold.hasLease() {
+		renewAfter = ticketLeaseTTL / 3
+	}
+	return e.issue(ctx, ticket{}, hold.items), renewAfter
+}
+
+func (e *Engine) issue(ctx context.Context, t ticket, items []held) string {
 	var id digest
 	_, _ = rand.Read(id[:]) // it never fails
-	t := ticket{ID: id[:], Expires: e.options.Now().Add(ticketTTL).Unix()}
-	for _, item := range hold.items {
+	t.ID, t.Expires = id[:], e.options.Now().Add(ticketTTL).Unix()
+	for _, item := range items {
 		t.Local = t.Local || item.local
 		t.Charges = append(t.Charges, ticketCharge{
 			Limit: item.limit.id[:], Tier: item.tier, Counter: item.charge.Counter.ID[:], Spread: item.charge.Counter.Spread,
@@ -65,25 +74,45 @@ func (e *Engine) Ticket(ctx context.Context, hold *Hold) (text string, renewAfte
 	if t.Local = t.Local || e.store.OpenTicket(ctx, id, ticketTTL) != nil; t.Local {
 		_ = e.local.OpenTicket(ctx, id, ticketTTL) // at worst the up-front charge stands
 	}
-	if hold.hasLease() {
-		renewAfter = ticketLeaseTTL / 3
-	}
 	payload, _ := json.Marshal(t) // it holds only strings, bytes and numbers
-	return base64.RawURLEncoding.EncodeToString(append(e.sign(payload), payload...)), renewAfter
+	return base64.RawURLEncoding.EncodeToString(append(e.sign(payload), payload...))
 }
 
-// Finish settles a ticket with the response's status, or zero, and its cost, or NoCost.
-func (e *Engine) Finish(ctx context.Context, text string, status int, cost int64) error {
+// Ending is an Outcome as an application reports it, with one cost or NoCost for all limits.
+type Ending struct {
+	Status  int
+	Cost    int64
+	Partial bool
+}
+
+// Finish settles a ticket. An application may work on after its client has left, so a partial
+// ending that leaves a cost open gets a follow-up ticket, which can raise that cost.
+func (e *Engine) Finish(ctx context.Context, text string, ending Ending) (followUp string, err error) {
 	t, hold, err := e.readTicket(text)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := e.closeTicket(ctx, t); err != nil {
 		hold.finish(Outcome{}, false, true) // giving a slot back twice does no harm
-		return err
+		return "", err
 	}
-	hold.Finish(Outcome{Status: status, Costs: slices.Repeat([]int64{cost}, len(hold.items))})
-	return nil
+	outcome := Outcome{Status: ending.Status, Costs: slices.Repeat([]int64{ending.Cost}, len(hold.items)), Partial: ending.Partial}
+	if t.FollowUp {
+		outcome.Status, outcome.Partial = 0, true
+	}
+	hold.Finish(outcome)
+
+	var open []held
+	for _, item := range hold.items {
+		if ending.Partial && item.limit.ResponseCost != nil && item.counts(outcome.Status) {
+			item.charge.Cost = item.replacedBy(ending.Cost, true)
+			open = append(open, item)
+		}
+	}
+	if len(open) == 0 {
+		return "", nil
+	}
+	return e.issue(ctx, ticket{FollowUp: true}, open), nil
 }
 
 func (e *Engine) closeTicket(ctx context.Context, t *ticket) error {
@@ -96,6 +125,7 @@ func (e *Engine) closeTicket(ctx context.Context, t *ticket) error {
 	}
 	open, err := keeper.CloseTicket(ctx, digest(t.ID))
 	if err != nil {
+		e.metrics.lostSettlements.Inc()
 		return fmt.Errorf("closing the ticket: %w", err)
 	}
 	if !open {

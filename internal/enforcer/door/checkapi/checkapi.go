@@ -68,6 +68,11 @@ func (h handler) check(w http.ResponseWriter, r *http.Request) *problem {
 		return &problem{http.StatusNotFound, "no policy with integration Check names this target, which is NAMESPACE/NAME", "target"}
 	}
 	reply := answerOf(&decision)
+	if decision.Hold != nil && r.Context().Err() != nil {
+		// Nobody would finish the ticket, and its slots would stay taken until their lease ends.
+		decision.Hold.Finish(enforcer.Outcome{})
+		panic(http.ErrAbortHandler)
+	}
 	if decision.Hold != nil {
 		ticket, renewAfter := h.engine.Ticket(r.Context(), decision.Hold)
 		reply.Ticket, reply.RenewAfterMs = ticket, renewAfter.Milliseconds()
@@ -119,7 +124,7 @@ func answerOf(d *enforcer.Decision) *answer {
 }
 
 func (h handler) finish(w http.ResponseWriter, r *http.Request) *problem {
-	body := readObject(w, r, "ticket", "status", "cost")
+	body := readObject(w, r, "ticket", "status", "cost", "partial")
 	ticket := body.ticket()
 	status, _ := body.integer("status", 999)
 	if status > 0 && status < 100 {
@@ -129,10 +134,16 @@ func (h handler) finish(w http.ResponseWriter, r *http.Request) *problem {
 	if !hasCost {
 		cost = enforcer.NoCost
 	}
+	ending := enforcer.Ending{Status: int(status), Cost: cost, Partial: body.flag("partial")}
 	if body.problem != nil {
 		return body.problem
 	}
-	return acknowledge(w, h.engine.Finish(r.Context(), ticket, int(status), cost))
+	followUp, err := h.engine.Finish(r.Context(), ticket, ending)
+	if followUp == "" {
+		return acknowledge(w, err)
+	}
+	writeJSON(w, http.StatusOK, map[string]string{"ticket": followUp})
+	return nil
 }
 
 func (h handler) renew(w http.ResponseWriter, r *http.Request) *problem {

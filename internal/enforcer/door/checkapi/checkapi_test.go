@@ -1,6 +1,7 @@
 package checkapi_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -187,6 +188,46 @@ limits:
 	unlucky := a.post(check, `{"path":"/chat"}`, 200)
 	a.Overload()
 	a.post("/v1/finish", ticketOf(unlucky, ""), 503)
+}
+
+func TestAPartialFinishFreesTheSlotAndItsCostCanOnlyRise(t *testing.T) {
+	a := newAPI(t, `
+limits:
+- {name: tokens, algorithm: FixedWindow, limit: 100, window: 1h, match: [{path: /chat}], responseCost: {header: X-Cost}, countStatuses: [200]}
+- {name: slots, algorithm: Concurrency, limit: 1, match: [{path: /chat, methods: [POST]}, {path: /slot}]}`)
+	const chat = `{"path":"/chat","method":"POST","cost":10}`
+	expectLeft := func(want float64) {
+		t.Helper()
+		if got := a.post(check, `{"path":"/chat","cost":0}`, 200); got["remaining"] != want {
+			t.Errorf("got %v, want %v left", got, want)
+		}
+	}
+	first := a.post("/v1/finish", ticketOf(a.post(check, chat, 200), `,"status":200,"cost":3,"partial":true`), 200)
+	expectLeft(90)
+	a.post("/v1/finish", ticketOf(a.post(check, `{"path":"/slot"}`, 200), `,"partial":true`), 204)
+
+	second := a.post("/v1/finish", ticketOf(first, `,"cost":25,"partial":true`), 200)
+	a.post("/v1/finish", ticketOf(first, `,"cost":25,"partial":true`), 409)
+	expectLeft(75)
+	third := a.post("/v1/finish", ticketOf(second, `,"cost":40,"partial":true`), 200)
+	a.post("/v1/finish", ticketOf(third, `,"status":500,"cost":0`), 204)
+	expectLeft(60)
+
+	a.post("/v1/finish", ticketOf(a.post(check, chat, 200), `,"status":500,"partial":true`), 204)
+	expectLeft(60)
+}
+
+func TestACallerThatGivesUpLeavesNoSlotTaken(t *testing.T) {
+	a := newAPI(t, `limits: [{name: slots, algorithm: Concurrency, limit: 1}]`)
+	gone, leave := context.WithCancel(t.Context())
+	leave()
+	func() {
+		defer func() { _ = recover() }() // as net/http does
+		checkapi.New(a.Engine.Engine).ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(gone, http.MethodPost, check, nil))
+	}()
+	if got := a.post(check, `{}`, 200); got["allowed"] != true {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestRenewKeepsASlotUntilFinish(t *testing.T) {

@@ -39,7 +39,7 @@ func newAPI(t *testing.T, spec string) *api {
 		t.Fatal(err)
 	}
 	// The document lets later releases add fields. Today's server must send none that it lacks.
-	for _, name := range []string{"Answer", "Error"} {
+	for _, name := range []string{"Answer", "FollowUp", "Error"} {
 		document.Components.Schemas[name].Value.WithoutAdditionalProperties()
 	}
 	router, err := legacy.NewRouter(document) // validates the document

@@ -96,6 +96,11 @@ func (o *object) text(field string) string {
 	return text
 }
 
+func (o *object) flag(field string) bool {
+	flag, _ := as[bool](o, field, o.fields[field], "true or false")
+	return flag
+}
+
 func (o *object) integer(field string, most int64) (int64, bool) {
 	value := o.fields[field]
 	if value == nil {
