@@ -55,8 +55,9 @@ func New(config Config) (*Client, error) {
 }
 
 // SetCost states what the request behind ctx really cost, for limits with a responseCost.
-// The last value set before the handler returns is charged. It does nothing where no limit
-// needs the cost, and may be called from any goroutine.
+// The last value set before the handler returns is charged. If the client has left by then, a
+// value can only raise the charge, and later ones count too. It does nothing where no limit needs
+// the cost, and may be called from any goroutine.
 func SetCost(ctx context.Context, cost int64) {
 	check.SetCost(ctx, cost)
 }

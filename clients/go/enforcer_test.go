@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -23,23 +24,27 @@ type shop struct {
 	t *testing.T
 }
 
-func openShop(t *testing.T, config headgate.Config) shop {
+func openShop(t *testing.T, config headgate.Config) shop { return openShopWith(t, config, asQueried) }
+
+func asQueried(w http.ResponseWriter, r *http.Request) {
+	if cost, err := strconv.ParseInt(r.FormValue("cost"), 10, 64); err == nil {
+		headgate.SetCost(r.Context(), cost)
+	}
+	if status, err := strconv.Atoi(r.FormValue("status")); err == nil {
+		w.WriteHeader(status)
+	}
+	if r.Form.Has("stay") {
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	}
+}
+
+func openShopWith(t *testing.T, config headgate.Config, handler http.HandlerFunc) shop {
 	config.Token = cmp.Or(config.Token, enforcertest.Token)
 	limit := newClient(t, config).Middleware(headgate.Options{
 		Attributes: func(r *http.Request) map[string]string { return map[string]string{"user": r.Header.Get("X-User")} },
 	})
-	app := httptest.NewServer(limit(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if cost, err := strconv.ParseInt(r.FormValue("cost"), 10, 64); err == nil {
-			headgate.SetCost(r.Context(), cost)
-		}
-		if status, err := strconv.Atoi(r.FormValue("status")); err == nil {
-			w.WriteHeader(status)
-		}
-		if r.Form.Has("stay") {
-			w.(http.Flusher).Flush()
-			<-r.Context().Done()
-		}
-	})))
+	app := httptest.NewServer(limit(handler))
 	t.Cleanup(app.Close)
 	return shop{app, t}
 }
@@ -61,6 +66,16 @@ func (s shop) expect(user, path string, want ...int) {
 	if !slices.Equal(got, want) {
 		s.t.Errorf("%s as %q: got %v, want %v", path, user, got, want)
 	}
+}
+
+// stay returns a connection whose response has begun and goes on.
+func (s shop) stay(user, path string) net.Conn {
+	s.t.Helper()
+	stream := sendHead(s.t, s.Server, "GET "+path+"?stay HTTP/1.1", "Host: shop.example", "X-User: "+user)
+	if _, err := stream.Read(make([]byte, 1)); err != nil {
+		s.t.Fatal(err)
+	}
+	return stream
 }
 
 func TestAgainstTheRealEnforcer(t *testing.T) {
@@ -102,10 +117,7 @@ func TestAgainstTheRealEnforcer(t *testing.T) {
 	t.Run("a slot is held until the response ends or the client leaves", func(t *testing.T) {
 		app := openShop(t, headgate.Config{URL: url})
 		app.expect("ann", "/slot", 200, 200, 200)
-		stream := sendHead(t, app.Server, "GET /slot?stay HTTP/1.1", "Host: shop.example", "X-User: ann")
-		if _, err := stream.Read(make([]byte, 1)); err != nil {
-			t.Fatal(err)
-		}
+		stream := app.stay("ann", "/slot")
 		app.expect("ann", "/slot", 429)
 		_ = stream.Close()
 		app.Close() // waits for the finish
@@ -151,4 +163,68 @@ func TestAgainstTheRealEnforcer(t *testing.T) {
 			t.Error("OnError was not told of both")
 		}
 	})
+}
+
+func TestHangingUpSavesNothing(t *testing.T) {
+	config := headgate.Config{URL: enforcertest.Start(t)}
+	observer := openShop(t, config)
+	// hangUp leaves while the handler runs, and returns the request's context after the finish.
+	hangUp := func(path string, handler http.HandlerFunc) context.Context {
+		arrived := make(chan context.Context, 1)
+		app := openShopWith(t, config, func(w http.ResponseWriter, r *http.Request) {
+			arrived <- r.Context()
+			<-r.Context().Done()
+			handler(w, r)
+		})
+		conn := sendHead(t, app.Server, "GET "+path+" HTTP/1.1", "Host: shop.example", "X-User: ann")
+		ctx := <-arrived
+		_ = conn.Close()
+		app.Close()
+		return ctx
+	}
+
+	hangUp("/answer", func(w http.ResponseWriter, r *http.Request) {
+		headgate.SetCost(r.Context(), 0)
+		w.WriteHeader(http.StatusInternalServerError)
+	})
+	observer.expect("ann", "/answer", 429)
+
+	ctx := hangUp("/chat", func(http.ResponseWriter, *http.Request) {})
+	for total := range int64(51) {
+		headgate.SetCost(ctx, total)
+	}
+	enforcertest.Eventually(t, "a running total that outlives the handler is charged, once", func() bool {
+		response, _ := observer.get("ann", "/chat?cost=0")
+		return response.Header.Get("X-RateLimit-Remaining") == "49"
+	})
+	observer.expect("ann", "/chat?cost=49", 200)
+	observer.expect("ann", "/chat?cost=0", 200)
+}
+
+// This takes a minute, which is how long the enforcer keeps a slot that nobody renews.
+func TestAStreamKeepsItsSlotPastTheLease(t *testing.T) {
+	t.Parallel()
+	url := enforcertest.Start(t)
+	app := openShop(t, headgate.Config{URL: url})
+	app.stay("ann", "/slot")
+	// Bob's application fails to renew, and its slot was taken later.
+	openShop(t, headgate.Config{URL: url, Transport: noRenewals{}, OnError: func(context.Context, error) {}}).stay("bob", "/slot")
+	app.expect("bob", "/slot", 429)
+	for deadline := time.Now().Add(time.Minute + enforcertest.Patience); ; time.Sleep(500 * time.Millisecond) {
+		if response, _ := app.get("bob", "/slot"); response.StatusCode == http.StatusOK {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal("the slot that nobody renews never came back")
+		}
+	}
+	app.expect("ann", "/slot", 429)
+}
+
+type noRenewals struct{}
+
+func (noRenewals) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Path == "/v1/renew" {
+		return nil, errors.ErrUnsupported
+	}
+	return http.DefaultTransport.RoundTrip(r)
 }

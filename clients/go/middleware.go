@@ -60,8 +60,8 @@ func (o Options) describe(r *http.Request) *check.Request {
 
 func serve(verdict *check.Verdict, next http.Handler, w http.ResponseWriter, r *http.Request) {
 	ctx, hold := verdict.Hold(r.Context())
-	var status firstStatus
-	defer func() { hold.Finish(int(status.Load())) }()
+	status, cutShort := firstStatus{request: ctx}, false
+	defer func() { hold.Finish(int(status.Load()), cutShort || ctx.Err() != nil) }()
 
 	if verdict.Wait(ctx) != nil {
 		w.WriteHeader(statusClientClosed)
@@ -71,12 +71,14 @@ func serve(verdict *check.Verdict, next http.Handler, w http.ResponseWriter, r *
 		next.ServeHTTP(w, r)
 		return
 	}
-	implied := http.StatusInternalServerError // stands if the handler panics
+	panicked := true
 	defer func() {
-		if ctx.Err() == nil {
-			status.offer(implied)
+		if panicked {
+			cutShort = status.Load() != 0
+			status.offer(http.StatusInternalServerError)
 		}
 	}()
 	next.ServeHTTP(status.watch(w), r.WithContext(ctx))
-	implied = http.StatusOK
+	panicked = false
+	status.offer(http.StatusOK)
 }

@@ -2,6 +2,7 @@ package headgate
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"net"
 	"net/http"
@@ -11,10 +12,15 @@ import (
 )
 
 // firstStatus is the status that a response began with, or zero before it has one.
-type firstStatus struct{ atomic.Int64 }
+type firstStatus struct {
+	atomic.Int64
+	request context.Context
+}
 
+// offer passes over what comes after the client has left. That is often an error which its
+// leaving caused, and which countStatuses would refund.
 func (s *firstStatus) offer(status int) {
-	if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
+	if s.request.Err() == nil && (status >= http.StatusOK || status == http.StatusSwitchingProtocols) {
 		s.CompareAndSwap(0, int64(status))
 	}
 }

@@ -37,6 +37,15 @@ spec:
     match: [{path: /chat}]
     key: [{from: Attribute, name: user}]
     responseCost: {header: X-Cost}
+  - name: deposit
+    algorithm: FixedWindow
+    limit: 100
+    window: 1h
+    match: [{path: /answer}]
+    key: [{from: Attribute, name: user}]
+    costs: [{match: [{path: /answer}], value: 60}]
+    responseCost: {header: X-Cost}
+    countStatuses: [200]
   - name: closed
     algorithm: FixedWindow
     limit: 0

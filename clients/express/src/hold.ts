@@ -3,22 +3,26 @@ import type { Socket } from 'node:net';
 import type { Request, Response } from 'express';
 
 import type { Client } from './client';
-import { APIError } from './transport';
+import { APIError, parseObject } from './transport';
 
 // The most that the enforcer accepts. It would refuse a finish with more, and so neither charge
 // it nor free the slot.
 const maxCost = 1e12;
 
 const costs = new WeakMap<Response, number | undefined>();
+const followUps = new WeakMap<Response, Set<() => void>>();
 const finishes = new WeakMap<Socket, Promise<unknown>>();
 
 /**
  * States what a request really cost, for limits with a `responseCost`. The last value set before
- * the response ends, or the client leaves, is charged. Fractions round up, and a value that is
- * negative or not a number means none.
+ * the response ends is charged. If the client leaves first, a value can only raise the charge, and
+ * later ones count too. Fractions round up, and a value that is negative or not a number means none.
  */
 export function setCost(res: Response, cost: number): void {
   costs.set(res, cost >= 0 ? Math.min(Math.ceil(cost), maxCost) : undefined);
+  for (const raise of followUps.get(res) ?? []) {
+    raise();
+  }
 }
 
 /** Reports whether the response is complete or the client has left. */
@@ -62,12 +66,39 @@ export function hold(client: Client, req: Request, res: Response, ticket: string
   whenOver(req, res, () => {
     stopRenewing?.();
     const status = res.headersSent ? res.statusCode : undefined;
-    const finish = client.post('/v1/finish', JSON.stringify({ ticket, status, cost: costs.get(res) })).catch((cause: unknown) => {
-      client.report(req, 'finishing', cause);
-    });
+    const finished = finish(client, req, res, { ticket, status, partial: res.writableEnded ? undefined : true });
     const earlier = finishes.get(socket);
-    finishes.set(socket, earlier?.then(() => finish) ?? finish);
+    finishes.set(socket, earlier?.then(() => finished) ?? finished);
   });
+}
+
+interface Ending {
+  ticket: string;
+  status?: number | undefined;
+  partial: true | undefined;
+}
+
+// A partial finish is answered with a follow-up ticket, which is spent once the cost has grown.
+// Its answer brings the next one, so there is one call at a time.
+async function finish(client: Client, req: Request, res: Response, ending: Ending): Promise<void> {
+  const cost = costs.get(res);
+  const answer = await client.post('/v1/finish', JSON.stringify({ ...ending, cost })).catch((cause: unknown) => {
+    client.report(req, 'finishing', cause);
+    return '';
+  });
+  const { ticket } = parseObject(answer);
+  if (typeof ticket !== 'string') {
+    return;
+  }
+  const waiting = followUps.get(res) ?? new Set();
+  const raise = () => {
+    if ((costs.get(res) ?? 0) > (cost ?? 0)) {
+      waiting.delete(raise);
+      void finish(client, req, res, { ticket, partial: true });
+    }
+  };
+  followUps.set(res, waiting.add(raise));
+  raise();
 }
 
 function renew(client: Client, req: Request, ticket: string, intervalMs: number): () => void {

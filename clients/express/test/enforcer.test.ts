@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { it, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
-import type { Express } from 'express';
+import express5, { type Express, type Response } from 'express';
 
 import { rateLimit, setCost, type HeadgateError, type Options } from '../src';
 import { eventually, expresses, get, head, listen, patienceMs, send, startEnforcer, target, token } from './support';
@@ -10,6 +11,7 @@ import { eventually, expresses, get, head, listen, patienceMs, send, startEnforc
 /** Runs an application behind the middleware, whose handler does what the query says. */
 async function openShop(t: TestContext, app: Express, options: Partial<Options> & { url: string }) {
   const errors: HeadgateError[] = [];
+  const streams: Response[] = [];
   app.use(
     rateLimit({
       target,
@@ -24,6 +26,7 @@ async function openShop(t: TestContext, app: Express, options: Partial<Options> 
     setCost(res, Number(req.query.cost));
     res.status(Number(req.query.status ?? 200));
     if ('stay' in req.query) {
+      streams.push(res);
       res.flushHeaders();
     } else {
       res.end();
@@ -43,13 +46,22 @@ async function openShop(t: TestContext, app: Express, options: Partial<Options> 
     socket.destroy();
     return got;
   }
-  return { port, errors, statuses };
+
+  /** Opens a response that goes on, and gives both of its ends. */
+  async function stay(path: string, user: string) {
+    const socket = send(port, head(`GET ${path} HTTP/1.1`, 'Host: shop.example', `X-User: ${user}`)).setTimeout(0);
+    await once(socket, 'data');
+    const res = streams.pop();
+    assert.ok(res);
+    return { socket, res };
+  }
+  return { port, errors, statuses, stay };
 }
 
 for (const [version, express] of expresses) {
   it(`${version} against the real enforcer`, async (t) => {
     const url = await startEnforcer(t);
-    const { port, errors, statuses } = await openShop(t, express(), { url });
+    const { port, errors, statuses, stay } = await openShop(t, express(), { url });
 
     await t.test('each user has an allowance, and the others that of their address', async () => {
       assert.equal((await get(port, '/api', 'X-User: ann')).headers['x-ratelimit-remaining'], '1');
@@ -80,12 +92,26 @@ for (const [version, express] of expresses) {
       assert.deepEqual(await statuses(3, '/chat?cost=60', 'ann'), [200, 200, 429]);
     });
 
+    await t.test('hanging up saves nothing', async () => {
+      const abandoned = await stay('/answer?stay&cost=0', 'eve');
+      abandoned.socket.destroy();
+      const { socket, res } = await stay('/chat?stay', 'eve');
+      socket.destroy();
+      await once(res, 'close');
+      for (let total = 1; total <= 50; total++) {
+        setCost(res, total);
+        await sleep(total % 5);
+      }
+      const left = async () => (await get(port, '/chat?cost=0', 'X-User: eve')).headers['x-ratelimit-remaining'];
+      await eventually('the running total is charged, once', async () => (await left()) === '49');
+      assert.deepEqual(await statuses(1, '/answer', 'eve'), [429]);
+    });
+
     await t.test('a slot is held until the response ends or the client leaves', async () => {
       assert.deepEqual(await statuses(20, '/slot', 'ann'), Array<number>(20).fill(200));
-      const stream = send(port, head('GET /slot?stay HTTP/1.1', 'Host: shop.example', 'X-User: bob'));
-      await once(stream, 'data');
+      const { socket } = await stay('/slot?stay', 'bob');
       assert.deepEqual(await statuses(1, '/slot', 'bob'), [429]);
-      stream.destroy();
+      socket.destroy();
       await eventually('the slot is free', async () => (await statuses(1, '/slot', 'bob'))[0] === 200);
     });
 
@@ -118,3 +144,17 @@ for (const [version, express] of expresses) {
     });
   });
 }
+
+// This takes a minute, which is how long the enforcer keeps a slot that nobody renews.
+it('a stream keeps its slot past the lease', async (t) => {
+  const url = await startEnforcer(t);
+  const { errors, statuses, stay } = await openShop(t, express5(), { url });
+  await stay('/slot?stay', 'ann');
+  // Bob's slot is taken later, by an application that then dies.
+  const body = JSON.stringify({ path: '/slot', attributes: { user: 'bob' } });
+  await fetch(`${url}/v1/check/${target}`, { method: 'POST', body, headers: { authorization: `Bearer ${token}` } });
+  assert.deepEqual(await statuses(1, '/slot', 'bob'), [429]);
+  await sleep(59_000);
+  await eventually("bob's slot is free", async () => (await statuses(1, '/slot', 'bob'))[0] === 200);
+  assert.deepEqual([await statuses(1, '/slot', 'ann'), errors], [[429], []]);
+});

@@ -43,9 +43,15 @@ func denialStatus(verdict *check.Verdict) *status.Status {
 }
 
 // httpStatus turns a handler's result into the status that countStatuses is compared with, by
-// the mapping in google/rpc/code.proto. It is zero where the caller's leaving ended the call.
+// the mapping in google/rpc/code.proto. It is zero if the caller has left, which may be the
+// cause of any code.
 func httpStatus(ctx context.Context, err error) int {
+	if ctx.Err() != nil {
+		return 0
+	}
 	switch status.Code(err) {
+	case codes.Canceled:
+		return 0
 	case codes.OK:
 		return http.StatusOK
 	case codes.InvalidArgument, codes.FailedPrecondition, codes.OutOfRange:
@@ -62,13 +68,9 @@ func httpStatus(ctx context.Context, err error) int {
 		return http.StatusTooManyRequests
 	case codes.Unimplemented:
 		return http.StatusNotImplemented
-	}
-	switch code := status.Code(err); {
-	case ctx.Err() != nil, code == codes.Canceled:
-		return 0
-	case code == codes.Unavailable:
+	case codes.Unavailable:
 		return http.StatusServiceUnavailable
-	case code == codes.DeadlineExceeded:
+	case codes.DeadlineExceeded:
 		return http.StatusGatewayTimeout
 	default:
 		return http.StatusInternalServerError

@@ -81,7 +81,7 @@ func intercept(ctx context.Context, client *headgate.Client, call *check.Request
 
 	ctx, hold := verdict.Hold(ctx)
 	outcome := 0
-	defer func() { hold.Finish(outcome) }()
+	defer func() { hold.Finish(outcome, ctx.Err() != nil) }()
 	if err := verdict.Wait(ctx); err != nil {
 		return status.FromContextError(err).Err()
 	}

@@ -176,18 +176,18 @@ func TestEveryEndingIsFinishedOnce(t *testing.T) {
 		end  func(leave func()) error
 		want string
 	}{
-		"success":   {func(func()) error { return nil }, `,"status":200`},
-		"bad login": {func(func()) error { return status.Error(codes.Unauthenticated, "") }, `,"status":401`},
-		"bad login, and gone": {func(leave func()) error {
+		"success":   {func(func()) error { return nil }, `,"status":200,"cost":3`},
+		"bad login": {func(func()) error { return status.Error(codes.Unauthenticated, "") }, `,"status":401,"cost":3`},
+		"gone, and failed for that": {func(leave func()) error {
 			leave()
-			return status.Error(codes.Unauthenticated, "")
-		}, `,"status":401`},
+			return status.Error(codes.Aborted, "")
+		}, `,"cost":3,"partial":true`},
 		"gone": {func(leave func()) error {
 			leave()
 			return context.Canceled
-		}, ``},
-		"plain error": {func(func()) error { return io.ErrUnexpectedEOF }, `,"status":500`},
-		"panic":       {func(func()) error { panic("crash") }, `,"status":500`},
+		}, `,"cost":3,"partial":true`},
+		"plain error": {func(func()) error { return io.ErrUnexpectedEOF }, `,"status":500,"cost":3`},
+		"panic":       {func(func()) error { panic("crash") }, `,"status":500,"cost":3`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			url, bodies := answering(t, `{"allowed":true,"ticket":"t"}`)
@@ -198,7 +198,7 @@ func TestEveryEndingIsFinishedOnce(t *testing.T) {
 					t.Fatalf("panicked: %v, with %d calls", panicked, len(bodies))
 				}
 				<-bodies
-				if got, want := <-bodies, `{"ticket":"t"`+test.want+`,"cost":3}`; got != want {
+				if got, want := <-bodies, `{"ticket":"t"`+test.want+`}`; got != want {
 					t.Errorf("finish = %s, want %s", got, want)
 				}
 			}()
@@ -223,7 +223,7 @@ func TestLeavingDuringADelaySkipsTheHandler(t *testing.T) {
 		t.Error("handled")
 		return nil, nil
 	})
-	if finish := <-bodies; status.Code(err) != codes.Canceled || finish != `{"ticket":"t"}` {
+	if finish := <-bodies; status.Code(err) != codes.Canceled || finish != `{"ticket":"t","partial":true}` {
 		t.Errorf("got %v, and finished with %s", err, finish)
 	}
 }

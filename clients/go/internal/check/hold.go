@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -22,7 +21,12 @@ type Hold struct {
 	ctx context.Context
 	// outer is the hold of an enclosing middleware, which needs the cost too.
 	outer *Hold
-	cost  atomic.Pointer[int64]
+
+	mu   sync.Mutex
+	cost *int64
+	// followUp is a ticket that can raise the reported cost, after a partial finish.
+	followUp string
+	reported int64
 
 	stopRenewing context.CancelFunc
 	renewing     sync.WaitGroup
@@ -32,9 +36,10 @@ type holdKey struct{}
 
 // outcome is the body of a finish, or with only the ticket, of a renewal.
 type outcome struct {
-	Ticket string `json:"ticket"`
-	Status int    `json:"status,omitempty"`
-	Cost   *int64 `json:"cost,omitempty"`
+	Ticket  string `json:"ticket"`
+	Status  int    `json:"status,omitempty"`
+	Cost    *int64 `json:"cost,omitempty"`
+	Partial bool   `json:"partial,omitempty"`
 }
 
 // Hold keeps the verdict's ticket alive until Finish, and returns a context for SetCost.
@@ -59,19 +64,50 @@ func SetCost(ctx context.Context, cost int64) {
 		known = nil
 	}
 	for hold, _ := ctx.Value(holdKey{}).(*Hold); hold != nil; hold = hold.outer {
-		hold.cost.Store(known)
+		hold.mu.Lock()
+		hold.cost = known
+		hold.raise()
+		hold.mu.Unlock()
 	}
 }
 
 // Finish reports the outcome. A status of zero says that the client left before there was one.
-func (h *Hold) Finish(status int) {
+// After a partial response, costs that are set later are reported too.
+func (h *Hold) Finish(status int, partial bool) {
 	if h == nil {
 		return
 	}
 	h.stopRenewing()
 	h.renewing.Wait()
-	if err := h.send(h.ctx, "/v1/finish", outcome{Ticket: h.ticket, Status: status, Cost: h.cost.Load()}); err != nil {
+	h.mu.Lock()
+	ending := outcome{Ticket: h.ticket, Status: status, Cost: h.cost, Partial: partial}
+	h.mu.Unlock()
+	h.finish(ending)
+}
+
+func (h *Hold) finish(ending outcome) {
+	answer, err := h.send(h.ctx, "/v1/finish", ending)
+	if err != nil {
 		h.client.report(h.ctx, "finishing", err)
+		return
+	}
+	var followUp outcome
+	_ = json.Unmarshal(answer, &followUp) // a 204 has none
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.followUp = followUp.Ticket
+	if ending.Cost != nil {
+		h.reported = *ending.Cost
+	}
+	h.raise()
+}
+
+// raise spends the follow-up ticket if the cost has grown. Its answer brings the next one, so
+// there is one call at a time. The caller holds mu.
+func (h *Hold) raise() {
+	if h.followUp != "" && h.cost != nil && *h.cost > h.reported {
+		go h.finish(outcome{Ticket: h.followUp, Cost: h.cost, Partial: true})
+		h.followUp = ""
 	}
 }
 
@@ -84,7 +120,7 @@ func (h *Hold) renew(ctx context.Context, interval time.Duration) {
 			return
 		case <-ticker.C:
 		}
-		err := h.send(ctx, "/v1/renew", outcome{Ticket: h.ticket})
+		_, err := h.send(ctx, "/v1/renew", outcome{Ticket: h.ticket})
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
@@ -95,11 +131,10 @@ func (h *Hold) renew(ctx context.Context, interval time.Duration) {
 	}
 }
 
-func (h *Hold) send(ctx context.Context, path string, message outcome) error {
+func (h *Hold) send(ctx context.Context, path string, message outcome) ([]byte, error) {
 	body, err := json.Marshal(message)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = h.client.post(ctx, path, body)
-	return err
+	return h.client.post(ctx, path, body)
 }
