@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/testenv"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // headgateAs is the enforcer with its defaults, so with usage reporting, metrics and headers on.
@@ -67,6 +68,21 @@ func (s setup) policyYAML() string {
 		}
 	}
 	return text.String()
+}
+
+// readReports does what a manager would for that long: it reads the usage, at once and every 5 s.
+func (srv *server) readReports(duration time.Duration) <-chan error {
+	const interval = 5 * time.Second
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for began, at := time.Now(), time.Duration(0); srv.enforcer != nil && at < duration && err == nil; at += interval {
+			time.Sleep(at - time.Since(began))
+			_, err = fetch("http://" + srv.enforcer.MetricsAddr + wire.ReportPath)
+		}
+		done <- err
+	}()
+	return done
 }
 
 // unsound counts the answers that Headgate gave without a counter in Redis behind them. To a

@@ -118,7 +118,9 @@ func speed(p pressure) func(*trial) sample {
 		filled := r.sendAll(max(keys, usualKeys), 0, keys)
 		warm := r.sendFor(min(warmUpTime, t.options.duration), 0)
 		before := read(t.scope, srv, r.shards)
+		reported := srv.readReports(t.options.duration)
 		result := r.sendFor(t.options.duration, warm.Answers())
+		t.check(<-reported)
 		measured := speedSample(result, before, read(t.scope, srv, r.shards))
 		measured[peakRSS] = peakRSSOf(t.scope, srv.Pid) / (1 << 20)
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -228,42 +227,3 @@ func TestNoDenialIsRepeatedThatRedisWouldNotGive(t *testing.T) {
 }
 
 // BenchmarkTake also reports what a decision costs Redis, over 10,000 keys with 128 callers.
-func BenchmarkTake(b *testing.B) {
-	counters := make([]store.Counter, 10_000)
-	for i := range counters {
-		counters[i] = counter(fmt.Sprint(i))
-	}
-	for _, algorithm := range algorithms[:5] {
-		b.Run(string(algorithm), func(b *testing.B) {
-			server := startRedis(b)
-			s, limit := connect(b, Options{URL: server.URL()}), rule(algorithm, wire.MaxLogLimit, day)
-			limit.MaxDelay = wire.MaxDelay
-			check(b, exact(s))
-			usage := func() (seconds, bytes float64) {
-				return figureIn(b, server, "cpu", "used_cpu_sys:") + figureIn(b, server, "cpu", "used_cpu_user:"),
-					figureIn(b, server, "memory", "used_memory:")
-			}
-			secondsBefore, bytesBefore := usage()
-			b.ReportAllocs()
-			b.ResetTimer()
-			var running sync.WaitGroup
-			for first := range 128 {
-				running.Go(func() {
-					request, results := []store.Charge{{Rule: limit, Cost: 1}}, make([]store.Result, 1)
-					for i := first; i < b.N; i += 128 {
-						request[0].Counter = counters[i%len(counters)]
-						if err := s.Take(background, request, results); err != nil || results[0].Verdict == store.Unknown {
-							b.Errorf("no decision: %v", err)
-						}
-					}
-				})
-			}
-			running.Wait()
-			b.StopTimer()
-			seconds, bytes := usage()
-			b.ReportMetric((seconds-secondsBefore)*1e6/float64(b.N), "redis-µs/op")
-			b.ReportMetric((bytes-bytesBefore)/float64(min(b.N, len(counters))), "redis-B/key")
-			b.ReportMetric(float64(b.N)/float64(callsOf(b, server, "evalsha")), "ops/batch")
-		})
-	}
-}

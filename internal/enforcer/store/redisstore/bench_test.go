@@ -1,0 +1,100 @@
+package redisstore
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/testenv"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+func cpuSeconds(b *testing.B, server *testenv.Redis) float64 {
+	return figureIn(b, server, "cpu", "used_cpu_sys:") + figureIn(b, server, "cpu", "used_cpu_user:")
+}
+
+func BenchmarkTake(b *testing.B) {
+	counters := make([]store.Counter, 10_000)
+	for i := range counters {
+		counters[i] = counter(fmt.Sprint(i))
+	}
+	for _, algorithm := range algorithms[:5] {
+		b.Run(string(algorithm), func(b *testing.B) {
+			server := startRedis(b)
+			s, limit := connect(b, Options{URL: server.URL()}), rule(algorithm, wire.MaxLogLimit, day)
+			limit.MaxDelay = wire.MaxDelay
+			check(b, exact(s))
+			usage := func() (seconds, bytes float64) {
+				return cpuSeconds(b, server), figureIn(b, server, "memory", "used_memory:")
+			}
+			secondsBefore, bytesBefore := usage()
+			b.ReportAllocs()
+			b.ResetTimer()
+			var running sync.WaitGroup
+			for first := range 128 {
+				running.Go(func() {
+					request, results := []store.Charge{{Rule: limit, Cost: 1}}, make([]store.Result, 1)
+					for i := first; i < b.N; i += 128 {
+						request[0].Counter = counters[i%len(counters)]
+						if err := s.Take(background, request, results); err != nil || results[0].Verdict == store.Unknown {
+							b.Errorf("no decision: %v", err)
+						}
+					}
+				})
+			}
+			running.Wait()
+			b.StopTimer()
+			seconds, bytes := usage()
+			b.ReportMetric((seconds-secondsBefore)*1e6/float64(b.N), "redis-µs/op")
+			b.ReportMetric((bytes-bytesBefore)/float64(min(b.N, len(counters))), "redis-B/key")
+			b.ReportMetric(float64(b.N)/float64(callsOf(b, server, "evalsha")), "ops/batch")
+		})
+	}
+}
+
+// BenchmarkBatch shows what batching is worth to Redis, for requests with one limit and with two.
+func BenchmarkBatch(b *testing.B) {
+	for _, limits := range []int{1, 2} {
+		for _, size := range []int{1, 8, 64, maxBatch / limits} {
+			b.Run(fmt.Sprintf("limits=%d/requests=%d", limits, size), func(b *testing.B) {
+				server := startRedis(b)
+				s, limit := connect(b, Options{URL: server.URL()}), rule(wire.TokenBucket, wire.MaxLogLimit, day)
+				check(b, exact(s))
+				l, batch := s.lanes[0], make([]*call, size)
+				defer hold(l)()
+				sent, before := 0, cpuSeconds(b, server)
+				for b.Loop() {
+					for i := range batch {
+						batch[i] = new(call)
+						for n := range limits {
+							request := []store.Charge{charge(fmt.Sprint(n, sent%10_000), limit, 1)}
+							batch[i].operations = append(batch[i].operations, chargeOperation(request, 0))
+						}
+						sent++
+					}
+					check(b, l.exchange(batch))
+				}
+				b.ReportMetric((cpuSeconds(b, server)-before)*1e6/float64(sent), "redis-µs/request")
+			})
+		}
+	}
+}
+
+// BenchmarkAddTotals measures what each replica does once a second for each policy with traffic.
+func BenchmarkAddTotals(b *testing.B) {
+	server := startRedis(b)
+	s, tallies := connect(b, Options{URL: server.URL()}), make([]store.Tally, 1000)
+	rounds, before := int64(0), cpuSeconds(b, server)
+	for b.Loop() {
+		rounds++
+		for i := range tallies {
+			tallies[i] = tallyOf(fmt.Sprint(i), "replica", rounds, 100, time.Now())
+		}
+		if totals := s.AddTotals(background, tallies); totals[len(totals)-1] == nil {
+			b.Fatal("the totals were not stored")
+		}
+	}
+	b.ReportMetric((cpuSeconds(b, server)-before)*1e6/float64(rounds*int64(len(tallies))), "redis-µs/policy")
+}
