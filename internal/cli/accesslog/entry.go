@@ -132,7 +132,7 @@ func (in *interpreter) entry(r *record) (entry Entry, err error) {
 	if err := readTarget(r, &entry); err != nil {
 		return entry, err
 	}
-	if entry.Peer, err = parseAddr(r.values[slotIP]); err != nil {
+	if entry.Peer, err = in.readPeer(r); err != nil {
 		return entry, err
 	}
 	if text := r.values[slotStatus]; text != "" {
@@ -187,8 +187,19 @@ func readTarget(r *record, entry *Entry) error {
 	return nil
 }
 
+// readPeer takes the last of a list of addresses, which no client can choose. The others are what
+// that peer forwarded, for the policy's trustedProxies to judge.
+func (in *interpreter) readPeer(r *record) (netip.Addr, error) {
+	text := r.values[slotIP]
+	comma := strings.LastIndexByte(text, ',')
+	if i := slices.Index(in.options.Extra, forwardedFor); comma >= 0 && i >= 0 && r.values[slotExtra+i] == "" {
+		r.set(slotExtra+i, text[:comma])
+	}
+	return parseAddr(text[comma+1:])
+}
+
 func parseAddr(text string) (netip.Addr, error) {
-	if text == "" || text == "unix:" || text == "@" {
+	if text = strings.TrimSpace(text); text == "" || text == "unix:" || text == "@" {
 		return netip.Addr{}, nil
 	}
 	if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
@@ -197,7 +208,7 @@ func parseAddr(text string) (netip.Addr, error) {
 	if addr, err := netip.ParseAddrPort(text); err == nil {
 		return addr.Addr(), nil
 	}
-	return netip.Addr{}, errors.New("the client is not one IP address")
+	return netip.Addr{}, errors.New("the client is not an IP address")
 }
 
 func (in *interpreter) readDuration(r *record, entry *Entry) error {

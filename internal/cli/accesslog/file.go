@@ -76,7 +76,7 @@ func (r *Reader) parse(line string) (Entry, error) {
 	}
 	r.record.reset()
 	read := r.text.read
-	if line = trimCollector(line); strings.HasPrefix(line, "{") {
+	if line = fromCaddyConsole(trimCollector(line)); strings.HasPrefix(line, "{") {
 		read = r.json.read
 	}
 	if err := read(line, &r.record); err != nil {

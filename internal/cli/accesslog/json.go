@@ -2,6 +2,8 @@ package accesslog
 
 import (
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -9,6 +11,10 @@ import (
 
 // maxCachedNames bounds the names remembered, since clients choose the header names in a log.
 const maxCachedNames = 4096
+
+// caddyOwnLine starts a line that Caddy writes among its access log, about a request that it logs
+// again or that went to its admin API.
+var caddyOwnLine = regexp.MustCompile(`^\{"level":"\w+","ts":[^,]+,"logger":"(http\.log\.error|http\.handlers|admin)`)
 
 // jsonFormat reads one JSON object a line.
 type jsonFormat struct {
@@ -53,15 +59,27 @@ func (f *jsonFormat) read(line string, r *record) error {
 	if !gjson.Valid(line) {
 		return errors.New("it is not one whole JSON object; a log needs one on each line")
 	}
+	if caddyOwnLine.MatchString(line[:min(len(line), 128)]) {
+		return errors.New("it is from Caddy's own log, not from its access log")
+	}
 	clear(f.chosen)
 	f.walk(gjson.Parse(line), &f.root, r)
 	if at := f.chosen[slotTime]; at != nil {
 		r.loggedAtEnd, r.unit = at.loggedAtEnd, at.unit
 	}
 	if duration := f.chosen[slotDuration]; duration != nil && duration.unit != 0 {
-		r.unit = duration.unit
+		r.loggedAtEnd, r.unit = r.loggedAtEnd || duration.loggedAtEnd && r.unit == 0, duration.unit
 	}
 	return nil
+}
+
+// fromCaddyConsole turns a line of Caddy's console format into the JSON that its default has.
+func fromCaddyConsole(line string) string {
+	head, fields, _ := strings.Cut(line, "\t{")
+	if at, _, _ := strings.Cut(head, "\t"); strings.Contains(head, "\thttp.log.access") {
+		return `{"ts":` + strconv.Quote(at) + "," + fields
+	}
+	return line
 }
 
 func (f *jsonFormat) walk(object gjson.Result, parent *name, r *record) {

@@ -22,9 +22,9 @@ var knownNames = map[Field][]string{
 	Status:   {"status", "response_code", "DownstreamStatus", "status_code", "httpRequest.status", "http.response.status_code", "response.status", "res.statusCode"},
 	Duration: {"request_time", "duration_ms", "latency_ms", "event.duration", "duration", "httpRequest.latency", "latency"},
 
-	Header + "x-forwarded-for": {"x_forward_for", "forwarded_for", "xff"},
-	Header + "referer":         {"http_referrer", "referrer", "httpRequest.referer"},
-	Header + "user-agent":      {"agent", "httpRequest.userAgent", "user_agent.original"},
+	forwardedFor:          {"x_forward_for", "forwarded_for", "xff"},
+	Header + "referer":    {"http_referrer", "referrer", "httpRequest.referer"},
+	Header + "user-agent": {"agent", "httpRequest.userAgent", "user_agent.original"},
 }
 
 // knownPrefixes lists what they put before the name of a header, cookie or attribute.
@@ -50,7 +50,7 @@ var dialects = map[string]dialect{
 	"msec":          {loggedAtEnd: true},                    // nginx
 	"timeiso8601":   {loggedAtEnd: true},
 	"timelocal":     {loggedAtEnd: true},
-	"requesttime":   {unit: time.Second},
+	"requesttime":   {unit: time.Second, loggedAtEnd: true},
 	"durationms":    {unit: time.Millisecond},
 	"latencyms":     {unit: time.Millisecond},
 	"eventduration": {unit: time.Nanosecond},

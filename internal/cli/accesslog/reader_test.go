@@ -45,20 +45,27 @@ func TestEachServersLogGivesTheRequest(t *testing.T) {
 		line, want string
 		options    Options
 	}{
-		"common":                 {line: common, want: plain + `["" ""]`},
-		"combined":               {line: common + ` "-" "cu\x22r\"l"`, want: plain + `["cu\"r\"l" ""]`},
-		"nginx main":             {line: common + ` "-" "curl" "10.0.0.1, 198.51.100.1"`, want: plain + `["curl" "10.0.0.1, 198.51.100.1"]`},
-		"ingress-nginx":          {line: common + ` "-" "curl" 81 1.500 [shop-orders-80] [] 10.1.0.4:80 5 0.004 200 ab`, want: `10:00:00 203.0.113.7 GET /a?b=1 200 1.5s ["curl" ""]`, options: Options{Names: map[Field]string{Duration: "11"}, DurationUnit: time.Second}},
-		"Traefik common":         {line: common + ` "-" "curl" 7 "web@file" "http://10.1.0.4" 3ms`, want: `10:00:00 203.0.113.7 GET /a?b=1 200 3ms ["curl" ""]`, options: Options{Names: map[Field]string{Duration: "13"}}},
-		"Apache virtual host":    {line: "shop:443 " + common, want: `10:00:00 203.0.113.7 GET shop:443/a?b=1 200 0s ["" ""]`},
-		"user with a bracket":    {line: strings.Replace(common, "- - ", "- a [b] c ", 1), want: plain + `["" ""]`},
-		"absolute target":        {line: strings.Replace(common, "/a?", "http://shop/a?", 1), want: `10:00:00 203.0.113.7 GET shop/a?b=1 200 0s ["" ""]`},
-		"kubectl logs, prefixed": {line: "[pod/web-1/nginx] 2026-12-25T10:00:00.123456789Z " + common, want: plain + `["" ""]`},
-		"nginx JSON":             {want: full, line: `{"msec":"1798192801.750","remote_addr":"203.0.113.7","request":"GET /a?b=1 HTTP/1.1","uri":"/a","host":"shop","status":"200","request_time":"1.500","http_user_agent":"curl","http_x_forwarded_for":"198.51.100.1"}`},
-		"Envoy":                  {want: full, line: `{"start_time":"2026-12-25T10:00:00.250Z","downstream_remote_address":"203.0.113.7:4711","method":"GET","x-envoy-origin-path":"/a?b=1",":authority":"shop","response_code":200,"duration":1500,"user-agent":"curl","x-forwarded-for":"198.51.100.1","route_name":null}`},
-		"Traefik JSON":           {want: full, line: `{"ClientAddr":"10.0.0.9:4711","ClientHost":"203.0.113.7","DownstreamStatus":200,"Duration":1500000000,"RequestHost":"shop","RequestMethod":"GET","RequestPath":"/a?b=1","StartUTC":"2026-12-25T10:00:00.25Z","request_User-Agent":"curl","request_X-Forwarded-For":"198.51.100.1","time":"2026-12-25T10:00:01Z"}`},
-		"Caddy":                  {want: full, line: `{"level":"info","ts":1798192801.75,"request":{"remote_ip":"203.0.113.7","method":"GET","host":"shop","uri":"/a?b=1","headers":{"User-Agent":["curl"],"X-Forwarded-For":["198.51.100.1"]}},"duration":1.5,"status":200}`},
-		"named fields":           {want: plain + `["" ""]`, line: `{"at":1798192800000,"who":{"addr":"203.0.113.7"},"ip":"10.0.0.1","method":"GET","path":"/a","args":"b=1","status":200,"duration":7}`, options: Options{Names: map[Field]string{Time: "at", IP: "who.addr"}}},
+		"common":                            {line: common, want: plain + `["" ""]`},
+		"combined":                          {line: common + ` "-" "cu\x22r\"l"`, want: plain + `["cu\"r\"l" ""]`},
+		"nginx main":                        {line: common + ` "-" "curl" "10.0.0.1, 198.51.100.1"`, want: plain + `["curl" "10.0.0.1, 198.51.100.1"]`},
+		"ingress-nginx":                     {line: common + ` "-" "curl" 81 1.500 [shop-orders-80] [] 10.1.0.4:80 5 0.004 200 ab`, want: `10:00:00 203.0.113.7 GET /a?b=1 200 1.5s ["curl" ""]`, options: Options{Names: map[Field]string{Duration: "11"}, DurationUnit: time.Second}},
+		"Traefik common":                    {line: common + ` "-" "curl" 7 "web@file" "http://10.1.0.4" 3ms`, want: `10:00:00 203.0.113.7 GET /a?b=1 200 3ms ["curl" ""]`, options: Options{Names: map[Field]string{Duration: "13"}}},
+		"Apache virtual host":               {line: "shop:443 " + common, want: `10:00:00 203.0.113.7 GET shop:443/a?b=1 200 0s ["" ""]`},
+		"user with a bracket":               {line: strings.Replace(common, "- - ", "- a [b] c ", 1), want: plain + `["" ""]`},
+		"absolute target":                   {line: strings.Replace(common, "/a?", "http://shop/a?", 1), want: `10:00:00 203.0.113.7 GET shop/a?b=1 200 0s ["" ""]`},
+		"kubectl logs, prefixed":            {line: "[pod/web-1/nginx] 2026-12-25T10:00:00.123456789Z " + common, want: plain + `["" ""]`},
+		"nginx JSON":                        {want: full, line: `{"msec":"1798192801.750","remote_addr":"203.0.113.7","request":"GET /a?b=1 HTTP/1.1","uri":"/a","host":"shop","status":"200","request_time":"1.500","http_user_agent":"curl","http_x_forwarded_for":"198.51.100.1"}`},
+		"Envoy":                             {want: full, line: `{"start_time":"2026-12-25T10:00:00.250Z","downstream_remote_address":"203.0.113.7:4711","method":"GET","x-envoy-origin-path":"/a?b=1",":authority":"shop","response_code":200,"duration":1500,"user-agent":"curl","x-forwarded-for":"198.51.100.1","route_name":null}`},
+		"Traefik JSON":                      {want: full, line: `{"ClientAddr":"10.0.0.9:4711","ClientHost":"203.0.113.7","DownstreamStatus":200,"Duration":1500000000,"RequestHost":"shop","RequestMethod":"GET","RequestPath":"/a?b=1","StartUTC":"2026-12-25T10:00:00.25Z","request_User-Agent":"curl","request_X-Forwarded-For":"198.51.100.1","time":"2026-12-25T10:00:01Z"}`},
+		"Caddy":                             {want: full, line: `{"level":"info","ts":1798192801.75,"request":{"remote_ip":"203.0.113.7","method":"GET","host":"shop","uri":"/a?b=1","headers":{"User-Agent":["curl"],"X-Forwarded-For":["198.51.100.1"]}},"duration":1.5,"status":200}`},
+		"Caddy console":                     {want: full, line: "2026/12/25 10:00:01.750\t\x1b[34mINFO\x1b[0m\thttp.log.access.log0\thandled request\t" + `{"request": {"remote_ip": "203.0.113.7", "method": "GET", "host": "shop", "uri": "/a?b=1", "headers": {"User-Agent": ["curl"], "X-Forwarded-For": ["198.51.100.1"]}}, "duration": 1.5, "status": 200}`},
+		"nginx JSON, own name for the time": {want: full, line: `{"time":"1798192801.750","remote_addr":"203.0.113.7","request":"GET /a?b=1 HTTP/1.1","host":"shop","status":200,"request_time":1.500,"http_user_agent":"curl","http_x_forwarded_for":"198.51.100.1"}`},
+		"Envoy text":                        {want: full, line: `[2026-12-25T10:00:00.250Z] "GET /a?b=1 HTTP/1.1" 200 - 0 5 1500 1499 "198.51.100.1,203.0.113.7" "curl" "92528a57" "shop" "10.1.0.4:80"`},
+		"Envoy text, quote in a header":     {want: `10:00:00 203.0.113.7 GET shop/a 200 0s ["c\"url\\" ""]`, line: `[2026-12-25T10:00:00.000Z] "GET /a HTTP/1.1" 200 - 0 0 0 - "203.0.113.7" "c"url\" "92528a57" "shop" "-"`},
+		"Istio text":                        {want: full, line: `[2026-12-25T10:00:00.250Z] "GET /a?b=1 HTTP/1.1" 200 - via_upstream - "-" 0 5 1500 1499 "198.51.100.1" "curl" "92528a57" "shop" "10.1.0.4:80" outbound|80||shop 10.1.0.3:4711 10.1.0.3:8080 203.0.113.7:4712 - default`},
+		"Traefik common behind proxies":     {line: "198.51.100.1, 198.51.100.2, " + common, want: plain + `["" "198.51.100.1, 198.51.100.2"]`},
+		"Traefik JSON behind a proxy":       {line: `{"ClientHost":"198.51.100.1, 203.0.113.7","DownstreamStatus":200,"RequestMethod":"GET","RequestPath":"/a?b=1","StartUTC":"2026-12-25T10:00:00Z"}`, want: plain + `["" "198.51.100.1"]`},
+		"named fields":                      {want: plain + `["" ""]`, line: `{"at":1798192800000,"who":{"addr":"203.0.113.7"},"ip":"10.0.0.1","method":"GET","path":"/a","args":"b=1","status":200,"duration":7}`, options: Options{Names: map[Field]string{Time: "at", IP: "who.addr"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.options.Extra = []Field{Named(Header, "User-Agent"), Named(Header, "X-Forwarded-For")}
@@ -78,6 +85,14 @@ func TestAnEmptyValueIsLoggedAndARedactedOneIsNot(t *testing.T) {
 	r, _, err := readAll(t, Options{Extra: []Field{key, cookie}}, `{"time":1798192800,"path":"/","http_x_api_key":"-","request":{"headers":{"Cookie":["REDACTED"]}},"duration":3}`)
 	if err != nil || !r.Has(key) || r.Has(cookie) || r.Has(Duration) || r.Has(Host) {
 		t.Errorf("key %v, cookie %v, duration without a unit %v, host %v, error %v", r.Has(key), r.Has(cookie), r.Has(Duration), r.Has(Host), err)
+	}
+}
+
+func TestCaddysErrorLineIsNoSecondRequest(t *testing.T) {
+	const line = `{"level":"error","ts":1798192800.7,"logger":"http.log.%s.log0","request":{"remote_ip":"203.0.113.7","uri":"/"},"status":502}` + "\n"
+	r, entries, err := readAll(t, Options{}, fmt.Sprintf(line+line, "error", "access"))
+	if err != nil || len(entries) != 1 || r.Stats().Unreadable.Count != 1 {
+		t.Errorf("got %d entries, %+v, %v", len(entries), r.Stats(), err)
 	}
 }
 
