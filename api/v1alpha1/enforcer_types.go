@@ -1,7 +1,11 @@
 package v1alpha1
 
 import (
-	corev1 "k8s.io/api/core/v1"
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -34,6 +38,21 @@ type RateLimitEnforcer struct {
 	// +optional
 	// +kubebuilder:default={}
 	Status RateLimitEnforcerStatus `json:"status,omitzero"`
+}
+
+// MayFetch reports whether a policy in a namespace may have the enforcer fetch keys from a URL.
+// Ports count too, so that a listed host does not open its other services.
+func (e *RateLimitEnforcer) MayFetch(namespace string, keys *url.URL) bool {
+	defaultPort := "443"
+	if keys.Scheme == "http" {
+		defaultPort = "80"
+	}
+	return namespace == e.Namespace || slices.ContainsFunc(e.Spec.JWKSHosts, func(entry string) bool {
+		host, port, _ := strings.Cut(entry, ":")
+		// Lengths differ where only Unicode folding makes the names equal.
+		return len(host) == len(keys.Hostname()) && strings.EqualFold(host, keys.Hostname()) &&
+			cmp.Or(port, defaultPort) == cmp.Or(keys.Port(), defaultPort)
+	})
 }
 
 // RateLimitEnforcerList is a list of enforcers.
@@ -112,51 +131,6 @@ type Autoscaling struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	TargetCPUUtilization *int32 `json:"targetCPUUtilization,omitempty"`
-}
-
-// PodSettings adjusts pods that the manager creates.
-type PodSettings struct {
-	// resources replaces the container's default requests and limits.
-	// +optional
-	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
-
-	// env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
-	// They win over those that the manager sets.
-	// +optional
-	// +listType=map
-	// +listMapKey=name
-	// +kubebuilder:validation:MaxItems=64
-	Env []corev1.EnvVar `json:"env,omitempty"`
-
-	// nodeSelector keeps the pods on nodes with these labels.
-	// +optional
-	// +kubebuilder:validation:MaxProperties=64
-	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-
-	// tolerations lets the pods run on tainted nodes.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=64
-	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-
-	// affinity is the pods' scheduling affinity, as in a Pod.
-	// +optional
-	Affinity *corev1.Affinity `json:"affinity,omitempty"`
-
-	// labels are added to the pods. Headgate's own labels win.
-	// +optional
-	// +kubebuilder:validation:MaxProperties=64
-	Labels map[string]string `json:"labels,omitempty"`
-
-	// annotations are added to the pods.
-	// +optional
-	// +kubebuilder:validation:MaxProperties=64
-	Annotations map[string]string `json:"annotations,omitempty"`
-
-	// priorityClassName names the pods' PriorityClass.
-	// +optional
-	// +kubebuilder:validation:MaxLength=253
-	PriorityClassName string `json:"priorityClassName,omitempty"`
 }
 
 // AllowedNamespaces says which other namespaces may use an enforcer.

@@ -25,7 +25,7 @@ const defaultTopKeys = 5
 type Inputs struct {
 	// Enforcer gives the defaults for clientIP and the jwksHosts. It may be nil.
 	Enforcer *v1alpha1.RateLimitEnforcer
-	// Consumers is the data of the ConfigMap that spec.consumers names.
+	// Consumers is the ConsumerEntries of the ConfigMap that spec.consumers names.
 	Consumers map[string]string
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
@@ -108,5 +110,14 @@ func TestBadConsumersDoNotDropTheOthers(t *testing.T) {
 	add(5000, 6000)
 	if _, errs := compile.Policy(p, compile.Inputs{Consumers: entries}); !strings.Contains(fmt.Sprint(errs), "the most is 1000000") {
 		t.Errorf("too many consumers: got %v", errs)
+	}
+}
+
+func TestAConsumerSavedAsUTF16IsRead(t *testing.T) {
+	p := policy(t, "consumers: {key: {from: Header, name: K}, configMapRef: {name: c}}", "window: 1m")
+	entry, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(fmt.Appendf(nil, "keySHA256: [%064d]\r\n", 1))
+	entries := compile.ConsumerEntries(&corev1.ConfigMap{BinaryData: map[string][]byte{"acme": entry}})
+	if result, errs := compile.Policy(p, compile.Inputs{Consumers: entries}); errs != nil || len(result.Policy.Consumers.Entries) != 1 {
+		t.Errorf("got %+v, %v", result, errs)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -36,6 +37,17 @@ func (d *digestList) UnmarshalYAML(node *yaml.Node) error {
 		return nil
 	}
 	return node.Decode((*[]string)(d))
+}
+
+// ConsumerEntries returns the entries of a consumers ConfigMap. kubectl puts a file that is not
+// UTF-8 in binaryData, and the YAML reader takes UTF-16 too.
+func ConsumerEntries(configMap *corev1.ConfigMap) map[string]string {
+	entries := make(map[string]string, len(configMap.Data))
+	for name, entry := range configMap.BinaryData {
+		entries[name] = string(entry)
+	}
+	maps.Copy(entries, configMap.Data)
+	return entries
 }
 
 func (c *compiler) consumers(at *field.Path) *wire.Consumers {

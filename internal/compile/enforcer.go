@@ -2,7 +2,11 @@ package compile
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
@@ -11,13 +15,35 @@ import (
 var jwksHost = form{259, regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]+)?$`),
 	"must be a lower-case host such as id.example.com or id.example.com:8443, without a scheme or path"}
 
-// Enforcer checks the fields of an enforcer that its policies are compiled against. The others
-// matter only in a cluster, where the schema checks them.
+// Enforcer checks the fields of an enforcer that its policies are compiled against, and those that
+// the schema cannot check. The others matter only in a cluster.
 func Enforcer(enforcer *v1alpha1.RateLimitEnforcer) field.ErrorList {
 	var c checker
-	at := field.NewPath("spec")
+	at, spec := field.NewPath("spec"), &enforcer.Spec
 	c.identity(enforcer.Namespace, enforcer.Name)
-	c.overrideClientIP(at.Child("clientIP"), enforcer.Spec.ClientIP, defaultClientIP)
-	c.unique(at.Child("jwksHosts"), c.texts(at.Child("jwksHosts"), enforcer.Spec.JWKSHosts, 64, jwksHost))
+	c.overrideClientIP(at.Child("clientIP"), spec.ClientIP, defaultClientIP)
+	c.unique(at.Child("jwksHosts"), c.texts(at.Child("jwksHosts"), spec.JWKSHosts, 64, jwksHost))
+	if allowed := spec.AllowedNamespaces; allowed != nil {
+		c.addSorted(metavalidation.ValidateLabelSelector(allowed.Selector,
+			metavalidation.LabelSelectorValidationOptions{}, at.Child("allowedNamespaces", "selector")))
+	}
+	c.pod(at.Child("pod"), spec.Pod)
+	if spec.Redis != nil && spec.Redis.Managed != nil {
+		c.pod(at.Child("redis", "managed", "pod"), spec.Redis.Managed.Pod)
+	}
 	return c.errs
+}
+
+func (c *checker) pod(at *field.Path, pod *v1alpha1.PodSettings) {
+	if pod != nil {
+		c.addSorted(metavalidation.ValidateLabels(v1alpha1.Strings(pod.Labels), at.Child("labels")))
+		c.addSorted(metavalidation.ValidateLabels(v1alpha1.Strings(pod.NodeSelector), at.Child("nodeSelector")))
+		c.addSorted(apivalidation.ValidateAnnotations(v1alpha1.Strings(pod.Annotations), at.Child("annotations")))
+	}
+}
+
+// addSorted takes errors about a map. In the order of chance they would change status on each pass.
+func (c *checker) addSorted(errs field.ErrorList) {
+	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	c.errs = append(c.errs, errs...)
 }

@@ -1,11 +1,9 @@
 package compile
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-jose/go-jose/v4"
@@ -74,24 +72,10 @@ func (c *compiler) jwksURI(at *field.Path, uri string) {
 		c.forbidden(at, "must be a URL that starts with https:// or http://")
 	case parsed.User != nil:
 		c.forbidden(at, "a policy is no place for credentials: remove the user and password")
-	case enforcer != nil && enforcer.Namespace != c.policy.Namespace && !listsHost(enforcer.Spec.JWKSHosts, parsed):
+	case enforcer != nil && !enforcer.MayFetch(c.policy.Namespace, parsed):
 		c.forbidden(at, fmt.Sprintf("the enforcer %s/%s fetches no keys from %q: have it added to that enforcer's spec.jwksHosts, or put the keys in jwks",
 			enforcer.Namespace, enforcer.Name, parsed.Host))
 	}
-}
-
-// listsHost compares ports too, so that a listed host does not open its other services.
-func listsHost(hosts []string, uri *url.URL) bool {
-	defaultPort := "443"
-	if uri.Scheme == "http" {
-		defaultPort = "80"
-	}
-	return slices.ContainsFunc(hosts, func(entry string) bool {
-		host, port, _ := strings.Cut(entry, ":")
-		// Lengths differ where only Unicode folding makes the names equal.
-		return len(host) == len(uri.Hostname()) && strings.EqualFold(host, uri.Hostname()) &&
-			cmp.Or(port, defaultPort) == cmp.Or(uri.Port(), defaultPort)
-	})
 }
 
 // jwks keeps the document out of its messages, as it may hold a private key.

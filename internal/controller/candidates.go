@@ -101,9 +101,8 @@ func (g *gatherer) access(ctx context.Context, key types.NamespacedName) (access
 	result := access{enforcer: enforcer}
 	if enforcer == nil {
 		result.refusal = missing
-	} else if allowed, _ := admit.Allows(enforcer, namespace); !allowed { // the enforcer's status has the error
-		result = access{refusal: admit.Issuef(v1alpha1.ReasonNotAllowed,
-			"spec.enforcerRef: the allowedNamespaces of RateLimitEnforcer %s leave out %q", key, g.namespace)}
+	} else if refusal := admit.Bars(enforcer, namespace); refusal != nil {
+		result = access{refusal: refusal}
 	}
 	g.enforcers[key] = result
 	return result, nil
@@ -149,7 +148,7 @@ func (g *gatherer) compileAfresh(ctx context.Context, policy *v1alpha1.RateLimit
 		if err != nil || configMap == nil {
 			return compilation{refusal: admit.Issuef(v1alpha1.ReasonConsumersNotFound, "spec.consumers.configMapRef: ConfigMap %q does not exist", name)}, err
 		}
-		inputs.Consumers = configMap.Data
+		inputs.Consumers = compile.ConsumerEntries(configMap)
 	}
 	compiled, mistakes := compile.Policy(policy, inputs)
 	if len(mistakes) > 0 {

@@ -219,13 +219,10 @@ func issueOf(err error) *admit.Issue {
 	return nil
 }
 
-// specIssue finds what neither the schema nor the API server's checks of the children can.
+// specIssue finds what the schema cannot.
 func specIssue(enforcer *v1alpha1.RateLimitEnforcer) *admit.Issue {
 	if mistakes := compile.Enforcer(enforcer); len(mistakes) > 0 {
 		return &admit.Issue{Reason: v1alpha1.ReasonInvalid, Message: listSome(mistakes)}
-	}
-	if _, err := admit.Allows(enforcer, &corev1.Namespace{}); err != nil {
-		return admit.Issuef(v1alpha1.ReasonInvalid, "spec.allowedNamespaces.selector: %v", err)
 	}
 	return nil
 }

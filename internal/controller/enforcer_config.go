@@ -62,7 +62,7 @@ func (p *enforcerPass) sweepPolicies(ctx context.Context) error {
 		if record == nil {
 			continue
 		}
-		keep, err := p.stillNeeds(ctx, configMap.Name, record, movedSince)
+		keep, err := p.stillNeeds(ctx, configMap, record, movedSince)
 		if err == nil && !keep {
 			err = p.remove(ctx, configMap)
 		}
@@ -75,7 +75,7 @@ func (p *enforcerPass) sweepPolicies(ctx context.Context) error {
 
 // stillNeeds keeps a policy that has no verdict yet, and one that has moved to another enforcer
 // until its traffic can have followed.
-func (p *enforcerPass) stillNeeds(ctx context.Context, configMap string, record *admit.Record, movedSince map[string]time.Time) (bool, error) {
+func (p *enforcerPass) stillNeeds(ctx context.Context, configMap *corev1.ConfigMap, record *admit.Record, movedSince map[string]time.Time) (bool, error) {
 	policy, err := find[v1alpha1.RateLimitPolicy](ctx, p.client, record.Policy())
 	if policy == nil {
 		return false, err
@@ -83,11 +83,15 @@ func (p *enforcerPass) stillNeeds(ctx context.Context, configMap string, record 
 	verdict := p.board.verdict(record.Policy())
 	if verdict == nil || verdict.InForce != nil && verdict.InForce.Enforcer == p.key {
 		p.after(drainRecheck) // the verdict is still to come, or came during this pass
+		p.facts.Policies++
 		return true, nil
 	}
 	namespace, err := p.namespaceOf(ctx, record.Namespace)
-	if allowed, _ := admit.Allows(p.enforcer, namespace); err != nil || !allowed || verdict.InForce == nil {
+	if err != nil || verdict.InForce == nil || admit.Bars(p.enforcer, namespace) != nil {
 		return false, err
+	}
+	if old := admit.ReadVersion(configMap); old == nil || !admit.MayFetchKeys(p.enforcer, old) {
+		return false, nil
 	}
 	successor, err := find[v1alpha1.RateLimitEnforcer](ctx, p.client, verdict.InForce.Enforcer)
 	if err != nil {
@@ -100,8 +104,8 @@ func (p *enforcerPass) stillNeeds(ctx context.Context, configMap string, record 
 		p.after(drainRecheck)
 		return true, nil
 	}
-	movedSince[configMap] = p.sinceOrNow(p.memory.movedSince[configMap])
-	return !p.elapsed(movedSince[configMap], min(moveGrace, p.RouteDrain)), nil
+	movedSince[configMap.Name] = p.sinceOrNow(p.memory.movedSince[configMap.Name])
+	return !p.elapsed(movedSince[configMap.Name], min(moveGrace, p.RouteDrain)), nil
 }
 
 func (p *enforcerPass) sinceOrNow(since time.Time) time.Time {

@@ -173,6 +173,11 @@ func TestImplicitEnforcerGoesUnlessSomeoneMayNeedIt(t *testing.T) {
 		"labelled": {"Proxy", func(n *namespace) {
 			n.patch(n.object(v1alpha1.EnforcerKind, "default"), "metadata: {labels: {team: a}}")
 		}, true},
+		"named by another namespace": {"Proxy", func(n *namespace) {
+			other := newNamespace(n.t)
+			other.checkPolicy("api", 1, fmt.Sprintf("enforcerRef: {name: default, namespace: %s}", n.name))
+			other.policyIs("api", "Accepted=False/NotAllowed")
+		}, false},
 		"served a check": {"Check", func(*namespace) {}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -225,11 +230,32 @@ func TestSharedEnforcerKeepsTenantsApart(t *testing.T) {
 	pod.expect(blue.name+"/api", "192.0.2.1", denied)
 
 	blue.checkPolicy("keys", 1, ref, "jwt: {issuer: id, jwksURI: 'https://127.0.0.1:1/keys'}")
-	keys := names.Policy("shared", blue.key("keys"))
+	blue.checkPolicy("moving", 1, ref, "jwt: {issuer: id, jwksURI: 'https://127.0.0.1:1/keys'}")
+	keys, moving := names.Policy("shared", blue.key("keys")), names.Policy("shared", blue.key("moving"))
 	await[corev1.ConfigMap](platform, keys)
+	await[corev1.ConfigMap](platform, moving)
+	blue.checkPolicy("moving", 1) // to an enforcer that gets no pods, so that the old version lingers
+	blue.policyIs("moving", "Ready=False/NoReadyPods")
+	platform.must(exists[corev1.ConfigMap](platform, moving)())
 	platform.enforcer("shared", selective)
 	blue.policyIs("keys", "Accepted=False/Invalid", "jwksURI")
 	platform.eventually(absent[corev1.ConfigMap](platform, keys))
+	platform.eventually(absent[corev1.ConfigMap](platform, moving))
+}
+
+func TestSharedEnforcerIsQuietThroughARestart(t *testing.T) {
+	platform := newNamespace(t)
+	platform.enforcer("shared", "allowedNamespaces: {from: All}")
+	const tenants = 30 // whose plans a new manager makes one after the other
+	for range tenants {
+		newNamespace(t).checkPolicy("api", 1, fmt.Sprintf("enforcerRef: {name: shared, namespace: %s}", platform.name))
+	}
+	await(platform, "shared", func(e *v1alpha1.RateLimitEnforcer) bool { return e.Status.Policies == tenants })
+	platform.settle()
+
+	writes := platform.watchWrites()
+	platform.restartManager()
+	platform.consistently(func() error { return none(writes()) })
 }
 
 func TestTokensGuardTheDoorsAndTheReport(t *testing.T) {

@@ -61,7 +61,7 @@ func (r *frontReconciler) desired(ctx context.Context, key types.NamespacedName)
 	if claim == nil && record != nil {
 		claim = plan.Claims[record.Target] // a name that the policy used before stays limited
 	}
-	if claim != nil {
+	if claim != nil && (live != nil || !claim.Held) { // the plan may not know yet that it was deleted
 		if front, err := r.proxied(ctx, key, claim); front != nil || err != nil {
 			return front, err
 		}

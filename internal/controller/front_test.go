@@ -151,6 +151,28 @@ func TestRouteWithoutPodsToSelectStaysAndThenDrains(t *testing.T) {
 	n.eventually(absent[v1alpha1.RateLimitEnforcer](n, "default"))
 }
 
+func TestDeletedFrontServicesWithoutAPolicyStayDeleted(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	const targets = 10 // each deletion is a race between two reconcilers
+	var refs []string
+	for i := range targets {
+		n.service(fmt.Sprint("manual-", i), "ports: [{port: 80}]")
+		refs = append(refs, fmt.Sprintf("{name: manual-%d}", i))
+	}
+	n.policy("manual", "targetRefs: [%s], %s", strings.Join(refs, ","), perHour(1))
+	n.startPod("default")
+	n.policyIs("manual", "Ready=True")
+	n.delete(v1alpha1.PolicyKind, "manual")
+	n.eventually(absent[corev1.ConfigMap](n, names.Policy("default", n.key("manual"))))
+	n.awaitRoutes("default", targets)
+
+	for i := range targets {
+		n.delete("Service", fmt.Sprintf("manual-%d-ratelimited", i))
+	}
+	n.awaitRoutes("default", 0)
+}
+
 func TestPolicyMovesToAnotherEnforcerWithoutAGap(t *testing.T) {
 	t.Parallel()
 	n := newNamespace(t)

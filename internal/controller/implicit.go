@@ -54,7 +54,11 @@ func (p *enforcerPass) retireImplicit(ctx context.Context) error {
 			return p.client.Patch(ctx, p.enforcer.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 		}
 	}
-	if len(p.verdicts) > 0 || len(p.memory.table.Routes) > 0 {
+	wanted := false
+	for policy := range p.verdicts {
+		wanted = wanted || policy.Namespace == p.key.Namespace // it serves no other, whoever names it
+	}
+	if wanted || len(p.memory.table.Routes) > 0 {
 		p.memory.idleSince = time.Time{}
 		return nil
 	}

@@ -233,6 +233,15 @@ func (n *namespace) watchWrites() func() []string {
 	}
 }
 
+// restartManager returns once the new manager is at work.
+func (n *namespace) restartManager() {
+	n.t.Helper()
+	n.withoutManager(func() {})
+	probe := newNamespace(n.t)
+	probe.checkPolicy("api", 1)
+	probe.policyIs("api", "Accepted=True")
+}
+
 // settle waits until the manager has written nothing here for a few intervals.
 func (n *namespace) settle() {
 	n.t.Helper()

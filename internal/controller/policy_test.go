@@ -238,10 +238,7 @@ func TestQuietWhenIdleAndPacedUnderLoad(t *testing.T) {
 	n.settle()
 
 	writes := n.watchWrites()
-	n.withoutManager(func() {})
-	probe := newNamespace(t) // once this is served, the manager is at work again
-	probe.checkPolicy("api", 1)
-	probe.policyIs("api", "Accepted=True")
+	n.restartManager()
 	n.consistently(func() error { return none(writes()) })
 
 	pod.expect("api-0", "192.0.2.1", allowed)

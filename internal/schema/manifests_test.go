@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	ownManifest = regexp.MustCompile(`(?m)^kind: RateLimit(Policy|Enforcer)\b`)
-	yamlBlock   = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```")
+	ownManifest = regexp.MustCompile(`\bkind"?: *"?RateLimit(Policy|Enforcer)\b`)
+	// A manifest stands in a YAML block, or in a shell's here-document.
+	yamlBlock = regexp.MustCompile("(?ms)(?:^```yaml|<< ?'?EOF'?[^\n]*)\n(.*?)^(?:```|EOF)")
 )
 
 // filesUnder returns the text of each file with the extension, by path.
@@ -66,10 +67,15 @@ func validObjects(t *testing.T, name, text string) []source.Result {
 
 func TestManifestsInTheDocsAreValid(t *testing.T) {
 	count := 0
-	for path, text := range filesUnder(t, ".md", "*.md", "docs") {
+	for path, text := range filesUnder(t, ".md", "*.md", "docs", "clients/*/*.md") {
+		valid := 0
 		for i, block := range yamlBlock.FindAllStringSubmatch(text, -1) {
-			count += len(validObjects(t, fmt.Sprintf("%s, block %d", path, i+1), block[1]))
+			valid += len(validObjects(t, fmt.Sprintf("%s, block %d", path, i+1), block[1]))
 		}
+		if shown := len(ownManifest.FindAllString(text, -1)); valid < shown {
+			t.Errorf("%s shows %d manifests, and %d were found valid in its YAML blocks and here-documents", path, shown, valid)
+		}
+		count += valid
 	}
 	if count == 0 {
 		t.Error("found no manifest in the docs")

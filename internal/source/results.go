@@ -26,12 +26,13 @@ type Result struct {
 	// Policy is set for a RateLimitPolicy that could be decoded, and Compiled if it has no errors.
 	Policy   *v1alpha1.RateLimitPolicy
 	Compiled *wire.Policy
+	// Enforcer is set for a RateLimitEnforcer, and for a policy whose enforcer is among the documents.
+	Enforcer *v1alpha1.RateLimitEnforcer
 	// MissingConfigMap and MissingEnforcer are "<namespace>/<name>" of what the policy names but
 	// the documents do not hold. It is compiled without: a cluster may well have them.
 	MissingConfigMap, MissingEnforcer string
 
-	enforcer *v1alpha1.RateLimitEnforcer
-	data     map[string]string
+	data map[string]string
 }
 
 // Compile compiles each policy against the enforcers and ConfigMaps among the documents. There is
@@ -89,14 +90,14 @@ func decodeDocument(document Document) Result {
 			result.Policy = policy
 		}
 	case v1alpha1.EnforcerKind:
-		result.enforcer = new(v1alpha1.RateLimitEnforcer)
-		if result.Errors, usable = document.decode(result.enforcer); usable {
-			result.addErrors(compile.Enforcer(result.enforcer))
+		result.Enforcer = new(v1alpha1.RateLimitEnforcer)
+		if result.Errors, usable = document.decode(result.Enforcer); usable {
+			result.addErrors(compile.Enforcer(result.Enforcer))
 		}
 	case configMapKind:
 		var configMap corev1.ConfigMap
 		result.Errors, _ = document.decode(&configMap)
-		result.data = configMap.Data
+		result.data = compile.ConsumerEntries(&configMap)
 	}
 	return result
 }
@@ -115,7 +116,7 @@ func (r *Result) compile(find func(objectKey) *Result) {
 			r.MissingEnforcer = ref.Namespace + "/" + ref.Name
 		}
 	} else if r.canUse("spec.enforcerRef", found) {
-		inputs.Enforcer = found.enforcer
+		r.Enforcer, inputs.Enforcer = found.Enforcer, found.Enforcer
 	}
 	if spec.Consumers != nil {
 		name := spec.Consumers.ConfigMapRef.Name

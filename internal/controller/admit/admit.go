@@ -254,7 +254,7 @@ func (p *planner) holdRoutes() {
 			continue
 		}
 		if served, _ := proxyPorts(target, front.Upstream); len(served) > 0 {
-			claim := &Claim{Target: front.Target, Front: name, Enforcer: front.Enforcer, Upstream: front.Upstream, Ports: served}
+			claim := &Claim{Target: front.Target, Front: name, Enforcer: front.Enforcer, Upstream: front.Upstream, Ports: served, Held: true}
 			p.Claims[claim.Target], p.Fronts[name] = claim, claim
 		}
 	}

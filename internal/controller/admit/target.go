@@ -26,6 +26,8 @@ type Claim struct {
 	Enforcer string
 	Upstream *v1alpha1.Upstream
 	Ports    []Port
+	// Held says that no policy makes the claim, so it ends with its front Service.
+	Held bool
 }
 
 // Port is one port of a front Service. Its Route has no listening port yet.

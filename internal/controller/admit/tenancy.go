@@ -2,8 +2,6 @@ package admit
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,33 +9,23 @@ import (
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 )
 
-// Allows reports whether an enforcer serves a namespace. A selector that cannot be read admits
-// no other namespace, and is the error.
-func Allows(enforcer *v1alpha1.RateLimitEnforcer, namespace metav1.Object) (bool, error) {
+// Bars says why an enforcer does not serve a namespace, and returns nil if it does. A selector that
+// cannot be read admits no other namespace, and the enforcer's own status has its error.
+func Bars(enforcer *v1alpha1.RateLimitEnforcer, namespace metav1.Object) *Issue {
 	allowed := cmp.Or(enforcer.Spec.AllowedNamespaces, &v1alpha1.AllowedNamespaces{})
-	own := namespace.GetName() == enforcer.Namespace
-	if allowed.From != v1alpha1.NamespacesFromSelector {
-		return own || allowed.From == v1alpha1.NamespacesFromAll, nil
+	if namespace.GetName() == enforcer.Namespace || allowed.From == v1alpha1.NamespacesFromAll {
+		return nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(allowed.Selector)
-	if err != nil {
-		return own, err
+	if allowed.From == v1alpha1.NamespacesFromSelector && err == nil && selector.Matches(labels.Set(namespace.GetLabels())) {
+		return nil
 	}
-	return own || selector.Matches(labels.Set(namespace.GetLabels())), nil
+	return Issuef(v1alpha1.ReasonNotAllowed, "spec.enforcerRef: the allowedNamespaces of RateLimitEnforcer %s/%s leave out %q",
+		enforcer.Namespace, enforcer.Name, namespace.GetName())
 }
 
 // MayFetchKeys reports whether the enforcer's jwksHosts still cover a version that was compiled
-// earlier. A last good version must not outlast the permission that it was given.
+// earlier. No version may outlast the permission that it was given.
 func MayFetchKeys(enforcer *v1alpha1.RateLimitEnforcer, version *Version) bool {
-	keys := version.JWKSURL
-	if keys == nil || version.Namespace == enforcer.Namespace {
-		return true
-	}
-	defaultPort := "443"
-	if keys.Scheme == "http" {
-		defaultPort = "80"
-	}
-	host, port := strings.ToLower(keys.Hostname()), cmp.Or(keys.Port(), defaultPort)
-	return slices.Contains(enforcer.Spec.JWKSHosts, host+":"+port) ||
-		port == defaultPort && slices.Contains(enforcer.Spec.JWKSHosts, host)
+	return version.JWKSURL == nil || enforcer.MayFetch(version.Namespace, version.JWKSURL)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -125,7 +126,7 @@ func Merge(readyPods int, reports ...*wire.Report) *View {
 	}
 	usages := map[string][]*wire.Usage{}
 	for _, report := range reports {
-		view.Store = worse(view.Store, report.Store)
+		view.Store = worse(view.Store, steady(report.Store))
 		view.Faults = union(view.Faults, report.Faults, func(f wire.Fault) string { return f.Source + "/" + f.Message })
 		for _, route := range report.Routes {
 			merged := view.Routes[route.Route]
@@ -166,6 +167,15 @@ func union[T any](a, b []T, id func(T) string) []T {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(x, y T) int { return cmp.Compare(id(x), id(y)) })
 	return slices.CompactFunc(all, func(x, y T) bool { return id(x) == id(y) })
+}
+
+// localAddr is the pod's own end of a connection, in an error such as "read tcp A:4711->B:6379".
+var localAddr = regexp.MustCompile(`\S+:[0-9]+->`)
+
+// steady drops what differs with each attempt, or an outage would have status rewritten while it lasts.
+func steady(health wire.StoreHealth) wire.StoreHealth {
+	health.Message = localAddr.ReplaceAllString(health.Message, "")
+	return health
 }
 
 func worse(a, b wire.StoreHealth) wire.StoreHealth {

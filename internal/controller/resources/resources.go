@@ -75,26 +75,28 @@ func podTemplate(enforcer, component string, images Images, settings *v1alpha1.P
 	if settings.Resources != nil {
 		container.Resources = withRequests(*settings.Resources, container.Resources.Requests)
 	}
-	container.Name, container.Env = component, settings.Env
+	container.Name = component
+	for _, variable := range settings.Env {
+		container.Env = append(container.Env, corev1.EnvVar{Name: variable.Name, Value: variable.Value, ValueFrom: envSource(variable.ValueFrom)})
+	}
 	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	container.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),
 		ReadOnlyRootFilesystem:   new(true),
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, settings.Labels)
+	labels := v1alpha1.Strings(settings.Labels)
 	maps.Copy(labels, childLabels(enforcer, component))
 	var pullSecrets []corev1.LocalObjectReference
 	for _, name := range images.PullSecrets {
 		pullSecrets = append(pullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: settings.Annotations},
+		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: v1alpha1.Strings(settings.Annotations)},
 		Spec: corev1.PodSpec{
 			Containers:         []corev1.Container{container},
 			ImagePullSecrets:   pullSecrets,
-			NodeSelector:       settings.NodeSelector,
+			NodeSelector:       v1alpha1.Strings(settings.NodeSelector),
 			Tolerations:        settings.Tolerations,
 			Affinity:           settings.Affinity,
 			PriorityClassName:  settings.PriorityClassName,
@@ -105,6 +107,23 @@ func podTemplate(enforcer, component string, images Images, settings *v1alpha1.P
 			},
 		},
 	}
+}
+
+func envSource(from *v1alpha1.EnvSource) *corev1.EnvVarSource {
+	if from == nil {
+		return nil
+	}
+	source := new(corev1.EnvVarSource)
+	if ref := from.SecretKeyRef; ref != nil {
+		source.SecretKeyRef = &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference(ref.LocalRef), Key: ref.Key}
+	}
+	if ref := from.ConfigMapKeyRef; ref != nil {
+		source.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: corev1.LocalObjectReference(ref.LocalRef), Key: ref.Key}
+	}
+	if ref := from.FieldRef; ref != nil {
+		source.FieldRef = &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: ref.FieldPath}
+	}
+	return source
 }
 
 // withRequests adds the default request for a resource that has neither a request nor a limit,

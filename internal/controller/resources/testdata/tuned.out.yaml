@@ -47,8 +47,23 @@ spec:
         command:
         - /enforcer
         env:
+        - name: NODE
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: status.hostIP
         - name: OTEL_EXPORTER_OTLP_ENDPOINT
-          value: http://collector.tracing:4318
+          value: http://$(NODE):4318
+        - name: OTEL_EXPORTER_OTLP_HEADERS
+          valueFrom:
+            secretKeyRef:
+              key: headers
+              name: tracing
+        - name: OTEL_TRACES_SAMPLER
+          valueFrom:
+            configMapKeyRef:
+              key: sampler
+              name: tracing
         - name: GOMEMLIMIT
           value: "912680530"
         image: headgate:dev
