@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/schema"
 	"github.com/headgate-dev/headgate/internal/source"
 )
@@ -27,18 +25,22 @@ func (a *app) check(paths []string) (*validation, error) {
 	if len(files) < len(paths) {
 		documents = append(documents, source.ParseDocuments("standard input", a.In)...)
 	}
-	v := &validation{Policies: []string{}, Findings: unreadDirectories(files)}
+	v := &validation{Policies: []string{}, Enforcers: []string{}, Findings: unreadDirectories(files)}
 	var sound []source.Result
 	for _, result := range source.Compile(documents) {
 		errs := errorsOf(&result)
 		v.Findings = append(append(v.Findings, errs...), remarksOn(&result)...)
-		if len(errs) == 0 && result.Compiled != nil {
+		switch {
+		case len(errs) > 0:
+		case result.Compiled != nil:
 			sound = append(sound, result)
+		case result.Enforcer != nil:
+			v.Enforcers = append(v.Enforcers, result.Enforcer.Namespace+"/"+result.Enforcer.Name)
 		}
 	}
 	v.admit(sound)
-	if len(v.Policies) == 0 && v.errors() == 0 {
-		v.Findings = append(v.Findings, finding{Severity: severityError, Message: "the files hold no RateLimitPolicy of " + v1alpha1.GroupVersion.String()})
+	if len(v.Policies)+len(v.Enforcers) == 0 && v.errors() == 0 {
+		v.Findings = append(v.Findings, finding{Severity: severityError, Message: "the files hold no RateLimitPolicy or RateLimitEnforcer of " + v1alpha1.GroupVersion.String()})
 	}
 	v.Valid = v.errors() == 0
 	return v, nil
@@ -121,24 +123,4 @@ func remarksOn(result *source.Result) (findings []finding) {
 			"RateLimitEnforcer "+name+" is not among the files, so its clientIP defaults and jwksHosts are not applied"))
 	}
 	return findings
-}
-
-// admit keeps the policies that do not conflict with another of their namespace.
-func (v *validation) admit(sound []source.Result) {
-	byNamespace := map[string][]admit.Candidate{}
-	for _, result := range sound {
-		candidate := admit.Candidate{Policy: result.Policy, Current: admit.NewVersion(result.Policy, result.Compiled)}
-		byNamespace[result.Policy.Namespace] = append(byNamespace[result.Policy.Namespace], candidate)
-	}
-	refusals := map[string]string{}
-	for _, candidates := range byNamespace {
-		maps.Copy(refusals, conflicts(candidates))
-	}
-	for _, result := range sound {
-		if id := result.Compiled.ID(); refusals[id] != "" {
-			v.Findings = append(v.Findings, errorAbout(&result, refusals[id]))
-		} else {
-			v.Policies, v.compiled = append(v.Policies, id), append(v.compiled, givenPolicy{result.Compiled, result.File})
-		}
-	}
 }

@@ -34,6 +34,9 @@ func (a *app) loadPolicies(ctx context.Context, files []string, name string) ([]
 	for _, finding := range checked.Findings {
 		finding.print(a.ErrOut)
 	}
+	if checked.Valid && len(checked.compiled) == 0 {
+		return nil, fail(exitInvalid, "the files hold no RateLimitPolicy")
+	}
 	return checked.compiled, checked.err()
 }
 
@@ -63,7 +66,7 @@ func (a *app) clusterPolicy(ctx context.Context, name string) (*wire.Policy, err
 		case err != nil:
 			return nil, apiFailure(err, "get", "configmaps", policy.Namespace)
 		default:
-			inputs.Consumers = configMap.Data
+			inputs.Consumers = compile.ConsumerEntries(configMap)
 		}
 	}
 	result, errs := compile.Policy(policy, inputs)

@@ -30,9 +30,9 @@ func (a *app) simulateCommand() *cobra.Command {
 		Short: "Replay an access log through a policy, and see who would be denied",
 		Long: `Replay an access log through a policy, and see who would be denied.
 
-A log is in the common or combined format, or has one JSON object on each line, and may be
-compressed with gzip. Several logs are merged by time, and - is standard input. Nothing is sent
-to an enforcer.`,
+A log is in the common, combined or Envoy's default format, or has one JSON object on each line,
+and may be compressed with gzip. Several logs are merged by time, and - is standard input.
+Nothing is sent to an enforcer.`,
 		Example: `  kubectl headgate simulate -f policy.yaml access.log access.log.1.gz
   kubectl logs deploy/gateway | kubectl headgate simulate --policy orders --compare stricter.yaml -
   kubectl headgate simulate -f policy.yaml --field claim.sub=user_id access.json`,

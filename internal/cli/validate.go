@@ -22,9 +22,10 @@ const (
 // validation is what some files hold, and what is wrong with them.
 type validation struct {
 	Valid bool `json:"valid"`
-	// Policies names those without errors.
-	Policies []string  `json:"policies"`
-	Findings []finding `json:"findings"`
+	// Policies and Enforcers name those without errors.
+	Policies  []string  `json:"policies"`
+	Enforcers []string  `json:"enforcers"`
+	Findings  []finding `json:"findings"`
 
 	compiled []givenPolicy
 }
@@ -87,11 +88,18 @@ func (v *validation) print(w io.Writer) {
 	for _, f := range v.Findings {
 		f.print(w)
 	}
+	if v.Valid {
+		printValid(w, len(v.Policies), "policy", "policies")
+		printValid(w, len(v.Enforcers), "enforcer", "enforcers")
+	}
+}
+
+func printValid(w io.Writer, count int, one, several string) {
 	switch {
-	case v.Valid && len(v.Policies) == 1:
-		render.Line(w, "1 policy is valid.")
-	case v.Valid:
-		render.Line(w, "%d policies are valid.", len(v.Policies))
+	case count == 1:
+		render.Line(w, "1 %s is valid.", one)
+	case count > 1:
+		render.Line(w, "%d %s are valid.", count, several)
 	}
 }
 

@@ -57,6 +57,23 @@ func TestValidateFindsConflictsBetweenPolicies(t *testing.T) {
 	validate(t, manifest("a", oneLimit)+strings.Replace(manifest("b", "integration: Check, "+oneLimit), "shop", "other", 1)).expect(0)
 }
 
+func TestValidateJudgesEnforcersAsTheManagerDoes(t *testing.T) {
+	enforcer := func(spec string) string {
+		return "---\n{apiVersion: headgate.dev/v1alpha1, kind: RateLimitEnforcer, metadata: {name: shared, namespace: platform}, spec: {" + spec + "}}\n"
+	}
+	validate(t, enforcer("")).expect(0, "1 enforcer is valid")
+	run(t, "explain", "-f", writeFile(t, "e.yaml", enforcer(""))).expect(exitInvalid, "no RateLimitPolicy")
+	validate(t, enforcer("pod: {labels: {not a key: a}}")).expect(exitInvalid, "spec.pod.labels", "not a key")
+	validate(t, enforcer("redis: {managed: {pod: {annotations: {a/b/c: a}}}}")).expect(exitInvalid, "spec.redis.managed.pod.annotations")
+	validate(t, enforcer("allowedNamespaces: {from: Selector, selector: {matchExpressions: [{key: a, operator: Is}]}}")).
+		expect(exitInvalid, "spec.allowedNamespaces.selector.matchExpressions[0].operator")
+
+	tenant := manifest("a", "integration: Check, enforcerRef: {name: shared, namespace: platform}, "+oneLimit)
+	validate(t, enforcer("")+tenant).expect(exitInvalid, "spec.enforcerRef", `leave out "shop"`)
+	validate(t, enforcer("allowedNamespaces: {from: All}")+tenant).expect(0, "1 policy is valid. 1 enforcer is valid.")
+	validate(t, enforcer("allowedNamespaces: {from: Selector, selector: {matchLabels: {a: b}}}")+tenant).expect(0)
+}
+
 func TestValidateSurvivesBrokenYAMLAndHostileNames(t *testing.T) {
 	validate(t, "a: [\n"+manifest(`"\e[2J"`, oneLimit)).expect(exitInvalid, "metadata.name").without("\x1b")
 }

@@ -135,6 +135,7 @@ func (in *interpreter) entry(r *record) (entry Entry, err error) {
 	if entry.Peer, err = in.readPeer(r); err != nil {
 		return entry, err
 	}
+	r.logged[slotIP] = entry.Peer.IsValid() // in a log without one address, all clients would count as one
 	if text := r.values[slotStatus]; text != "" {
 		status, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(status >= 0 && status <= 999) {

@@ -159,7 +159,8 @@ func (f *fitting) checkAddresses(feed *feed) error {
 	for entry := range f.log.Sample() {
 		feed.fill(&request, entry)
 		client, untrusted := finder.Find(request.Peer, request.Header)
-		if all++; untrusted {
+		// Istio, Traefik and Caddy log as the peer the client that they found in the header.
+		if all++; untrusted && !strings.Contains(request.Header.Get(settings.Header), request.Peer.String()) {
 			ignored++
 		} else if _, untrusted := finder.Find(client.Addr, probe); client.Addr.IsValid() && !untrusted {
 			proxied++

@@ -68,7 +68,7 @@ func TestLimitsRunOnTheLogsClock(t *testing.T) {
 		"Shadow only reports":         {spec: "mode: Shadow, limits: [{" + one + "}]", log: at(0, "") + at(1, ""), shadowed: 1},
 		"Shadow can be enforced":      {spec: "mode: Shadow, limits: [{" + one + "}]", log: at(0, "") + at(1, ""), options: Options{Enforce: true}, denied: 1},
 		"only logged failures count":  {spec: "limits: [{" + one + ", countStatuses: [401]}]", log: at(0, `,"status":200`) + at(1, `,"status":401`) + at(2, `,"status":200`), denied: 1},
-		"a long request keeps a slot": {spec: "limits: [{name: a, algorithm: Concurrency, limit: 1}]", log: at(0, `,"request_time":600`) + at(599, `,"request_time":1`) + at(601, `,"request_time":1`), denied: 1},
+		"a long request keeps a slot": {spec: "limits: [{name: a, algorithm: Concurrency, limit: 1}]", log: at(0, `,"duration_ms":600000`) + at(599, `,"duration_ms":1000`) + at(601, `,"duration_ms":1000`), denied: 1},
 		"a logged cost overdraws":     {spec: "limits: [{name: a, algorithm: FixedWindow, limit: 50, window: 1m, responseCost: {header: X-Cost}}]", log: at(0, `,"upstream_http_x_cost":"80"`) + at(1, ""), denied: 1},
 		"a LeakyBucket delays":        {spec: "limits: [{name: a, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 1s}]", log: at(0.1, "") + at(0.2, "") + at(0.3, ""), delayed: 1, denied: 1},
 		"a field stands for a claim": {
@@ -123,6 +123,20 @@ func TestWhatMayMisleadIsNoted(t *testing.T) {
 		if report := run(t, at(0, c[1])+at(0, c[1]), Options{}, c[0]); report.Policies[0].Denied != 1 || !strings.Contains(text(report), want) {
 			t.Errorf("want %q and one denial:\n%s", want, text(report))
 		}
+	}
+}
+
+func TestAnEnvoyLogTellsClientsApartOrSaysThatItCannot(t *testing.T) {
+	const (
+		line   = `[2026-12-25T10:00:00.250Z] "GET / HTTP/1.1" 200 - 0 5 3 2 %q "curl" "92528a57" "shop" "-"` + "\n"
+		limits = "limits: [{name: a, algorithm: FixedWindow, limit: 1, window: 1m, key: [{from: ClientIP}]}]"
+	)
+	log := fmt.Sprintf(line+line+line, "198.51.100.1,10.0.0.1", "198.51.100.2,10.0.0.1", "198.51.100.2")
+	if report := run(t, log, Options{}, "clientIP: {trustedProxies: [10.0.0.1]}, "+limits); !strings.Contains(strings.Join(strings.Fields(text(report)), " "), "198.51.100.2 2 1 50.0%") {
+		t.Errorf("want one denial, of the second client:\n%s", text(report))
+	}
+	if report := run(t, fmt.Sprintf(line+line, "-", "-"), Options{}, limits); !strings.Contains(text(report), "the log has no ClientIP") {
+		t.Errorf("want the limit left out:\n%s", text(report))
 	}
 }
 
