@@ -1158,171 +1158,99 @@ spec:
                     type: object
                   annotations:
                     additionalProperties:
+                      description: AnnotationValue is the value of an annotation.
+                      maxLength: 16384
                       type: string
                     description: annotations are added to the pods.
                     maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: a key has at most 317 characters
+                      rule: self.all(key, size(key) <= 317)
                   env:
                     description: |-
                       env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
                       They win over those that the manager sets.
                     items:
-                      description: EnvVar represents an environment variable present
-                        in a Container.
+                      description: |-
+                        EnvVar is an environment variable. It is written as in a Pod, whose own type has defaults that
+                        a GitOps tool would take for drift.
                       properties:
                         name:
-                          description: |-
-                            Name of the environment variable.
-                            May consist of any printable ASCII characters except '='.
+                          description: name is the variable's name.
+                          maxLength: 253
+                          pattern: ^[-_.a-zA-Z][-_.a-zA-Z0-9]*$
                           type: string
                         value:
-                          description: |-
-                            Variable references $(VAR_NAME) are expanded
-                            using the previously defined environment variables in the container and
-                            any service environment variables. If a variable cannot be resolved,
-                            the reference in the input string will be unchanged. Double $$ are reduced
-                            to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
-                            "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
-                            Escaped references will never be expanded, regardless of whether the variable
-                            exists or not.
-                            Defaults to "".
+                          description: value is its value, in which $(NAME) stands
+                            for an earlier variable. The default is empty.
+                          maxLength: 4096
                           type: string
                         valueFrom:
-                          description: Source for the environment variable's value.
-                            Cannot be used if value is not empty.
+                          description: valueFrom reads the value when a pod starts.
                           properties:
                             configMapKeyRef:
-                              description: Selects a key of a ConfigMap.
+                              description: configMapKeyRef names an entry of a ConfigMap
+                                in the enforcer's namespace.
                               properties:
                                 key:
-                                  description: |-
-                                    The key to select from the ConfigMap's Data field.
-                                    Keys in the BinaryData field are not currently propagated to container env vars.
+                                  description: key is the entry's name. A pod does
+                                    not start while it is missing.
+                                  maxLength: 253
+                                  pattern: ^[-_.a-zA-Z0-9]+$
                                   type: string
                                 name:
-                                  default: ""
-                                  description: |-
-                                    Name of the referent.
-                                    This field is effectively required, but due to backwards compatibility is
-                                    allowed to be empty. Instances of this type with an empty value here are
-                                    almost certainly wrong.
-                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                   type: string
-                                optional:
-                                  description: Specify whether the ConfigMap or its
-                                    key must be defined
-                                  type: boolean
                               required:
                               - key
+                              - name
                               type: object
-                              x-kubernetes-map-type: atomic
                             fieldRef:
-                              description: |-
-                                Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
-                                spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                              description: fieldRef names a field of the pod.
                               properties:
-                                apiVersion:
-                                  description: Version of the schema the FieldPath
-                                    is written in terms of, defaults to "v1".
-                                  type: string
                                 fieldPath:
-                                  description: Path of the field to select in the
-                                    specified API version.
+                                  description: fieldPath is a path of the downward
+                                    API, such as metadata.name or status.hostIP.
+                                  maxLength: 512
+                                  minLength: 1
                                   type: string
                               required:
                               - fieldPath
                               type: object
-                              x-kubernetes-map-type: atomic
-                            fileKeyRef:
-                              description: |-
-                                FileKeyRef selects a key of the env file.
-                                Requires the EnvFiles feature gate to be enabled.
-                              properties:
-                                key:
-                                  description: |-
-                                    The key within the env file. An invalid key will prevent the pod from starting.
-                                    The keys defined within a source may consist of any printable ASCII characters except '='.
-                                    During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
-                                  type: string
-                                optional:
-                                  default: false
-                                  description: |-
-                                    Specify whether the file or its key must be defined. If the file or key
-                                    does not exist, then the env var is not published.
-                                    If optional is set to true and the specified key does not exist,
-                                    the environment variable will not be set in the Pod's containers.
-
-                                    If optional is set to false and the specified key does not exist,
-                                    an error will be returned during Pod creation.
-                                  type: boolean
-                                path:
-                                  description: |-
-                                    The path within the volume from which to select the file.
-                                    Must be relative and may not contain the '..' path or start with '..'.
-                                  type: string
-                                volumeName:
-                                  description: The name of the volume mount containing
-                                    the env file.
-                                  type: string
-                              required:
-                              - key
-                              - path
-                              - volumeName
-                              type: object
-                              x-kubernetes-map-type: atomic
-                            resourceFieldRef:
-                              description: |-
-                                Selects a resource of the container: only resources limits and requests
-                                (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
-                              properties:
-                                containerName:
-                                  description: 'Container name: required for volumes,
-                                    optional for env vars'
-                                  type: string
-                                divisor:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
-                                  description: Specifies the output format of the
-                                    exposed resources, defaults to "1"
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
-                                resource:
-                                  description: 'Required: resource to select'
-                                  type: string
-                              required:
-                              - resource
-                              type: object
-                              x-kubernetes-map-type: atomic
                             secretKeyRef:
-                              description: Selects a key of a secret in the pod's
-                                namespace
+                              description: secretKeyRef names an entry of a Secret
+                                in the enforcer's namespace.
                               properties:
                                 key:
-                                  description: The key of the secret to select from.  Must
-                                    be a valid secret key.
+                                  description: key is the entry's name. A pod does
+                                    not start while it is missing.
+                                  maxLength: 253
+                                  pattern: ^[-_.a-zA-Z0-9]+$
                                   type: string
                                 name:
-                                  default: ""
-                                  description: |-
-                                    Name of the referent.
-                                    This field is effectively required, but due to backwards compatibility is
-                                    allowed to be empty. Instances of this type with an empty value here are
-                                    almost certainly wrong.
-                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                   type: string
-                                optional:
-                                  description: Specify whether the Secret or its key
-                                    must be defined
-                                  type: boolean
                               required:
                               - key
+                              - name
                               type: object
-                              x-kubernetes-map-type: atomic
                           type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [secretKeyRef configMapKeyRef
+                              fieldRef] must be set
+                            rule: (has(self.secretKeyRef)?1:0)+(has(self.configMapKeyRef)?1:0)+(has(self.fieldRef)?1:0)
+                              == 1
                       required:
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: set only one of value and valueFrom
+                        rule: '!has(self.value) || !has(self.valueFrom)'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1330,17 +1258,29 @@ spec:
                     x-kubernetes-list-type: map
                   labels:
                     additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                       type: string
                     description: labels are added to the pods. Headgate's own labels
                       win.
                     maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: a key has at most 317 characters
+                      rule: self.all(key, size(key) <= 317)
                   nodeSelector:
                     additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                       type: string
                     description: nodeSelector keeps the pods on nodes with these labels.
                     maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: a key has at most 317 characters
+                      rule: self.all(key, size(key) <= 317)
                   priorityClassName:
                     description: priorityClassName names the pods' PriorityClass.
                     maxLength: 253
@@ -2492,172 +2432,102 @@ spec:
                             type: object
                           annotations:
                             additionalProperties:
+                              description: AnnotationValue is the value of an annotation.
+                              maxLength: 16384
                               type: string
                             description: annotations are added to the pods.
                             maxProperties: 64
                             type: object
+                            x-kubernetes-validations:
+                            - message: a key has at most 317 characters
+                              rule: self.all(key, size(key) <= 317)
                           env:
                             description: |-
                               env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
                               They win over those that the manager sets.
                             items:
-                              description: EnvVar represents an environment variable
-                                present in a Container.
+                              description: |-
+                                EnvVar is an environment variable. It is written as in a Pod, whose own type has defaults that
+                                a GitOps tool would take for drift.
                               properties:
                                 name:
-                                  description: |-
-                                    Name of the environment variable.
-                                    May consist of any printable ASCII characters except '='.
+                                  description: name is the variable's name.
+                                  maxLength: 253
+                                  pattern: ^[-_.a-zA-Z][-_.a-zA-Z0-9]*$
                                   type: string
                                 value:
-                                  description: |-
-                                    Variable references $(VAR_NAME) are expanded
-                                    using the previously defined environment variables in the container and
-                                    any service environment variables. If a variable cannot be resolved,
-                                    the reference in the input string will be unchanged. Double $$ are reduced
-                                    to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
-                                    "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
-                                    Escaped references will never be expanded, regardless of whether the variable
-                                    exists or not.
-                                    Defaults to "".
+                                  description: value is its value, in which $(NAME)
+                                    stands for an earlier variable. The default is
+                                    empty.
+                                  maxLength: 4096
                                   type: string
                                 valueFrom:
-                                  description: Source for the environment variable's
-                                    value. Cannot be used if value is not empty.
+                                  description: valueFrom reads the value when a pod
+                                    starts.
                                   properties:
                                     configMapKeyRef:
-                                      description: Selects a key of a ConfigMap.
+                                      description: configMapKeyRef names an entry
+                                        of a ConfigMap in the enforcer's namespace.
                                       properties:
                                         key:
-                                          description: |-
-                                            The key to select from the ConfigMap's Data field.
-                                            Keys in the BinaryData field are not currently propagated to container env vars.
+                                          description: key is the entry's name. A
+                                            pod does not start while it is missing.
+                                          maxLength: 253
+                                          pattern: ^[-_.a-zA-Z0-9]+$
                                           type: string
                                         name:
-                                          default: ""
-                                          description: |-
-                                            Name of the referent.
-                                            This field is effectively required, but due to backwards compatibility is
-                                            allowed to be empty. Instances of this type with an empty value here are
-                                            almost certainly wrong.
-                                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                          description: name is the object's name.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
-                                        optional:
-                                          description: Specify whether the ConfigMap
-                                            or its key must be defined
-                                          type: boolean
                                       required:
                                       - key
+                                      - name
                                       type: object
-                                      x-kubernetes-map-type: atomic
                                     fieldRef:
-                                      description: |-
-                                        Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
-                                        spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                      description: fieldRef names a field of the pod.
                                       properties:
-                                        apiVersion:
-                                          description: Version of the schema the FieldPath
-                                            is written in terms of, defaults to "v1".
-                                          type: string
                                         fieldPath:
-                                          description: Path of the field to select
-                                            in the specified API version.
+                                          description: fieldPath is a path of the
+                                            downward API, such as metadata.name or
+                                            status.hostIP.
+                                          maxLength: 512
+                                          minLength: 1
                                           type: string
                                       required:
                                       - fieldPath
                                       type: object
-                                      x-kubernetes-map-type: atomic
-                                    fileKeyRef:
-                                      description: |-
-                                        FileKeyRef selects a key of the env file.
-                                        Requires the EnvFiles feature gate to be enabled.
-                                      properties:
-                                        key:
-                                          description: |-
-                                            The key within the env file. An invalid key will prevent the pod from starting.
-                                            The keys defined within a source may consist of any printable ASCII characters except '='.
-                                            During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
-                                          type: string
-                                        optional:
-                                          default: false
-                                          description: |-
-                                            Specify whether the file or its key must be defined. If the file or key
-                                            does not exist, then the env var is not published.
-                                            If optional is set to true and the specified key does not exist,
-                                            the environment variable will not be set in the Pod's containers.
-
-                                            If optional is set to false and the specified key does not exist,
-                                            an error will be returned during Pod creation.
-                                          type: boolean
-                                        path:
-                                          description: |-
-                                            The path within the volume from which to select the file.
-                                            Must be relative and may not contain the '..' path or start with '..'.
-                                          type: string
-                                        volumeName:
-                                          description: The name of the volume mount
-                                            containing the env file.
-                                          type: string
-                                      required:
-                                      - key
-                                      - path
-                                      - volumeName
-                                      type: object
-                                      x-kubernetes-map-type: atomic
-                                    resourceFieldRef:
-                                      description: |-
-                                        Selects a resource of the container: only resources limits and requests
-                                        (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
-                                      properties:
-                                        containerName:
-                                          description: 'Container name: required for
-                                            volumes, optional for env vars'
-                                          type: string
-                                        divisor:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
-                                          description: Specifies the output format
-                                            of the exposed resources, defaults to
-                                            "1"
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                          x-kubernetes-int-or-string: true
-                                        resource:
-                                          description: 'Required: resource to select'
-                                          type: string
-                                      required:
-                                      - resource
-                                      type: object
-                                      x-kubernetes-map-type: atomic
                                     secretKeyRef:
-                                      description: Selects a key of a secret in the
-                                        pod's namespace
+                                      description: secretKeyRef names an entry of
+                                        a Secret in the enforcer's namespace.
                                       properties:
                                         key:
-                                          description: The key of the secret to select
-                                            from.  Must be a valid secret key.
+                                          description: key is the entry's name. A
+                                            pod does not start while it is missing.
+                                          maxLength: 253
+                                          pattern: ^[-_.a-zA-Z0-9]+$
                                           type: string
                                         name:
-                                          default: ""
-                                          description: |-
-                                            Name of the referent.
-                                            This field is effectively required, but due to backwards compatibility is
-                                            allowed to be empty. Instances of this type with an empty value here are
-                                            almost certainly wrong.
-                                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                          description: name is the object's name.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                           type: string
-                                        optional:
-                                          description: Specify whether the Secret
-                                            or its key must be defined
-                                          type: boolean
                                       required:
                                       - key
+                                      - name
                                       type: object
-                                      x-kubernetes-map-type: atomic
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: exactly one of the fields in [secretKeyRef
+                                      configMapKeyRef fieldRef] must be set
+                                    rule: (has(self.secretKeyRef)?1:0)+(has(self.configMapKeyRef)?1:0)+(has(self.fieldRef)?1:0)
+                                      == 1
                               required:
                               - name
                               type: object
+                              x-kubernetes-validations:
+                              - message: set only one of value and valueFrom
+                                rule: '!has(self.value) || !has(self.valueFrom)'
                             maxItems: 64
                             type: array
                             x-kubernetes-list-map-keys:
@@ -2665,18 +2535,30 @@ spec:
                             x-kubernetes-list-type: map
                           labels:
                             additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                               type: string
                             description: labels are added to the pods. Headgate's
                               own labels win.
                             maxProperties: 64
                             type: object
+                            x-kubernetes-validations:
+                            - message: a key has at most 317 characters
+                              rule: self.all(key, size(key) <= 317)
                           nodeSelector:
                             additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                               type: string
                             description: nodeSelector keeps the pods on nodes with
                               these labels.
                             maxProperties: 64
                             type: object
+                            x-kubernetes-validations:
+                            - message: a key has at most 317 characters
+                              rule: self.all(key, size(key) <= 317)
                           priorityClassName:
                             description: priorityClassName names the pods' PriorityClass.
                             maxLength: 253
