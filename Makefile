@@ -56,13 +56,13 @@ test-redis: ## Run the store suite on the server program in HEADGATE_TEST_REDIS 
 	@hack/need redis-server $(if $(HEADGATE_TEST_REDIS),,valkey-server)
 	HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" go test -count 1 $(ARGS) ./internal/enforcer/store/...
 
-test-faults: ## Break Redis and enforcers under load, and print what got through. SHORT=1 is quicker
-	@hack/need redis-server
+test-faults: ## Break each part under load, and print what got through. SHORT=1 is quicker
+	@hack/need $(API_SERVER) redis-server
 	go test -tags faults -count 1 -v -timeout 20m $(SHORT_FLAG) $(ARGS) ./test/faults
 ifdef E2E_KUBECONFIG
 	@$(MAKE) --no-print-directory test-e2e ARGS="-run ^TestFault"
 else
-	@echo "Not run: the faults of the manager, the API server and pods, which need a cluster."
+	@echo "Not run: the faults that need pods, and so a cluster."
 	@echo "Name one in E2E_KUBECONFIG, or get a kind cluster with: make test-e2e ARGS='-run ^TestFault'"
 endif
 

@@ -45,7 +45,7 @@ func TestShortestPolicyLimitsAServiceAndKubectlShowsIt(t *testing.T) {
 		"":     `^NAME +TARGET +ALGORITHM +READY +REQ/S +ALLOWED +DENIED +LAST REQUEST +AGE\norders +orders +SlidingWindowCounter +True +[\d.]+ +100 +1 +\d+s +\w+$`,
 		"wide": `ENDPOINT\n.* orders-ratelimited\.` + ns.name,
 	} {
-		if got := ns.kubectl("get", "rlp", "-o="+format); !regexp.MustCompile(table).MatchString(got) {
+		if got := ns.kubectl("get", "rlp", "--output="+format); !regexp.MustCompile(table).MatchString(got) {
 			t.Errorf("kubectl get does not match %s:\n%s", table, got)
 		}
 	}

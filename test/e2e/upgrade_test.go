@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 )
@@ -42,8 +43,16 @@ func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 
 func uninstallAsDocumented(t *testing.T) {
 	t.Helper()
-	ns := manager(t)
-	ns.kubectl("delete", "ratelimitpolicies", "--all", "-A")
-	ns.kubectl("delete", "ratelimitenforcers", "--all", "-A")
+	deleteAll := func(kind string) {
+		_, err := kubectl(t.Context(), "", "delete", kind, "--all", "-A")
+		must(t, err)
+	}
+	deleteAll("ratelimitpolicies")
+	if testing.Short() {
+		time.Sleep(5 * time.Second)
+	} else {
+		time.Sleep(30 * time.Second)
+	}
+	deleteAll("ratelimitenforcers")
 	must(t, headgate.uninstall())
 }
