@@ -72,15 +72,3 @@ func (a *Authority) sign(t T, template *x509.Certificate) (*x509.Certificate, *e
 	}
 	return certificate, key
 }
-
-// StartRedisTLS runs a server with the files that Issue wrote to dir. It returns the address that
-// takes TLS and asks for a client certificate. The server's own Addr is plain, for the test.
-func StartRedisTLS(t T, dir string, args ...string) (server *Redis, tlsAddr string) {
-	t.Helper()
-	tlsAddr = FreeAddr(t)
-	_, port, _ := net.SplitHostPort(tlsAddr)
-	return startNode(t, append([]string{
-		"--tls-port", port, "--tls-ca-cert-file", filepath.Join(dir, "ca.crt"),
-		"--tls-cert-file", filepath.Join(dir, "tls.crt"), "--tls-key-file", filepath.Join(dir, "tls.key"),
-	}, args...)...), tlsAddr
-}

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -102,41 +99,4 @@ func getJSON(url string, into any) error {
 		return nil
 	}
 	return json.NewDecoder(response.Body).Decode(into)
-}
-
-var enforcerBuild struct {
-	sync.Once
-	path string
-	err  error
-}
-
-// EnforcerBinary builds cmd/enforcer, once for each test program, and returns its path.
-func EnforcerBinary(t T) string {
-	t.Helper()
-	root := Path(t)
-	enforcerBuild.Do(func() {
-		enforcerBuild.path = filepath.Join(root, ".cache", "test", "enforcer")
-		enforcerBuild.err = buildEnforcer(root, enforcerBuild.path)
-	})
-	if enforcerBuild.err != nil {
-		t.Fatalf("building the enforcer: %v", enforcerBuild.err)
-	}
-	return enforcerBuild.path
-}
-
-// buildEnforcer builds under a private name and renames, since other packages' tests may be
-// running the binary. That name starts as a link to it, so go build skips a binary that is current.
-func buildEnforcer(root, path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	private := fmt.Sprintf("%s.%d", path, os.Getpid())
-	defer os.Remove(private)
-	_ = os.Link(path, private) // fails before the first build
-	build := exec.Command("go", "build", "-o", private, "./cmd/enforcer")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return os.Rename(private, path)
 }

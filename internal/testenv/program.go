@@ -4,7 +4,6 @@ package testenv
 
 import (
 	"bytes"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,17 +47,6 @@ func Program(t T, name string) string {
 	}
 	t.Fatalf("%s is not installed: put it on PATH, or run hack/need %s", name, name)
 	return ""
-}
-
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr(t T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatalf("finding a free port: %v", err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
 }
 
 // Eventually polls check until it returns nil, and fails the test with its last error.

@@ -12,8 +12,11 @@ import (
 // Redis is a running redis-server.
 type Redis struct {
 	*Process
-	Addr   string
-	Client *redis.Client
+	Addr string
+	// TLSAddr takes TLS and asks for a client certificate, if the server was started with TLS.
+	TLSAddr string
+	Client  *redis.Client
+	busPort string
 }
 
 // StartRedis runs an empty redis-server that saves nothing, with any further arguments.

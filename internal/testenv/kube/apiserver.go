@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -46,6 +47,10 @@ func StartAPIServer(t testenv.T) *APIServer {
 	}
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: program(t, "etcd")}
 	env.ControlPlane.GetAPIServer().Path = program(t, "kube-apiserver")
+	// A restart keeps the certificate and the port.
+	env.ControlPlane.GetAPIServer().CertDir = t.TempDir()
+	serving := &env.ControlPlane.GetAPIServer().SecureServing
+	serving.Address, serving.Port, _ = net.SplitHostPort(testenv.FreeAddr(t))
 	// Without a grace period, open watches hold up a shutdown for a minute.
 	env.ControlPlane.GetAPIServer().Configure().Set("shutdown-watch-termination-grace-period", "1s")
 	config, err := env.Start()
@@ -65,6 +70,20 @@ func StartAPIServer(t testenv.T) *APIServer {
 		t.Fatalf("connecting to the API server: %v", err)
 	}
 	return server
+}
+
+// Stop ends kube-apiserver and leaves etcd running. start brings it back at the same address.
+func (s *APIServer) Stop(t testenv.T) (start func()) {
+	t.Helper()
+	process := s.Env.ControlPlane.GetAPIServer()
+	if err := process.Stop(); err != nil {
+		t.Fatalf("stopping the API server: %v", err)
+	}
+	return func() {
+		if err := process.Start(); err != nil {
+			t.Fatalf("starting the API server again: %v", err)
+		}
+	}
 }
 
 func newScheme(t testenv.T) *runtime.Scheme {

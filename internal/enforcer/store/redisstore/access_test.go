@@ -59,17 +59,6 @@ func TestTheDocumentedACLIsEnoughAndHasNothingToSpare(t *testing.T) {
 	}
 }
 
-func TestTheDocumentedACLIsEnoughOnCluster(t *testing.T) {
-	t.Parallel()
-	cluster, secrets := testenv.StartRedisCluster(t, 2), t.TempDir()
-	for _, node := range cluster.Primaries {
-		node.Do(t, append(documentedACL(t), "+cluster|slots", "+asking")...)
-	}
-	writeLogin(t, secrets, "headgate", "PASSWORD")
-	cluster.BeginMove(t, slotOf(tags[0]), cluster.Primaries[0], cluster.Primaries[1])
-	useEverything(t, connect(t, Options{Topology: Cluster, Addresses: cluster.Addrs(), CredentialsDir: secrets}))
-}
-
 func TestARotatedPasswordAppliesWithoutARestart(t *testing.T) {
 	t.Parallel()
 	server, secrets := startRedis(t), t.TempDir()
@@ -92,8 +81,8 @@ func TestRotatedCertificatesApplyWithoutARestart(t *testing.T) {
 	serverDir, clientDir, authority := t.TempDir(), t.TempDir(), testenv.NewAuthority(t)
 	authority.Issue(t, serverDir)
 	authority.Issue(t, clientDir)
-	server, addr := testenv.StartRedisTLS(t, serverDir)
-	s := connect(t, Options{URL: "rediss://" + addr, TLSDir: clientDir})
+	server := testenv.StartRedisTLS(t, serverDir)
+	s := connect(t, Options{URL: "rediss://" + server.TLSAddr, TLSDir: clientDir})
 	check(t, exact(s))
 
 	authority = testenv.NewAuthority(t)
@@ -104,6 +93,68 @@ func TestRotatedCertificatesApplyWithoutARestart(t *testing.T) {
 	want(t, "the message blames the certificate", strings.Contains(s.Health().Message, "certificate"), true)
 	authority.Issue(t, clientDir)
 	awaitExact(t, s, unhurried)
+}
+
+// loginOverTLS returns a directory of certificates, and options that use them and the documented ACL.
+func loginOverTLS(t *testing.T) (serverDir string, options Options) {
+	serverDir, options.TLSDir, options.CredentialsDir = t.TempDir(), t.TempDir(), t.TempDir()
+	authority := testenv.NewAuthority(t)
+	authority.Issue(t, serverDir)
+	authority.Issue(t, options.TLSDir)
+	writeLogin(t, options.CredentialsDir, "headgate", "PASSWORD")
+	return serverDir, options
+}
+
+func TestSentinelFailsOverWithTLSAndTheDocumentedACL(t *testing.T) {
+	t.Parallel()
+	serverDir, options := loginOverTLS(t)
+	check(t, os.WriteFile(filepath.Join(options.CredentialsDir, "sentinelPassword"), []byte("watchword"), 0o600))
+	group := testenv.StartRedisSentinelTLS(t, serverDir, "watchword")
+	group.Primary.Do(t, append(documentedACL(t), "+select")...)
+	group.Replica.Do(t, append(documentedACL(t), "+select")...)
+	options.Topology, options.MasterName, options.Addresses, options.Database = Sentinel, group.MasterName, []string{group.Sentinel.TLSAddr}, 2
+	s := connect(t, options)
+	useEverything(t, s)
+	want(t, "the primary", s.lanes[0].address(), group.Primary.TLSAddr)
+	group.Primary.Stop(os.Kill)
+	awaitExact(t, s, unhurried)
+	want(t, "the new primary", s.lanes[0].address(), group.Replica.TLSAddr)
+}
+
+func TestClusterMovesASlotWithTLSAndTheDocumentedACL(t *testing.T) {
+	t.Parallel()
+	serverDir, options := loginOverTLS(t)
+	cluster := testenv.StartRedisClusterTLS(t, serverDir, 2)
+	for _, node := range cluster.Primaries {
+		node.Do(t, append(documentedACL(t), "+cluster|slots", "+asking")...)
+	}
+	options.Topology, options.Addresses = Cluster, cluster.Addrs()[:1]
+	s, c := connect(t, options), chargeIn(0, "moving", rule(wire.FixedWindow, 10, hour))
+	want(t, "left before the move", take(t, s, c)[0].Remaining, 9)
+	move := cluster.BeginMove(t, slotOf(tags[0]), cluster.Primaries[0], cluster.Primaries[1])
+	move.MoveKeys(t, 100)
+	want(t, "left during it", take(t, s, c)[0].Remaining, 8)
+	useEverything(t, s)
+	move.Finish(t)
+	want(t, "left after it", take(t, s, c)[0].Remaining, 7)
+	want(t, "the new owner", s.lanes[0].address(), cluster.Primaries[1].TLSAddr)
+}
+
+func TestAClosedTLSConnectionFailsNoCheck(t *testing.T) {
+	serverDir, options := loginOverTLS(t)
+	server := testenv.StartRedisTLS(t, serverDir)
+	server.Do(t, documentedACL(t)...)
+	options.URL = "rediss://" + server.TLSAddr
+	s := connect(t, options)
+	for range 5 {
+		check(t, exact(s))
+		server.Do(t, "client", "kill", "user", "headgate")
+	}
+	before := figureIn(t, server, "stats", "total_connections_received:")
+	for range 20 {
+		check(t, exact(s))
+	}
+	want(t, "new connections", figureIn(t, server, "stats", "total_connections_received:")-before <= 1, true)
 }
 
 func TestAURLCarriesTheLoginAndTheDatabase(t *testing.T) {

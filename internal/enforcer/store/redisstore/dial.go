@@ -94,7 +94,7 @@ func (d *dialer) dial(ctx context.Context, address string, unhurried bool) (net.
 	if err == nil {
 		secure := tls.Client(conn, config)
 		if err = secure.HandshakeContext(ctx); err == nil {
-			return secure, nil
+			return secureConn{secure}, nil
 		}
 	}
 	_ = conn.Close()
@@ -185,4 +185,12 @@ func (c *patientConn) Write(b []byte) (written int, err error) {
 // SyscallConn lets go-redis see that Redis has hung up before it sends a charge.
 func (c *patientConn) SyscallConn() (syscall.RawConn, error) {
 	return c.Conn.(*net.TCPConn).SyscallConn()
+}
+
+// secureConn does the same under TLS, where anything that arrives between two commands, such as the
+// notice of a close, makes go-redis take a new connection.
+type secureConn struct{ *tls.Conn }
+
+func (c secureConn) SyscallConn() (syscall.RawConn, error) {
+	return c.NetConn().(*patientConn).SyscallConn()
 }

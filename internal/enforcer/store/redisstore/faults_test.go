@@ -124,9 +124,20 @@ func TestAFullRedisIsReportedAndGrowsNoFurther(t *testing.T) {
 }
 
 func TestALostReplyIsNotChargedTwice(t *testing.T) {
-	server := startRedis(t)
-	forwarder := testenv.StartForwarder(t, server.Addr)
-	s := connect(t, Options{Addresses: []string{forwarder.Addr}})
+	t.Run(Standalone, func(t *testing.T) {
+		forwarder := testenv.StartForwarder(t, startRedis(t).Addr)
+		testLostReplies(t, forwarder, connect(t, Options{Addresses: []string{forwarder.Addr}}))
+	})
+	t.Run(Cluster, func(t *testing.T) {
+		node := testenv.StartRedisCluster(t, 1).Primaries[0]
+		forwarder := testenv.StartForwarder(t, node.Addr)
+		_, port, _ := net.SplitHostPort(forwarder.Addr)
+		node.Do(t, "config", "set", "cluster-announce-port", port)
+		testLostReplies(t, forwarder, connect(t, Options{Topology: Cluster, Addresses: []string{forwarder.Addr}}))
+	})
+}
+
+func testLostReplies(t *testing.T, forwarder *testenv.Forwarder, s *Store) {
 	check(t, exact(s))
 	c := charge("key", rule(wire.FixedWindow, 10, hour), 1)
 	forwarder.DropReply(keyOf(s, c.Counter))
