@@ -30,8 +30,10 @@ const (
 	byUser = "key: [{from: Query, name: user, display: Plain}]"
 	// smallPod lets many enforcers fit on one node.
 	smallPod = "pod: {resources: {requests: {cpu: 10m, memory: 32Mi}}}"
+	// redisPod gets more of a busy node than the enforcers that wait for it.
+	redisPod = "pod: {resources: {requests: {cpu: 50m, memory: 32Mi}}}"
 	// patientRedis keeps a busy test machine from counting as a Redis outage.
-	patientRedis = "redis: {timeout: 2s, managed: {" + smallPod + "}}"
+	patientRedis = "redis: {timeout: 2s, managed: {" + redisPod + "}}"
 )
 
 // object is a manifest with one line of YAML for each field of its spec.

@@ -133,6 +133,7 @@ func (ns namespace) withApp() namespace {
 }
 
 // server is a Deployment and a Service of one restricted container, whose other fields are given.
+// Without a CPU request it would hardly run on a busy node.
 func server(name string, port int, container string) string {
 	return fmt.Sprintf(`
 apiVersion: apps/v1
@@ -146,7 +147,7 @@ spec:
       terminationGracePeriodSeconds: 1
       securityContext: {runAsUser: 999, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
-      - {name: main, %[3]s,
+      - {name: main, %[3]s, resources: {requests: {cpu: 50m}},
          readinessProbe: {tcpSocket: {port: %[2]d}, periodSeconds: 1, timeoutSeconds: 5},
          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
 ---

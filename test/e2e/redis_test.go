@@ -20,7 +20,7 @@ func TestFaultManagedRedisWithStorageRemembersAMonthlyQuota(t *testing.T) {
 	ns := newNamespace(t, "storage").withApp()
 	// Deny, so that nothing but Redis's memory can decide about the quota.
 	monthly := fmt.Sprintf("name: quota, algorithm: FixedWindow, limit: %d, calendar: {period: Month}, onStoreError: Deny, match: [{path: /quota}], %s", quota, byUser)
-	ns.apply(enforcer("redis: {timeout: 2s, managed: {"+smallPod+", storage: "+storage(t)+"}}"),
+	ns.apply(enforcer("redis: {timeout: 2s, managed: {"+redisPod+", storage: "+storage(t)+"}}"),
 		policy("orders", limits(fixed("open", unreachedLimit), monthly)))
 	ns.awaitServing()
 	ns.awaitRedis()
