@@ -7,10 +7,11 @@ export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -trimpath
 export PATH := $(PATH):$(CURDIR)/.cache/bin
 
-RACE := CGO_ENABLED=1 go test -race
+# make lint runs vet, which here would first analyse every dependency.
+TEST := go test -vet=off
+RACE := CGO_ENABLED=1 $(TEST) -race
 LDFLAGS = -X github.com/headgate-dev/headgate/internal/version.Version=$(VERSION)
 TOOL := go tool -modfile="$(CURDIR)/tools/go.mod"
-GOLANGCI_LINT ?= $(TOOL) golangci-lint
 SHORT_FLAG := $(if $(filter-out 0,$(SHORT)),-short)
 API_SERVER := etcd kube-apiserver kubectl
 
@@ -36,8 +37,8 @@ check-generated: ## Fail if generating changes a file
 	@hack/unchanged-by $(MAKE) --no-print-directory generate
 
 lint: ## Lint the Go code and the workflows
-	$(GOLANGCI_LINT) run
-	cd clients/go && $(GOLANGCI_LINT) run
+	@hack/need golangci-lint
+	golangci-lint run && cd clients/go && golangci-lint run
 	$(TOOL) actionlint
 
 test: ## Run unit, property and API server tests against a real Redis, with the race detector
@@ -50,15 +51,15 @@ test-clients: build ## Test both middlewares against the enforcer, with ESLint a
 
 test-gateways: ## Drive nginx, Traefik, Caddy and Envoy with the documented configuration
 	@hack/need redis-server nginx traefik caddy envoy
-	go test -tags gateways -count 1 $(ARGS) ./test/gateways/...
+	$(TEST) -tags gateways -count 1 $(ARGS) ./test/gateways/...
 
 test-redis: ## Run the store suite on the server program in HEADGATE_TEST_REDIS (default: Valkey)
 	@hack/need redis-server $(if $(HEADGATE_TEST_REDIS),,valkey-server)
-	HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" go test -count 1 $(ARGS) ./internal/enforcer/store/...
+	HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" $(TEST) -count 1 $(ARGS) ./internal/enforcer/store/...
 
 test-faults: ## Break each part under load, and print what got through. SHORT=1 is quicker
 	@hack/need $(API_SERVER) redis-server
-	go test -tags faults -count 1 -v -timeout 20m $(SHORT_FLAG) $(ARGS) ./test/faults
+	$(TEST) -tags faults -count 1 -v -timeout 20m $(SHORT_FLAG) $(ARGS) ./test/faults
 ifdef E2E_KUBECONFIG
 	@$(MAKE) --no-print-directory test-e2e ARGS="-run ^TestFault"
 else
@@ -68,12 +69,12 @@ endif
 
 test-packaging: ## Test the chart, the alert rules, the dashboard and the GitOps health checks
 	@hack/need $(API_SERVER) redis-server helm promtool
-	go test -tags packaging -count 1 $(ARGS) ./test/packaging
+	$(TEST) -tags packaging -count 1 $(ARGS) ./test/packaging
 
 test-e2e: build ## Test on the cluster in E2E_KUBECONFIG, or else in a new kind cluster. SHORT=1 is quicker
 	@hack/need kubectl helm
 	E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
-		go test -tags e2e -count 1 -v -timeout 30m -parallel 4 $(SHORT_FLAG) $(ARGS) ./test/e2e
+		$(TEST) -tags e2e -count 1 -v -timeout 30m -parallel 4 $(SHORT_FLAG) $(ARGS) ./test/e2e
 
 bench: ## Measure decisions a second. ARGS=-help lists the options
 	@hack/need redis-server
