@@ -43,14 +43,18 @@ func (e *Engine) Decide(ctx context.Context, req *Request, d *Decision) {
 }
 
 func (e *Engine) charge(ctx context.Context, pl *plan, replicas int64, d *Decision) {
-	crowded := e.waiting.Load() >= int64(e.options.MaxWaiting)
+	// A caller of the check API does its own waiting.
+	cannotWait := pl.req.Door == DoorRLS || pl.req.Door != DoorCheckAPI && e.waiting.Load() >= int64(e.options.MaxWaiting)
 	for i := range pl.charges {
 		charge := &pl.charges[i]
-		charge.NoDelay = charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow && (crowded || pl.req.Door == DoorRLS)
+		charge.NoDelay = charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow && cannotWait
 	}
 	pl.results = slices.Grow(pl.results[:0], len(pl.charges))[:len(pl.charges)]
 	if err := e.store.Take(ctx, pl.charges, pl.results); err != nil {
 		pl.steps = pl.steps[:0]
+		if !slices.ContainsFunc(pl.charges, func(charge store.Charge) bool { return !charge.Shadow }) {
+			return
+		}
 		if ctx.Err() == nil {
 			e.metrics.overloaded.Inc()
 		}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -160,6 +162,30 @@ func TestWaitingRequestsAreBounded(t *testing.T) {
 	leave()
 	same(t, "the wait's end", <-left, context.Canceled)
 	same(t, "the next delay, with the 503 not charged", r.send("/").Delay, 2*time.Minute)
+}
+
+func TestAFullWaitingRoomHoldsBackNoCallerThatWaitsByItself(t *testing.T) {
+	r := rigWith(t, Options{MaxWaiting: 1}, "integration: Check\nlimits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s}]")
+	r.waiting.Add(1)
+	r.expect([]int{200, 200}, "/")
+	r.door = DoorForwardAuth
+	r.expect([]int{503}, "/")
+}
+
+type overloadedStore struct{ store.Store }
+
+func (overloadedStore) Take(context.Context, []store.Charge, []store.Result) error {
+	return store.ErrOverloaded
+}
+
+func TestOverloadOpensNoFallbackAndAShadowLimitStillDeniesNothing(t *testing.T) {
+	r := rigWith(t, Options{Store: overloadedStore{memory.New(memory.Options{})}}, `limits:
+- {name: local, algorithm: FixedWindow, limit: 9, window: 1h, match: [{path: /local}]}
+- {name: open, algorithm: FixedWindow, limit: 9, window: 1h, match: [{path: /open}], onStoreError: Allow}
+- {name: trial, algorithm: FixedWindow, limit: 9, window: 1h, mode: Shadow}`)
+	r.expect([]int{503}, "/local")
+	r.expect([]int{503}, "/open")
+	r.expect([]int{200}, "/")
 }
 
 func TestWhatADoorCannotDoIsReported(t *testing.T) {

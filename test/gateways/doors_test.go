@@ -219,6 +219,10 @@ func ignoresForgedHeaders(t *testing.T, s *site) {
 		s.expect(t, login, 429)
 	}
 	s.expect(t, request{line: "GET /", host: "admin.example.com", headers: []string{"X-Forwarded-Host: shop.example.com"}}, 429)
+	// A key that is counted must reach the application, which may refuse it.
+	if got := s.send(t, with("GET /api/a", "X-Api-Key: invented", "Connection: X-Api-Key")); got.arrived && !strings.Contains(got.body, "invented") {
+		t.Errorf("the application got the request without its key: %.400s", got.body)
+	}
 }
 
 func believesOnlyATrustedBalancer(t *testing.T, s *site) {
