@@ -86,7 +86,7 @@ func redisSlow(t *testing.T, c *controlPlane) {
 	d.record("Redis slow, at ten times the load")
 
 	refused := d.all.from(byOverload)
-	wantNone(t, "were neither decided by Redis nor refused", d.wrong().where(func(r request) bool { return r.source != byOverload }))
+	wantNone(t, "were neither decided by Redis nor refused", d.all.where(request.fellBack))
 	d.wantExact("at any time", func(requests) bool { return true })
 	d.wantChargedOnce(refused[:min(len(refused), 500)])
 	d.wantRemembered()
@@ -103,19 +103,25 @@ var memoryStats = regexp.MustCompile(`(?m)^# (?:HeapAlloc|Stack) = (\d+)`)
 // memoryInUse returns the bytes of heap and stacks that outlast a collection.
 func memoryInUse(t *testing.T, enforcer *testenv.Enforcer) (total int) {
 	t.Helper()
-	response, err := http.Get("http://" + enforcer.AdminAddr + "/debug/pprof/heap?gc=1&debug=1")
-	must(t, err)
-	defer response.Body.Close()
-	profile, err := io.ReadAll(response.Body)
-	must(t, err)
-	figures := memoryStats.FindAllSubmatch(profile, -1)
+	profile := get(t, enforcer.AdminAddr+"/debug/pprof/heap?gc=1&debug=1")
+	figures := memoryStats.FindAllStringSubmatch(profile, -1)
 	if len(figures) != 2 {
 		t.Fatalf("the heap profile has no figures: %.200s", profile)
 	}
 	for _, figure := range figures {
-		bytes, err := strconv.Atoi(string(figure[1]))
+		bytes, err := strconv.Atoi(figure[1])
 		must(t, err)
 		total += bytes
 	}
 	return total
+}
+
+func get(t *testing.T, addrAndPath string) string {
+	t.Helper()
+	response, err := http.Get("http://" + addrAndPath)
+	must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	must(t, err)
+	return string(body)
 }

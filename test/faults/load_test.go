@@ -62,6 +62,8 @@ func (r request) failed() bool {
 	return r.source == byDeny || r.source == byOverload || r.source == byNobody
 }
 
+func (r request) fellBack() bool { return r.source != byRedis && r.source != byOverload }
+
 type requests []request
 
 func (all requests) where(keep func(request) bool) requests {
