@@ -64,22 +64,24 @@ func (d *demo) play(keep bool) {
 		say("To play with it, run: make demo KEEP=1", "To do the same on a cluster, see docs/getting-started.md.")
 		return
 	}
-	d.step("Your turn. Paste these into another terminal")
-	quote(fmt.Sprintf(thingsToTry, d.api.Kubeconfig, d.path(), front, d.adminAddr))
+	d.step("Your turn. Try these in another terminal")
+	quote(fmt.Sprintf(thingsToTry, d.api.Kubeconfig, d.path("$PATH"), front, d.adminAddr))
 	say("Ctrl-C here stops everything.")
 	d.awaitInterrupt()
 }
 
 const thingsToTry = `export KUBECONFIG=%[1]q
-export PATH="%[2]s:$PATH"
+export PATH="%[2]s"
 
-# Spend the allowance, and watch it come back
+# Spend the allowance, which comes back over the next two minutes
 sample-app load -n 120 %[3]s
 curl -i %[3]s
-kubectl -n shop headgate top
+
+# See who spent it; Ctrl-C leaves the table
+kubectl headgate top -n shop
 
 # Forgive one client
-kubectl -n shop headgate reset orders 127.0.0.1 --admin-addr %[4]s
+kubectl headgate reset orders 127.0.0.1 -n shop --admin-addr %[4]s
 
 # Raise the limit; what was used stays used
 kubectl -n shop patch rlp orders --type json -p '[{"op":"replace","path":"/spec/limits/0/limit","value":150}]'

@@ -113,15 +113,15 @@ func (d *demo) checkPrograms() {
 	}
 }
 
-// path has the folders of Headgate's programs and of kubectl.
-func (d *demo) path() string {
-	return testenv.Path(d, "bin") + string(filepath.ListSeparator) + filepath.Dir(testenv.Program(d, "kubectl"))
+// path puts Headgate's programs before a PATH, and kubectl after it.
+func (d *demo) path(old string) string {
+	return strings.Join([]string{testenv.Path(d, "bin"), old, filepath.Dir(testenv.Program(d, "kubectl"))}, string(filepath.ListSeparator))
 }
 
 func (d *demo) kubectl(args ...string) string {
 	cmd := exec.CommandContext(d.ctx, testenv.Program(d, "kubectl"), args...)
 	cmd.Dir = testenv.Path(d)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.api.Kubeconfig, "KUBECACHEDIR="+filepath.Dir(d.api.Kubeconfig), "PATH="+d.path())
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.api.Kubeconfig, "KUBECACHEDIR="+filepath.Dir(d.api.Kubeconfig), "PATH="+d.path(os.Getenv("PATH")))
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		d.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, output)
