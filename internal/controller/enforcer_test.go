@@ -246,11 +246,14 @@ func TestSharedEnforcerKeepsTenantsApart(t *testing.T) {
 func TestSharedEnforcerIsQuietThroughARestart(t *testing.T) {
 	platform := newNamespace(t)
 	platform.enforcer("shared", "allowedNamespaces: {from: All}")
-	const tenants = 30 // whose plans a new manager makes one after the other
-	for range tenants {
-		newNamespace(t).checkPolicy("api", 1, fmt.Sprintf("enforcerRef: {name: shared, namespace: %s}", platform.name))
+	const policies = 30 // a new manager reads the consumers of each before it has the tenant's plan
+	tenant := newNamespace(t)
+	tenant.apply("ConfigMap", "customers", "data: {}")
+	for i := range policies {
+		tenant.checkPolicy(fmt.Sprint("api-", i), 1, fmt.Sprintf("enforcerRef: {name: shared, namespace: %s}", platform.name),
+			"consumers: {key: {from: Header, name: X-Api-Key}, configMapRef: {name: customers}}")
 	}
-	await(platform, "shared", func(e *v1alpha1.RateLimitEnforcer) bool { return e.Status.Policies == tenants })
+	await(platform, "shared", func(e *v1alpha1.RateLimitEnforcer) bool { return e.Status.Policies == policies })
 	platform.settle()
 
 	writes := platform.watchWrites()
