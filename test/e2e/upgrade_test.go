@@ -31,9 +31,12 @@ func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 	ns.awaitReady("orders", patience)
 	drill.spend(quota).want(t, quota/2, quota/2)
 
-	upgraded := ns.pods(enforcerPods)
 	uninstallAsDocumented(t)
-	ns.awaitGone(upgraded)
+	left := ns.kubectl("get", "pods,deployments,services,configmaps,secrets,roles,poddisruptionbudgets,networkpolicies",
+		"-l", "app.kubernetes.io/managed-by=headgate", "-o=name")
+	if left != "service/"+frontService {
+		t.Errorf("only the front Service should be left, and there are:\n%s", left)
+	}
 	must(t, manager(t).gone(managerDeployment, &appsv1.Deployment{}))
 
 	got := drill.stream.stop()
@@ -43,16 +46,17 @@ func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 
 func uninstallAsDocumented(t *testing.T) {
 	t.Helper()
-	deleteAll := func(kind string) {
-		_, err := kubectl(t.Context(), "", "delete", kind, "--all", "-A")
+	everywhere := func(args ...string) {
+		_, err := kubectl(t.Context(), "", append(args, "-A")...)
 		must(t, err)
 	}
-	deleteAll("ratelimitpolicies")
+	everywhere("delete", "ratelimitpolicies", "--all")
 	if testing.Short() {
 		time.Sleep(5 * time.Second)
 	} else {
 		time.Sleep(30 * time.Second)
 	}
-	deleteAll("ratelimitenforcers")
+	everywhere("delete", "ratelimitenforcers", "--all")
+	everywhere("wait", "--for=delete", "pods", "-l", "headgate.dev/enforcer", timeout)
 	must(t, headgate.uninstall())
 }
