@@ -3,7 +3,6 @@ package enforcer
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/identity"
@@ -109,30 +108,8 @@ func (e *Engine) prepareIdentity(p *policy, old, next *config) (err error) {
 }
 
 func claimsReadBy(p *wire.Policy) []string {
-	var sources []wire.Source
-	if p.Consumers != nil {
-		sources = append(sources, p.Consumers.Key)
-	}
-	matches := slices.Clone(p.Exempt)
-	for _, tier := range p.Tiers {
-		matches = append(matches, tier.Match...)
-	}
-	for _, l := range p.Limits {
-		matches = append(matches, l.Match...)
-		for _, cost := range l.Costs {
-			matches = append(matches, cost.Match...)
-		}
-		for _, part := range l.Key {
-			sources = append(sources, part.Source)
-		}
-	}
-	for _, m := range matches {
-		for _, condition := range m.Where {
-			sources = append(sources, condition.Source)
-		}
-	}
 	var names []string
-	for _, source := range sources {
+	for _, source := range p.Sources() {
 		if source.From == wire.FromJWTClaim {
 			names = append(names, source.Name)
 		}

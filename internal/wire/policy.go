@@ -33,6 +33,35 @@ type Policy struct {
 // ID returns "<namespace>/<name>".
 func (p *Policy) ID() string { return p.Namespace + "/" + p.Name }
 
+// Sources points at each place where the policy names a value of the request.
+func (p *Policy) Sources() []*Source {
+	var sources []*Source
+	add := func(matches []Match) {
+		for _, match := range matches {
+			for i := range match.Where {
+				sources = append(sources, &match.Where[i].Source)
+			}
+		}
+	}
+	if p.Consumers != nil {
+		sources = append(sources, &p.Consumers.Key)
+	}
+	add(p.Exempt)
+	for _, tier := range p.Tiers {
+		add(tier.Match)
+	}
+	for _, limit := range p.Limits {
+		add(limit.Match)
+		for _, cost := range limit.Costs {
+			add(cost.Match)
+		}
+		for i := range limit.Key {
+			sources = append(sources, &limit.Key[i].Source)
+		}
+	}
+	return sources
+}
+
 // Target is a Service that a policy limits.
 type Target struct {
 	Name string `json:"name"`

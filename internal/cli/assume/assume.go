@@ -26,7 +26,7 @@ func Restore(message string) string {
 // Claims makes a policy read its claims from attributes, and verify no token.
 func Claims(p *wire.Policy) {
 	p.JWT = nil
-	for _, source := range Sources(p) {
+	for _, source := range p.Sources() {
 		if source.From == wire.FromJWTClaim {
 			*source = wire.Source{From: wire.FromAttribute, Name: ClaimAttribute(source.Name)}
 		}
@@ -43,33 +43,4 @@ func Consumers(p *wire.Policy) {
 		sum := sha256.Sum256([]byte(consumer.Name))
 		p.Consumers.Entries[i].KeySHA256 = []string{hex.EncodeToString(sum[:])}
 	}
-}
-
-// Sources points at each place where a policy names a value of the request.
-func Sources(p *wire.Policy) []*wire.Source {
-	var sources []*wire.Source
-	add := func(matches []wire.Match) {
-		for _, match := range matches {
-			for i := range match.Where {
-				sources = append(sources, &match.Where[i].Source)
-			}
-		}
-	}
-	if p.Consumers != nil {
-		sources = append(sources, &p.Consumers.Key)
-	}
-	add(p.Exempt)
-	for _, tier := range p.Tiers {
-		add(tier.Match)
-	}
-	for _, limit := range p.Limits {
-		add(limit.Match)
-		for _, cost := range limit.Costs {
-			add(cost.Match)
-		}
-		for i := range limit.Key {
-			sources = append(sources, &limit.Key[i].Source)
-		}
-	}
-	return sources
 }

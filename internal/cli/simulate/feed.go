@@ -63,7 +63,7 @@ func newFeed(policies []Policy) *feed {
 		if p.Consumers != nil {
 			f.attributes[assume.ConsumerAttribute] = f.index(accesslog.Consumer)
 		}
-		for _, source := range assume.Sources(p.Policy) {
+		for _, source := range p.Sources() {
 			f.addSource(*source)
 		}
 		for _, limit := range p.Limits {

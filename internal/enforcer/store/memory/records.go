@@ -107,7 +107,7 @@ func (t *totals) add(more *wire.Totals, now time.Time) {
 	if t.Epoch == 0 {
 		t.Epoch = now.UnixMicro()
 	}
-	t.Counts = addCounts(t.Counts, more.Counts)
+	t.Add(more.Counts)
 	if more.LastRequestAt.After(t.LastRequestAt) {
 		t.LastRequestAt = more.LastRequestAt.Truncate(time.Microsecond).UTC()
 	}
@@ -118,10 +118,7 @@ func (t *totals) add(more *wire.Totals, now time.Time) {
 		if t.Limits == nil {
 			t.Limits = map[string]wire.Counts{}
 		}
-		t.Limits[name] = addCounts(t.Limits[name], counts)
+		counts.Add(t.Limits[name])
+		t.Limits[name] = counts
 	}
-}
-
-func addCounts(a, b wire.Counts) wire.Counts {
-	return wire.Counts{Allowed: a.Allowed + b.Allowed, Denied: a.Denied + b.Denied, ShadowDenied: a.ShadowDenied + b.ShadowDenied}
 }
