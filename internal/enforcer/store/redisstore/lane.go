@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,8 +22,8 @@ const (
 )
 
 // lane batches the calls for one Redis or, on Cluster, one hash tag. One batch is in flight at a
-// time, and the calls that arrive meanwhile form the next. A caller who finds the lane idle sends
-// its own call, so a lone request is handed to no other goroutine.
+// time, and the calls that arrive meanwhile form the next. A caller who finds the lane idle and
+// quiet sends its own call, so a lone request is handed to no other goroutine.
 type lane struct {
 	*shared
 	breaker
@@ -34,6 +35,8 @@ type lane struct {
 	queue   []*call
 	busy    bool
 	retired bool
+	// crowded says that the last batch had several calls, so the next call will not be alone for long.
+	crowded bool
 	handoff chan struct{}
 
 	// Whoever set busy owns these.
@@ -65,7 +68,7 @@ func (l *lane) do(c *call) error {
 		l.mu.Unlock()
 		return errClosed
 	}
-	if !l.busy {
+	if !l.busy && !l.crowded {
 		l.busy = true
 		l.mu.Unlock()
 		l.batch = append(l.batch[:0], c)
@@ -82,6 +85,10 @@ func (l *lane) do(c *call) error {
 		return l.overloaded()
 	}
 	l.queue = append(l.queue, c)
+	if !l.busy {
+		l.busy = true
+		l.handoff <- struct{}{}
+	}
 	l.mu.Unlock()
 	<-c.done
 	return c.err
@@ -137,6 +144,13 @@ func (l *lane) drain() {
 func (l *lane) nextBatch() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if len(l.queue) < maxBatch {
+		// A script costs Redis as much as many of its checks, so requests that have been read and only
+		// wait for a CPU may join this one. With none, it goes at once.
+		l.mu.Unlock()
+		runtime.Gosched()
+		l.mu.Lock()
+	}
 	if l.busy = len(l.queue) > 0; !l.busy {
 		return false
 	}
@@ -147,7 +161,7 @@ func (l *lane) nextBatch() bool {
 		}
 	}
 	l.batch = append(l.batch[:0], l.queue[:count]...)
-	l.queue = slices.Delete(l.queue, 0, count)
+	l.queue, l.crowded = slices.Delete(l.queue, 0, count), count > 1
 	return true
 }
 
