@@ -8,9 +8,10 @@ COPY config config
 COPY internal internal
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/headgate-dev/headgate/internal/version.Version=$VERSION" \
-    -o /out/ ./cmd/manager ./cmd/enforcer ./cmd/sample-app
+    export CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH && \
+    ldflags="-s -w -X github.com/headgate-dev/headgate/internal/version.Version=$VERSION" && \
+    go build -trimpath -ldflags "$ldflags" -o /out/ ./cmd/manager ./cmd/sample-app && \
+    go build -trimpath -ldflags "$ldflags" -o /out/ -pgo cmd/enforcer/release.pgo ./cmd/enforcer
 
 # No shell and no package manager. The certificates verify HTTPS upstreams, JWKS hosts and Redis.
 FROM scratch AS base

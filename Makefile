@@ -13,6 +13,8 @@ RACE := CGO_ENABLED=1 $(TEST) -race
 LDFLAGS = -X github.com/headgate-dev/headgate/internal/version.Version=$(VERSION)
 TOOL := go tool -modfile="$(CURDIR)/tools/go.mod"
 SHORT_FLAG := $(if $(filter-out 0,$(SHORT)),-short)
+# Not default.pgo, with which every build and test of the enforcer would compile all its dependencies again.
+PGO := cmd/enforcer/release.pgo
 API_SERVER := etcd kube-apiserver kubectl
 
 .PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
@@ -76,9 +78,16 @@ test-e2e: build ## Test on the cluster in E2E_KUBECONFIG, or else in a new kind 
 	E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
 		$(TEST) -tags e2e -count 1 -v -timeout 30m -parallel 4 $(SHORT_FLAG) $(ARGS) ./test/e2e
 
-bench: ## Measure decisions a second. ARGS=-help lists the options
+bench: ## Measure the enforcer as a release builds it. ARGS=-help lists the options
 	@hack/need redis-server
-	go run ./test/bench $(ARGS)
+	go build -pgo $(PGO) -o .cache/bench/enforcer ./cmd/enforcer
+	go run ./test/bench -headgate .cache/bench/enforcer $(ARGS)
+
+pgo: build ## Renew the CPU profile that guides the compiler in a release
+	@hack/need redis-server
+	rm -rf .cache/pgo
+	go run ./test/bench -headgate bin/enforcer -out .cache/pgo -profile -rounds 1 -workloads rls,abuse,proxy -contenders headgate
+	go tool pprof -proto -symbolize none -output $(PGO) bin/enforcer .cache/pgo/*.pprof
 
 kind-up: ## Leave a kind cluster with Headgate and the sample running
 	@hack/need kubectl

@@ -163,7 +163,11 @@ func (r *release) build(program, platform, dir string) (string, error) {
 		path += ".exe"
 	}
 	log.Println("Building", program, "for", platform)
-	build := exec.Command("go", "build", "-trimpath", "-o", path,
+	profile := "off"
+	if program == "enforcer" {
+		profile = "cmd/enforcer/release.pgo"
+	}
+	build := exec.Command("go", "build", "-trimpath", "-pgo", profile, "-o", path,
 		"-ldflags", "-s -w -X github.com/headgate-dev/headgate/internal/version.Version="+r.version, "./cmd/"+program)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	_, err := output(build)
