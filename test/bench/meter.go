@@ -13,11 +13,16 @@ import (
 // reading is what the programs of a trial have used so far. CPU is in seconds.
 type reading struct {
 	serverCPU, ownCPU float64
+	machine           procfs.CPUStat
 	shards            []redisInfo
 }
 
 func read(s *scope, srv *server, shards []*testenv.Redis) reading {
-	r := reading{serverCPU: cpuOf(s, srv.Pid), ownCPU: cpuOf(s, os.Getpid())}
+	fs, err := procfs.NewDefaultFS()
+	s.check(err)
+	stat, err := fs.Stat()
+	s.check(err)
+	r := reading{serverCPU: cpuOf(s, srv.Pid), ownCPU: cpuOf(s, os.Getpid()), machine: stat.CPUTotal}
 	for _, shard := range shards {
 		r.shards = append(r.shards, infoOf(s, shard))
 	}

@@ -25,6 +25,8 @@ var (
 	ownCPU          = &metric{"Generator CPU µs", "%.1f"}
 	shardCPU        = [...]*metric{{"Shard 1 µs", "%.2f"}, {"Shard 2 µs", "%.2f"}, {"Shard 3 µs", "%.2f"}}
 	busiestShardCPU = &metric{"Busiest shard µs", "%.2f"}
+	idle            = &metric{"Idle %", "%.0f"}
+	stolen          = &metric{"Stolen %", "%.0f"}
 	peakRSS         = &metric{"Peak RSS MiB", "%.0f"}
 	redisCalls      = &metric{"Redis calls/s", "%.0f"}
 	redisBytes      = &metric{"Redis bytes a counter", "%.0f"}

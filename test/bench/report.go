@@ -12,7 +12,7 @@ import (
 )
 
 const method = `Figures are medians over the rounds, and wrong answers are those of the worst round. CPU is per decision.
-The generator, the server and Redis share the cores. Redis saves nothing to disk. A Redis call is a round trip, or a script where one trip holds several.
+The generator, the server and Redis share the cores. Idle and stolen are shares of all cores; a hypervisor steals. Redis saves nothing to disk. A Redis call is a round trip, or a script where one trip holds several.
 Headgate runs with its defaults: it reports usage, keeps metrics and sends rate limit headers. The peers send no such headers, and export no statistics.
 `
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"time"
 
@@ -146,12 +147,15 @@ func speed(p pressure) func(*trial) sample {
 func speedSample(result *load.Result, before, after reading) sample {
 	decisions, seconds := float64(result.Answers()), result.Elapsed.Seconds()
 	perDecision := func(cpu float64) float64 { return cpu * 1e6 / decisions }
+	ofAllCores := func(cpu float64) float64 { return 100 * cpu / seconds / float64(runtime.NumCPU()) }
 	measured := sample{
 		throughput: decisions / seconds,
 		p50:        result.Latency(0.5).Seconds() * 1e3,
 		p99:        result.Latency(0.99).Seconds() * 1e3,
 		serverCPU:  perDecision(after.serverCPU - before.serverCPU),
 		ownCPU:     perDecision(after.ownCPU - before.ownCPU),
+		idle:       ofAllCores(after.machine.Idle - before.machine.Idle),
+		stolen:     ofAllCores(after.machine.Steal - before.machine.Steal),
 	}
 	for i, shard := range after.shards {
 		cpu := perDecision(shard.cpuSince(before.shards[i]))

@@ -28,7 +28,7 @@ var (
 	// saturating is what a Cluster sees near its ceiling, where batches grow.
 	saturating = pressure{connections: 2, streams: 512}
 
-	speedColumns = []*metric{throughput, p50, p99, serverCPU, redisCPU, ownCPU, peakRSS, redisCalls, wrongAnswers}
+	speedColumns = []*metric{throughput, p50, p99, serverCPU, redisCPU, ownCPU, idle, stolen, peakRSS, redisCalls, wrongAnswers}
 	// counting is the algorithms that admit a burst at once.
 	counting = []wire.Algorithm{wire.TokenBucket, wire.FixedWindow, wire.SlidingWindowCounter, wire.SlidingWindowLog}
 )
