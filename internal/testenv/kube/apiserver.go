@@ -53,6 +53,8 @@ func StartAPIServer(t testenv.T) *APIServer {
 	serving.Address, serving.Port, _ = net.SplitHostPort(testenv.FreeAddr(t))
 	// Without a grace period, open watches hold up a shutdown for a minute.
 	env.ControlPlane.GetAPIServer().Configure().Set("shutdown-watch-termination-grace-period", "1s")
+	// The default has room for 254 Services.
+	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 	config, err := env.Start()
 	t.Cleanup(func() {
 		if err := env.Stop(); err != nil {
