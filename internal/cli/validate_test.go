@@ -30,6 +30,17 @@ error second.yaml RateLimitPolicy shop/enum spec.mode`
 	}
 }
 
+func TestAWholeNumberInJSONMayHaveAPointOrAnExponent(t *testing.T) {
+	policy := func(limit string) string {
+		return `{"apiVersion": "headgate.dev/v1alpha1", "kind": "RateLimitPolicy", "metadata": {"name": "a"}, "spec": {"targetRefs": [{"name": "a"}],
+			"limits": [{"name": "a", "algorithm": "SlidingWindowLog", "window": "1m", "limit": ` + limit + `}]}}`
+	}
+	for _, limit := range []string{"500.0", "5e2"} {
+		run(t, "explain", "-f", writeFile(t, "a.json", policy(limit))).expect(0, "500 per 1m")
+	}
+	validate(t, policy("500.5")).expect(exitInvalid, "spec.limits[0].limit")
+}
+
 func TestValidateFailsWithoutAPolicy(t *testing.T) {
 	validate(t, "").expect(exitInvalid, "no RateLimitPolicy")
 	validate(t, "{apiVersion: v1, kind: Service, metadata: {name: orders}}").expect(exitInvalid, "no RateLimitPolicy")

@@ -49,7 +49,16 @@ func Validate(object *unstructured.Unstructured) field.ErrorList {
 	if err != nil {
 		return field.ErrorList{field.InternalError(field.NewPath("kind"), fmt.Errorf("loading the schema of %s: %w", object.GetKind(), err))}
 	}
-	return v.validate(object.DeepCopy().Object)
+	// A copy as it would arrive, where the 5.0 of a JSON file has become the integer 5.
+	var sent unstructured.Unstructured
+	data, err := object.MarshalJSON()
+	if err == nil {
+		err = sent.UnmarshalJSON(data)
+	}
+	if err != nil {
+		return field.ErrorList{field.InternalError(field.NewPath("kind"), err)}
+	}
+	return v.validate(sent.Object)
 }
 
 type validator struct {
