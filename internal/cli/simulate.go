@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -155,11 +156,13 @@ const progressEvery = 200 * time.Millisecond
 
 // progress is one line on the terminal that says how much of the logs has been read.
 type progress struct {
-	out        io.Writer
-	read, size int64
-	unbounded  bool
-	next       time.Time
-	shown      bool
+	out io.Writer
+	// The log is read on another goroutine than the one that shows this.
+	read      atomic.Int64
+	size      int64
+	unbounded bool
+	next      time.Time
+	shown     bool
 }
 
 func (p *progress) watch(file *os.File) io.Reader {
@@ -172,7 +175,7 @@ func (p *progress) watch(file *os.File) io.Reader {
 }
 
 func (p *progress) Write(data []byte) (int, error) {
-	p.read += int64(len(data))
+	p.read.Add(int64(len(data)))
 	return len(data), nil
 }
 
@@ -182,7 +185,8 @@ func (p *progress) show(lines int64) {
 	}
 	text := render.Plural(lines, "line")
 	if !p.unbounded {
-		text = render.Bar(p.read, p.size, 2*barCells) + " " + render.Percent(p.read, p.size) + ", " + text
+		read := p.read.Load()
+		text = render.Bar(read, p.size, 2*barCells) + " " + render.Percent(read, p.size) + ", " + text
 	}
 	fmt.Fprint(p.out, "\r"+eraseLine+text)
 	p.next, p.shown = time.Now().Add(progressEvery), true

@@ -89,6 +89,18 @@ type Entry struct {
 	size int
 }
 
+// detach copies an entry's text out of its line, which is many times larger and need not be held.
+func (e *Entry) detach() {
+	texts := append(make([]*string, 0, 8), &e.Method, &e.Host, &e.URI)
+	for i := range e.Extra {
+		texts = append(texts, &e.Extra[i])
+	}
+	for _, text := range texts {
+		*text = strings.Clone(*text)
+		e.size += len(*text)
+	}
+}
+
 // record is a line's values before they are understood.
 type record struct {
 	values []string

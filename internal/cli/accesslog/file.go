@@ -31,7 +31,7 @@ type file struct {
 }
 
 func openFile(input Input) (*file, error) {
-	buffered := bufio.NewReader(input)
+	buffered := bufio.NewReaderSize(input, 128<<10)
 	var content io.Reader = buffered
 	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
 		unzipped, err := gzip.NewReader(buffered)
@@ -89,7 +89,7 @@ func (r *Reader) parse(line string) (Entry, error) {
 	for slot, logged := range r.record.logged {
 		r.logged[slot] = r.logged[slot] || logged
 	}
-	entry.size = len(line)
+	entry.detach()
 	r.fractions = r.fractions || entry.Time.Nanosecond() != 0
 	return entry, nil
 }

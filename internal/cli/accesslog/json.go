@@ -2,7 +2,6 @@ package accesslog
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,10 +10,6 @@ import (
 
 // maxCachedNames bounds the names remembered, since clients choose the header names in a log.
 const maxCachedNames = 4096
-
-// caddyOwnLine starts a line that Caddy writes among its access log, about a request that it logs
-// again or that went to its admin API.
-var caddyOwnLine = regexp.MustCompile(`^\{"level":"\w+","ts":[^,]+,"logger":"(http\.log\.error|http\.handlers|admin)`)
 
 // jsonFormat reads one JSON object a line.
 type jsonFormat struct {
@@ -33,11 +28,13 @@ type binding struct {
 
 // name is a key at some depth of the objects, with what was worked out about it.
 type name struct {
-	folded   string
-	bindings []binding
+	key, folded string
+	bindings    []binding
 	// leads says that a name inside this one feeds a slot.
 	leads    bool
 	children map[string]*name
+	// next came after this one on the last line. It nearly always does again, which saves a look-up.
+	next *name
 }
 
 func newJSONFormat(fields []Field, names map[Field]string) *jsonFormat {
@@ -59,7 +56,7 @@ func (f *jsonFormat) read(line string, r *record) error {
 	if !gjson.Valid(line) {
 		return errors.New("it is not one whole JSON object; a log needs one on each line")
 	}
-	if caddyOwnLine.MatchString(line[:min(len(line), 128)]) {
+	if isCaddysOwn(line) {
 		return errors.New("it is from Caddy's own log, not from its access log")
 	}
 	clear(f.chosen)
@@ -73,18 +70,36 @@ func (f *jsonFormat) read(line string, r *record) error {
 	return nil
 }
 
+// isCaddysOwn knows the lines that Caddy writes among its access log, about a request that it logs
+// again or that went to its admin API.
+func isCaddysOwn(line string) bool {
+	_, logger, _ := strings.Cut(line[:min(len(line), 128)], `"logger":"`)
+	return strings.HasPrefix(logger, "http.log.error") || strings.HasPrefix(logger, "http.handlers") || strings.HasPrefix(logger, "admin.api")
+}
+
 // fromCaddyConsole turns a line of Caddy's console format into the JSON that its default has.
 func fromCaddyConsole(line string) string {
 	head, fields, _ := strings.Cut(line, "\t{")
-	if at, _, _ := strings.Cut(head, "\t"); strings.Contains(head, "\thttp.log.access") {
+	if at, _, _ := strings.Cut(head, "\t"); fields != "" && strings.Contains(head, "\thttp.log.access") {
 		return `{"ts":` + strconv.Quote(at) + "," + fields
 	}
 	return line
 }
 
 func (f *jsonFormat) walk(object gjson.Result, parent *name, r *record) {
+	var child *name
 	object.ForEach(func(key, value gjson.Result) bool {
-		child := f.child(parent, key.Str)
+		switch before := child; {
+		case before == nil:
+			child = f.child(parent, key.Str)
+		case before.next == nil || before.next.key != key.Str:
+			child = f.child(parent, key.Str)
+			if f.cached < maxCachedNames {
+				before.next = child
+			}
+		default:
+			child = before.next
+		}
 		if value.IsObject() {
 			if child.leads {
 				f.walk(value, child, r)
@@ -107,7 +122,7 @@ func (f *jsonFormat) child(parent *name, key string) *name {
 	if child, ok := parent.children[key]; ok {
 		return child
 	}
-	child := &name{folded: parent.folded + fold(key)}
+	child := &name{key: strings.Clone(key), folded: parent.folded + fold(key)}
 	child.bindings = f.bindings[child.folded]
 	for folded := range f.bindings {
 		// A key of punctuation alone leads nowhere, or nesting it could go on without end.
@@ -120,7 +135,7 @@ func (f *jsonFormat) child(parent *name, key string) *name {
 		if parent.children == nil {
 			parent.children = map[string]*name{}
 		}
-		parent.children[strings.Clone(key)] = child
+		parent.children[child.key] = child
 		f.cached++
 	}
 	return child

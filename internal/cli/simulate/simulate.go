@@ -3,6 +3,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,24 +91,52 @@ type simulation struct {
 	request  enforcer.Request
 }
 
+// second is the requests of one second of the log, and the lines read by then.
+type second struct {
+	entries []accesslog.Entry
+	lines   int64
+	err     error
+}
+
+// readAhead parses on another core, since that takes as long as deciding. The last second that it
+// sends has an error, which may be io.EOF.
+func readAhead(ctx context.Context, log *accesslog.Reader, seconds chan<- second) {
+	for next := (second{}); next.err == nil; {
+		next.entries, next.err = log.Next()
+		next.lines = log.Stats().Lines
+		select {
+		case seconds <- next:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (s *simulation) play(ctx context.Context, log *accesslog.Reader, progress func(int64)) error {
-	for ctx.Err() == nil {
-		entries, err := log.Next()
-		if errors.Is(err, io.EOF) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	seconds := make(chan second, 4)
+	go readAhead(ctx, log, seconds)
+	for {
+		var next second
+		select {
+		case next = <-seconds:
+		case <-ctx.Done():
+		}
+		if errors.Is(next.err, io.EOF) {
 			return nil
-		} else if err != nil {
+		} else if err := cmp.Or(next.err, ctx.Err()); err != nil {
 			return err
 		}
-		for i := range entries {
-			if err := s.playOne(ctx, &entries[i]); err != nil {
+		for i := range next.entries {
+			if err := s.playOne(ctx, &next.entries[i]); err != nil {
 				return err
 			}
 		}
 		if progress != nil {
-			progress(log.Stats().Lines)
+			progress(next.lines)
 		}
 	}
-	return ctx.Err()
 }
 
 func (s *simulation) playOne(ctx context.Context, entry *accesslog.Entry) (err error) {
