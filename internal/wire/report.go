@@ -29,6 +29,8 @@ const (
 	StoreOK   StoreState = "OK"
 	StoreDown StoreState = "Down"
 	StoreFull StoreState = "Full"
+	// StoreConnecting lasts from a pod's start until Redis first answers, or fails to.
+	StoreConnecting StoreState = "Connecting"
 )
 
 // RouteReport is a proxy listener that the pod has bound.

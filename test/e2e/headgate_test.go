@@ -89,6 +89,16 @@ func (ns namespace) awaitServing() answers {
 	ns.awaitRollout(enforcerDeployment)
 	ns.awaitRollout("orders")
 	ns.awaitReady("orders", patience)
+	// Ready does not wait for the pods that become ready after it to reach Redis.
+	for _, pod := range ns.pods(enforcerPods) {
+		eventually(ns.t, patience, func() error {
+			metrics, err := kubectl(ns.t.Context(), "", "get", "--raw", "/api/v1/namespaces/"+ns.name+"/pods/"+pod.Name+":9090/proxy/metrics")
+			if err == nil && !strings.Contains(metrics, "\nheadgate_store_up 1") {
+				return fmt.Errorf("pod %s has not reached Redis", pod.Name)
+			}
+			return err
+		})
+	}
 	awaitReachable(ns.t, ns.url("orders", "/healthz"))
 	return awaitReachable(ns.t, ns.front("/healthz"))
 }

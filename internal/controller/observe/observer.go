@@ -38,7 +38,7 @@ func (e *Expectation) metBy(view *View) bool {
 			return false
 		}
 	}
-	return true
+	return view.Store.State == wire.StoreOK
 }
 
 // Observer runs one polling loop per enforcer.

@@ -179,7 +179,7 @@ func steady(health wire.StoreHealth) wire.StoreHealth {
 }
 
 func worse(a, b wire.StoreHealth) wire.StoreHealth {
-	order := []wire.StoreState{wire.StoreOK, wire.StoreFull, wire.StoreDown}
+	order := []wire.StoreState{wire.StoreOK, wire.StoreConnecting, wire.StoreFull, wire.StoreDown}
 	if slices.Index(order, b.State) > slices.Index(order, a.State) {
 		return b
 	}

@@ -91,6 +91,17 @@ func storeIssue(view *observe.View) *admit.Issue {
 	return nil
 }
 
+// unreached says why not every pod counts in Redis, if that is so.
+func unreached(view *observe.View) *admit.Issue {
+	switch view.Store.State {
+	case wire.StoreConnecting:
+		return admit.Issuef(v1alpha1.ReasonPending, "Waiting for every ready enforcer pod to reach Redis")
+	case wire.StoreDown:
+		return storeIssue(view)
+	}
+	return nil
+}
+
 func faultIssue(fault wire.Fault) *admit.Issue {
 	return admit.Issuef(v1alpha1.ReasonLoadFailed, "A pod cannot use %s: %s", fault.Source, fault.Message)
 }

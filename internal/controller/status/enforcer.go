@@ -66,8 +66,8 @@ func (f *EnforcerFacts) obstacle() *admit.Issue {
 		return &admit.Issue{Reason: v1alpha1.ReasonPodUnreachable, Message: f.View.Silent}
 	case f.RollingOut && !settled:
 		return admit.Issuef(v1alpha1.ReasonPending, "The pods are being replaced; %s", f.hint())
-	case f.View.Store.State == wire.StoreDown && !settled:
-		return storeIssue(f.View)
+	case !settled:
+		return unreached(f.View)
 	}
 	return nil
 }

@@ -87,10 +87,9 @@ func (f *PolicyFacts) obstacle() *admit.Issue {
 	case f.Unrouted != "":
 		return cmp.Or(f.fault(),
 			admit.Issuef(v1alpha1.ReasonPending, "Service %s waits for every ready enforcer pod to bind its ports", f.Unrouted))
-	case f.View.Store.State == wire.StoreDown &&
-		!meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReceiving):
+	case !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReceiving):
 		// Whoever waits for a new policy expects its first requests to be counted exactly.
-		return storeIssue(f.View)
+		return cmp.Or(unreached(f.View), f.Verdict.Missing)
 	}
 	return f.Verdict.Missing
 }

@@ -38,15 +38,17 @@ func TestReadyAndDegradedFollowThePods(t *testing.T) {
 		wasReady        bool
 		ready, degraded string
 	}{
-		"both run it":                 {running("new", nil), false, "Ready", "AsExpected"},
-		"one lags":                    {running("old", nil), true, "Pending", "AsExpected"},
-		"one cannot load it":          {running("old", fault("shop/api")), true, "LoadFailed", "LoadFailed"},
-		"another tenant's fault":      {running("new", fault("bank/api")), true, "Ready", "AsExpected"},
-		"Redis has yet to answer":     {running("new", store(wire.StoreDown)), false, "StoreDown", "StoreDown"},
-		"Redis goes down later":       {running("new", store(wire.StoreDown)), true, "Ready", "StoreDown"},
-		"Redis is full":               {running("new", store(wire.StoreFull)), true, "Ready", "StoreFull"},
-		"its route is not HTTP":       {running("new", notHTTP("shop/web")), true, "Ready", "NotHTTP"},
-		"another's route is not HTTP": {running("new", notHTTP("shop/db")), true, "Ready", "AsExpected"},
+		"both run it":                  {running("new", nil), false, "Ready", "AsExpected"},
+		"one lags":                     {running("old", nil), true, "Pending", "AsExpected"},
+		"one cannot load it":           {running("old", fault("shop/api")), true, "LoadFailed", "LoadFailed"},
+		"another tenant's fault":       {running("new", fault("bank/api")), true, "Ready", "AsExpected"},
+		"Redis has yet to answer":      {running("new", store(wire.StoreDown)), false, "StoreDown", "StoreDown"},
+		"a pod is connecting to Redis": {running("new", store(wire.StoreConnecting)), false, "Pending", "AsExpected"},
+		"a later pod is connecting":    {running("new", store(wire.StoreConnecting)), true, "Ready", "AsExpected"},
+		"Redis goes down later":        {running("new", store(wire.StoreDown)), true, "Ready", "StoreDown"},
+		"Redis is full":                {running("new", store(wire.StoreFull)), true, "Ready", "StoreFull"},
+		"its route is not HTTP":        {running("new", notHTTP("shop/web")), true, "Ready", "NotHTTP"},
+		"another's route is not HTTP":  {running("new", notHTTP("shop/db")), true, "Ready", "AsExpected"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := &v1alpha1.RateLimitPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "api"}}

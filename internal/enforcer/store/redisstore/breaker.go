@@ -39,6 +39,8 @@ type breaker struct {
 	tripped chan struct{}
 	// answered is set by each batch and cleared by the watcher, which probes only an idle lane.
 	answered atomic.Bool
+	// reached is set by the first batch that succeeds.
+	reached atomic.Bool
 	// hungUp says that the last batch lost its connection.
 	hungUp bool
 }
@@ -64,6 +66,7 @@ func (l *lane) refusal(c *call) error {
 func (l *lane) succeeded() {
 	l.hungUp = false
 	l.answered.Store(true)
+	l.reached.Store(true)
 	if l.fault.Load() != nil {
 		l.fault.Store(nil)
 		l.logger.Info("Redis answers again", "addr", l.address())

@@ -83,6 +83,16 @@ func TestAFrozenRedisCostsOneTimeoutAndThenNothing(t *testing.T) {
 	}
 }
 
+func TestHealthIsNotOKUntilRedisHasAnswered(t *testing.T) {
+	t.Parallel()
+	server := startRedis(t)
+	freeze(t, server)
+	s := connect(t, Options{URL: server.URL(), Timeout: unhurried})
+	want(t, "health", s.Health().State, wire.StoreConnecting)
+	check(t, server.Signal(syscall.SIGCONT))
+	awaitHealth(t, s, wire.StoreOK, unhurried)
+}
+
 func TestHealthFollowsRedisWithoutTraffic(t *testing.T) {
 	t.Parallel()
 	addr := testenv.FreeAddr(t)

@@ -93,6 +93,8 @@ func (s *Store) Health() wire.StoreHealth {
 	for _, l := range s.lanes {
 		if f := l.fault.Load(); f != nil && health.State != wire.StoreDown {
 			health = wire.StoreHealth{State: f.state, Message: f.err.Error()}
+		} else if !l.reached.Load() && health.State == wire.StoreOK {
+			health.State = wire.StoreConnecting
 		}
 	}
 	return health
