@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	defaultMaxDelay v1alpha1.Duration = "5s"
-	maxCount                          = 1_000_000
+	defaultMaxDelay = "5s"
+	maxCount        = 1_000_000
 )
 
 var (

@@ -68,8 +68,8 @@ func TestReloadsAndARollingRestartFailNoRequestAndRefillNothing(t *testing.T) {
 	} {
 		t.Log(step.name)
 		step.do()
-		ns.awaitReady("other", patience)
-		ns.awaitReady("orders", patience)
+		ns.awaitReady("other")
+		ns.awaitReady("orders")
 		again := send(t, 4, ns.podURLs("/spent?user=a")...)
 		again.want(t, 0, 4)
 		spending = append(spending, again...)
@@ -80,5 +80,5 @@ func TestReloadsAndARollingRestartFailNoRequestAndRefillNothing(t *testing.T) {
 	if arrived := ns.arrivals("reload").Count; arrived != len(got) {
 		t.Errorf("%d of %d requests reached the app", arrived, len(got))
 	}
-	ns.awaitUsage("orders", statusLag, slices.Concat(counted, spending, got))
+	ns.awaitUsage(slices.Concat(counted, spending, got))
 }

@@ -76,19 +76,19 @@ func (ns namespace) condition(name, kind string, want metav1.ConditionStatus) er
 	return nil
 }
 
-func (ns namespace) awaitReady(policy string, within time.Duration) time.Duration {
+func (ns namespace) awaitReady(policy string) time.Duration {
 	ns.t.Helper()
-	return eventually(ns.t, within, func() error { return ns.condition(policy, v1alpha1.ConditionReady, metav1.ConditionTrue) })
+	return eventually(ns.t, patience, func() error { return ns.condition(policy, v1alpha1.ConditionReady, metav1.ConditionTrue) })
 }
 
 // awaitServing waits for the policy orders, every pod and the node's routes. It returns the one
 // answer that it got through the front Service.
 func (ns namespace) awaitServing() answers {
 	ns.t.Helper()
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	ns.awaitRollout(enforcerDeployment)
 	ns.awaitRollout("orders")
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	// Ready does not wait for the pods that become ready after it to reach Redis.
 	for _, pod := range ns.pods(enforcerPods) {
 		eventually(ns.t, patience, func() error {
@@ -103,13 +103,13 @@ func (ns namespace) awaitServing() answers {
 	return awaitReachable(ns.t, ns.front("/healthz"))
 }
 
-// awaitUsage waits until a policy's status has the totals that its clients counted.
-func (ns namespace) awaitUsage(policy string, within time.Duration, counted answers) v1alpha1.Usage {
+// awaitUsage waits until the status of the policy orders has the totals that its clients counted.
+func (ns namespace) awaitUsage(counted answers) v1alpha1.Usage {
 	ns.t.Helper()
 	var p v1alpha1.RateLimitPolicy
-	eventually(ns.t, within, func() error {
+	eventually(ns.t, statusLag, func() error {
 		p = v1alpha1.RateLimitPolicy{}
-		if err := ns.get(policy, &p); err != nil {
+		if err := ns.get("orders", &p); err != nil {
 			return err
 		}
 		allowed, denied := int64(counted.count(200)), int64(counted.count(429))

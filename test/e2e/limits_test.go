@@ -24,7 +24,7 @@ func TestShortestPolicyLimitsAServiceAndKubectlShowsIt(t *testing.T) {
 	shortest, err := sample("policy.yaml")
 	must(t, err)
 	ns.apply(shortest)
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	must(t, ns.condition("orders", v1alpha1.ConditionReceiving, metav1.ConditionFalse))
 
 	got := append(ns.awaitServing(), send(t, 100, ns.front("/?run=first"))...)
@@ -35,7 +35,7 @@ func TestShortestPolicyLimitsAServiceAndKubectlShowsIt(t *testing.T) {
 		t.Errorf("the denial does not say why, or for how long:\n%s", denial)
 	}
 
-	usage := ns.awaitUsage("orders", statusLag, got)
+	usage := ns.awaitUsage(got)
 	if top := usage.Limits[0].TopKeys; len(top) != 1 || top[0].Key != clientPod.ip {
 		t.Errorf("the top keys are %+v, want the client's address %s alone", top, clientPod.ip)
 	}
@@ -94,7 +94,7 @@ func TestTwoReplicasAdmitExactlyTheLimit(t *testing.T) {
 		})
 	}
 
-	usage := ns.awaitUsage("orders", statusLag, counted)
+	usage := ns.awaitUsage(counted)
 	if len(usage.Limits) != len(algorithms) {
 		t.Fatalf("status has %d limits, want %d", len(usage.Limits), len(algorithms))
 	}
@@ -118,7 +118,7 @@ func TestExternalNameTargetIsMeteredUnderItsOwnHost(t *testing.T) {
 		fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: vendor},
 			spec: {type: ExternalName, externalName: orders.%s.svc.cluster.local, ports: [{name: http, port: 80}]}}`, ns.name),
 		object("RateLimitPolicy", "vendor", "targetRefs: [{name: vendor, upstream: {scheme: HTTP, host: api.vendor.example}}]", limits(fixed("calls", 5))))
-	ns.awaitReady("vendor", patience)
+	ns.awaitReady("vendor")
 	awaitReachable(t, ns.url("orders", "/healthz"))
 	awaitReachable(t, ns.url("vendor-ratelimited", "/healthz")).want(t, 1, 0)
 

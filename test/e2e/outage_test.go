@@ -51,11 +51,11 @@ func TestFaultManagerOutageHarmsNoTrafficAndBlocksNoDeletion(t *testing.T) {
 	doomed.apply(enforcer("replicas: 1", patientRedis), policy("orders", drillLimits))
 	scaled.apply(enforcer("autoscaling: {minReplicas: 1, maxReplicas: 6}", patientRedis), policy("orders", drillLimits))
 	counted := ns.awaitServing()
-	doomed.awaitReady("orders", patience)
-	scaled.awaitReady("orders", patience)
+	doomed.awaitReady("orders")
+	scaled.awaitReady("orders")
 	scaled.kubectl("scale", "deployment", enforcerDeployment, "--replicas=5")
 	scaled.setLimit("orders", 1, quota+1)
-	scaled.awaitReady("orders", patience)
+	scaled.awaitReady("orders")
 
 	drill := startDrill(ns, "a")
 	drill.spend(quota / 2)
@@ -72,8 +72,8 @@ func TestFaultManagerOutageHarmsNoTrafficAndBlocksNoDeletion(t *testing.T) {
 
 	outage := time.Since(began)
 	startManager()
-	recovery := ns.awaitReady("orders", patience)
-	ns.awaitUsage("orders", statusLag, append(counted, drill.finish()...))
+	recovery := ns.awaitReady("orders")
+	ns.awaitUsage(append(counted, drill.finish()...))
 	drill.record(fmt.Sprintf("Manager down for %.0f s", outage.Seconds()), recovery).wantUnharmed(t)
 	drill.bursts.want(t, quota, len(drill.bursts)-quota)
 	t.Run("AutoscaledReplicasAreLeftAlone", func(t *testing.T) { wantUnownedReplicas(scaled.in(t), 5) })
@@ -101,7 +101,7 @@ func deleteUnattended(doomed, neighbour namespace) answers {
 
 func wantUnownedReplicas(ns namespace, replicas int32) {
 	ns.setLimit("orders", 1, quota+2)
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	deployment := ns.deployment(enforcerDeployment)
 	if *deployment.Spec.Replicas != replicas {
 		ns.t.Errorf("the enforcer has %d replicas, want %d", *deployment.Spec.Replicas, replicas)
@@ -122,7 +122,7 @@ func TestFaultAPIServerOutageHarmsNoTraffic(t *testing.T) {
 	ns.awaitRollout("relay")
 	var relay corev1.Service
 	must(t, ns.get("relay", &relay))
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	ns.reachAPIThrough(relay, enforcerDeployment)
 	manager(t).reachAPIThrough(relay, managerDeployment)
 	t.Cleanup(func() {
@@ -152,8 +152,8 @@ func TestFaultAPIServerOutageHarmsNoTraffic(t *testing.T) {
 	startRelay()
 	ns.awaitRollout("relay")
 	outage := time.Since(began)
-	recovery := ns.awaitReady("orders", patience)
-	ns.awaitUsage("orders", statusLag, append(counted, drill.finish()...))
+	recovery := ns.awaitReady("orders")
+	ns.awaitUsage(append(counted, drill.finish()...))
 	drill.record(fmt.Sprintf("API server out of reach for %.0f s", outage.Seconds()), recovery).wantUnharmed(t)
 	drill.bursts.want(t, quota, len(drill.bursts)-quota)
 }

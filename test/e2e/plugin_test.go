@@ -41,7 +41,7 @@ func TestPluginShowsResetsAndAllowsAKey(t *testing.T) {
 	heavy, light := ns.podURLs("/api?key=heavy-secret"), ns.podURLs("/api?key=light-secret")
 	counted = append(counted, send(t, 20, heavy...)...)
 	counted = append(counted, send(t, 2, light...)...)
-	hashed := ns.awaitUsage("orders", statusLag, counted).Limits[0].TopKeys[0].Key
+	hashed := ns.awaitUsage(counted).Limits[0].TopKeys[0].Key
 
 	top := ns.plugin("top", "--once")
 	if !regexp.MustCompile(`(?s)orders.*`+regexp.QuoteMeta(hashed)+`[^\n]*\b20\b[^\n]*\b15\b`).MatchString(top) || regexp.MustCompile("-secret").MatchString(top) {

@@ -71,7 +71,7 @@ func TestFaultChildrenChangedByHandAreRepaired(t *testing.T) {
 				slowest += time.Since(began)
 			}
 			ns.awaitRollout(enforcerDeployment)
-			ns.awaitReady("orders", patience)
+			ns.awaitReady("orders")
 			drill.spend(quota).want(t, quota/2, quota/2)
 			drill.finish()
 			if row := drill.record(fault.name, slowest); !fault.dropsTraffic {

@@ -32,8 +32,8 @@ func TestSharedEnforcerServesTheAllowedNamespacesApart(t *testing.T) {
 		return verdicts(t, send(t, n, "-X=POST", "--body={}", "-H=Content-Type: application/json",
 			"-H=Authorization: Bearer a-token-for-this-test", "--churn=1", door+tenant.name+"/orders"))
 	}
-	first.awaitReady("orders", patience)
-	second.awaitReady("orders", patience)
+	first.awaitReady("orders")
+	second.awaitReady("orders")
 	platform.awaitRollout(enforcerDeployment)
 	if got := awaitReachable(t, "-X=POST", "--body={}", door+first.name+"/orders"); got[0].Status != http.StatusUnauthorized {
 		t.Errorf("a check without the token got %s, want 401", got)
@@ -42,8 +42,8 @@ func TestSharedEnforcerServesTheAllowedNamespacesApart(t *testing.T) {
 	ofFirst, ofSecond := check(first, 8), check(second, 6)
 	ofFirst.want(t, 5, 3)
 	ofSecond.want(t, 5, 1)
-	first.awaitUsage("orders", statusLag, ofFirst)
-	second.awaitUsage("orders", statusLag, ofSecond)
+	first.awaitUsage(ofFirst)
+	second.awaitUsage(ofSecond)
 
 	shutOut := func(tenant namespace) error {
 		if got := check(tenant, 6); got.count(http.StatusNotFound) != len(got) {

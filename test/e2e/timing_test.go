@@ -36,7 +36,7 @@ func TestTiming(t *testing.T) {
 		policy("plans", "consumers: {key: {from: Query, name: key}, configMapRef: {name: customers}}", "tiers: [{name: free}, {name: pro}]",
 			limits("name: plan, algorithm: FixedWindow, limit: 3, window: 1h, match: [{path: /plan}], key: [{from: Consumer}], tiers: [{name: pro, limit: 8}]")))
 	ns.awaitServing()
-	ns.awaitReady("plans", patience)
+	ns.awaitReady("plans")
 	defer ns.watchRestarts()()
 
 	for _, test := range []struct {
@@ -75,7 +75,7 @@ func editRefillsNothing(ns namespace) {
 	send(ns.t, 12, urls...).want(ns.t, 10, 2)
 	began := time.Now()
 	ns.setLimit("orders", edited, 14)
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	inTime(ns.t, "the edit was Ready", time.Since(began))
 	send(ns.t, 12, urls...).want(ns.t, 4, 8)
 }
@@ -86,7 +86,7 @@ func readyMeansLoaded(ns namespace) {
 		twicePerPod = append(twicePerPod, url+strconv.Itoa(i), url+strconv.Itoa(i))
 	}
 	ns.setLimit("orders", tightened, 1)
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	got := send(ns.t, 6, twicePerPod...)
 	got.want(ns.t, 3, 3)
 	for i := 0; i < len(got); i += 2 {
@@ -124,7 +124,7 @@ func measureEdits(ns namespace) {
 		limit := 2_000_000 + edit
 		began := time.Now()
 		ns.setLimit("orders", probed, limit)
-		ns.awaitReady("orders", patience)
+		ns.awaitReady("orders")
 		ready = append(ready, time.Since(began))
 		enforced = append(enforced, untilEnforced(probe, urls, began, limit))
 	}

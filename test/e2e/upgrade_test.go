@@ -28,7 +28,7 @@ func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 	})
 	ns.awaitRollout(enforcerDeployment)
 	ns.awaitGone(old)
-	ns.awaitReady("orders", patience)
+	ns.awaitReady("orders")
 	drill.spend(quota).want(t, quota/2, quota/2)
 
 	uninstallAsDocumented(t)

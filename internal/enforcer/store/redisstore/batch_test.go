@@ -141,6 +141,7 @@ func TestAMonthlyQuotaIsKeptUntilTheMonthEnds(t *testing.T) {
 func TestAFullQueueIsOverloadAndNoOutage(t *testing.T) {
 	server := startRedis(t)
 	s, limit := connect(t, Options{URL: server.URL()}), rule(wire.FixedWindow, 1, hour)
+	awaitHealth(t, s, wire.StoreOK, unhurried)
 	l := s.lanes[0]
 	release := hold(l)
 	gone, cancel := context.WithCancel(background)
