@@ -91,6 +91,24 @@ func TestHealthFollowsSetServing(t *testing.T) {
 	expect(healthv1.HealthCheckResponse_NOT_SERVING)
 }
 
+func TestACallWithoutExactlyOneMessageIsMalformed(t *testing.T) {
+	d := start(t, hundredPerMinute, Options{})
+	for _, messages := range []int{0, 2} {
+		stream, err := d.conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, rlsv3.RateLimitService_ShouldRateLimit_FullMethodName)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// A failure to send shows in the answer.
+		for range messages {
+			_ = stream.SendMsg(&rlsv3.RateLimitRequest{})
+		}
+		_ = stream.CloseSend()
+		if err := stream.RecvMsg(new(rlsv3.RateLimitResponse)); status.Code(err) != codes.Internal {
+			t.Errorf("%d messages: got %v, want INTERNAL", messages, err)
+		}
+	}
+}
+
 func TestTheTokenGuardsBothServicesButNotHealth(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "token")
 	if err := os.WriteFile(path, []byte("s3cret"), 0o600); err != nil {

@@ -20,13 +20,12 @@ type service struct {
 
 // withHandler gives a service's one unary method a stream handler. On the wire that is the same,
 // but the handler reads the call and sends the reply itself. So it sees a message that cannot be
-// read, and knows when its memory is free for the next call. ClientStreams spares each call a
-// second read, which would only look for the end of the request.
+// read, and knows when its memory is free for the next call.
 func withHandler(generated *grpc.ServiceDesc, handler grpc.StreamHandler) *grpc.ServiceDesc {
 	return &grpc.ServiceDesc{
 		ServiceName: generated.ServiceName,
 		Metadata:    generated.Metadata,
-		Streams:     []grpc.StreamDesc{{StreamName: generated.Methods[0].MethodName, Handler: handler, ClientStreams: true}},
+		Streams:     []grpc.StreamDesc{{StreamName: generated.Methods[0].MethodName, Handler: handler}},
 	}
 }
 
