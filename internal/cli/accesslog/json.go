@@ -89,17 +89,7 @@ func fromCaddyConsole(line string) string {
 func (f *jsonFormat) walk(object gjson.Result, parent *name, r *record) {
 	var child *name
 	object.ForEach(func(key, value gjson.Result) bool {
-		switch before := child; {
-		case before == nil:
-			child = f.child(parent, key.Str)
-		case before.next == nil || before.next.key != key.Str:
-			child = f.child(parent, key.Str)
-			if f.cached < maxCachedNames {
-				before.next = child
-			}
-		default:
-			child = before.next
-		}
+		child = f.following(child, parent, key.Str)
 		if value.IsObject() {
 			if child.leads {
 				f.walk(value, child, r)
@@ -116,6 +106,18 @@ func (f *jsonFormat) walk(object gjson.Result, parent *name, r *record) {
 		}
 		return true
 	})
+}
+
+// following is child, for a key that comes after the name before, which is nil for an object's first.
+func (f *jsonFormat) following(before, parent *name, key string) *name {
+	if before != nil && before.next != nil && before.next.key == key {
+		return before.next
+	}
+	child := f.child(parent, key)
+	if before != nil && f.cached < maxCachedNames {
+		before.next = child
+	}
+	return child
 }
 
 func (f *jsonFormat) child(parent *name, key string) *name {

@@ -60,7 +60,7 @@ func (t *limitTally) key(name string) *KeyReport {
 			delete(t.keys, key.Key)
 		}
 	}
-	key := &KeyReport{Key: strings.Clone(name)} // else it would keep its whole line in memory
+	key := &KeyReport{Key: strings.Clone(name)} // or it keeps the URI or header that it is cut from
 	t.keys[key.Key] = key
 	return key
 }

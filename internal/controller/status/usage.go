@@ -84,10 +84,11 @@ func count(totals map[string]wire.Counts, saved string, fresh *wire.Totals) stri
 		case fresh.Epoch > latest: // Redis began again from zero
 			offset = total
 		default: // back on an earlier Redis, whose totals have been counted
-			offset = combine(total, inRedis, func(a, b int64) int64 { return a - b })
+			offset = total.Since(inRedis)
 		}
-		sum := combine(offset, inRedis, func(a, b int64) int64 { return a + b })
-		totals[name] = combine(total, sum, func(a, b int64) int64 { return max(a, b) })
+		sum := offset
+		sum.Add(inRedis)
+		totals[name] = larger(total, sum)
 		if offset != (wire.Counts{}) {
 			next.Offsets[name] = offset
 		}
@@ -96,8 +97,8 @@ func count(totals map[string]wire.Counts, saved string, fresh *wire.Totals) stri
 	return string(text)
 }
 
-func combine(a, b wire.Counts, f func(a, b int64) int64) wire.Counts {
-	return wire.Counts{Allowed: f(a.Allowed, b.Allowed), Denied: f(a.Denied, b.Denied), ShadowDenied: f(a.ShadowDenied, b.ShadowDenied)}
+func larger(a, b wire.Counts) wire.Counts {
+	return wire.Counts{Allowed: max(a.Allowed, b.Allowed), Denied: max(a.Denied, b.Denied), ShadowDenied: max(a.ShadowDenied, b.ShadowDenied)}
 }
 
 func limitUsage(name string, total wire.Counts, keys observe.Keys, topKeys int) v1alpha1.LimitUsage {
