@@ -1,6 +1,7 @@
 IMG ?= headgate:dev
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KIND_CLUSTER ?= headgate
+CHECKS ?= 2000
 
 # One set of flags everywhere, so that the dependencies compile twice: with and without the race detector.
 export CGO_ENABLED := 0
@@ -16,6 +17,7 @@ SHORT_FLAG := $(if $(filter-out 0,$(SHORT)),-short)
 # Not default.pgo, with which every build and test of the enforcer would compile all its dependencies again.
 PGO := cmd/enforcer/release.pgo
 API_SERVER := etcd kube-apiserver kubectl
+PROPERTY_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/pgregory.net\/rapid/ { print $$1 }')
 
 .PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
 
@@ -44,8 +46,12 @@ lint: ## Lint the Go code and the workflows
 	$(TOOL) actionlint
 
 test: ## Run unit, property and API server tests against a real Redis, with the race detector
-	@hack/need $(API_SERVER) redis-server
-	$(RACE) $(ARGS) ./...
+	@hack/need $(API_SERVER) redis-server redis-cli
+	RAPID_SEED=1 $(RACE) $(ARGS) ./...
+
+test-explore: ## Run the property tests with new seeds, and CHECKS cases each
+	@hack/need redis-server
+	$(TEST) -count 1 -timeout 0 $(ARGS) $(PROPERTY_PACKAGES) -rapid.seed 0 -rapid.checks $(CHECKS)
 
 test-clients: build ## Test both middlewares against the enforcer, with ESLint and tsc
 	cd clients/go && $(RACE) ./...
@@ -57,7 +63,7 @@ test-gateways: ## Drive nginx, Traefik, Caddy and Envoy with the documented conf
 
 test-redis: ## Run the store suite on the server program in HEADGATE_TEST_REDIS (default: Valkey)
 	@hack/need redis-server $(if $(HEADGATE_TEST_REDIS),,valkey-server)
-	HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" $(TEST) -count 1 $(ARGS) ./internal/enforcer/store/...
+	RAPID_SEED=1 HEADGATE_TEST_REDIS="$(or $(HEADGATE_TEST_REDIS),valkey-server)" $(TEST) -count 1 $(ARGS) ./internal/enforcer/store/...
 
 test-faults: ## Break each part under load, and print what got through. SHORT=1 is quicker
 	@hack/need $(API_SERVER) redis-server
@@ -68,6 +74,10 @@ else
 	@echo "Not run: the faults that need pods, and so a cluster."
 	@echo "Name one in E2E_KUBECONFIG, or get a kind cluster with: make test-e2e ARGS='-run ^TestFault'"
 endif
+
+test-upgrade: ## Test against an earlier release, built from Git history: after it, and beside it
+	@hack/need $(API_SERVER) redis-server redis-cli
+	$(TEST) -tags upgrade -count 1 -timeout 20m $(ARGS) ./test/upgrade
 
 test-packaging: ## Test the chart, the alert rules, the dashboard and the GitOps health checks
 	@hack/need $(API_SERVER) redis-server helm promtool

@@ -24,10 +24,12 @@ jobs:
         - test demo
         - test-clients test-gateways
         - test-redis test-faults test-packaging
+        - test-upgrade
     steps:
     - uses: actions/checkout@v4
       with:
         persist-credentials: false
+        fetch-depth: 0 # test-upgrade builds an earlier commit
     - uses: actions/setup-go@v5
       with:
         go-version-file: go.mod
