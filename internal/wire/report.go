@@ -19,6 +19,16 @@ type Report struct {
 type StoreHealth struct {
 	State   StoreState `json:"state"`
 	Message string     `json:"message,omitempty"`
+	// MostKeys is set while the store is full. It names the policies with the most keys, most first.
+	MostKeys []PolicyKeys `json:"mostKeys,omitempty"`
+}
+
+// PolicyKeys estimates how many of the keys that one pod made for a policy are still in Redis.
+// Add up the pods' figures.
+type PolicyKeys struct {
+	// Policy is "<namespace>/<name>".
+	Policy string `json:"policy"`
+	Keys   int64  `json:"keys"`
 }
 
 // StoreState sums up a store's health. On Redis Cluster it is that of the worst shard.
@@ -70,6 +80,14 @@ const (
 	ProblemJWKSUnavailable = "JWKSUnavailable"
 	// ProblemNotHTTP: a client or the upstream of a route speaks something other than HTTP.
 	ProblemNotHTTP = "NotHTTP"
+	// ProblemBacklogFull: outcomes that Redis had not taken were dropped, as too many were waiting.
+	ProblemBacklogFull = "BacklogFull"
+	// ProblemTooManyWaiting: the policy holds its whole share of the places in LeakyBucket queues.
+	ProblemTooManyWaiting = "TooManyWaiting"
+	// ProblemMostKeys: Redis is full, and the policy is among those that have made the most keys.
+	ProblemMostKeys = "MostKeys"
+	// ProblemCounterFailed: Redis answers, but raised an error on a counter of the policy.
+	ProblemCounterFailed = "CounterFailed"
 )
 
 // Pass lets one key through a limit until it expires.
