@@ -76,6 +76,7 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 		compiled.TopKeys = int(optionalNumber(&c.checker, at.Child("usage", "topKeys"), usage.TopKeys, defaultTopKeys, 0, wire.MaxTopKeys))
 	}
 	c.size(at, compiled)
+	c.regexSize(at, compiled)
 	if len(c.errs) > 0 {
 		return Result{}, c.errs
 	}

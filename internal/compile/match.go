@@ -90,19 +90,6 @@ func (c *compiler) values(at *field.Path, values []string, from v1alpha1.From) [
 	})
 }
 
-func (c *compiler) regex(at *field.Path, expression string) {
-	if !c.optionalText(at, expression, anyValue) {
-		return
-	}
-	// The enforcer anchors it in a group, which an unclosed \Q would swallow.
-	for _, candidate := range []string{expression, "^(?:" + expression + ")$"} {
-		if _, err := regexp.Compile(candidate); err != nil {
-			c.invalid(at, expression, "must be an RE2 regular expression: "+oneLine(err.Error()))
-			return
-		}
-	}
-}
-
 // cidr returns the canonical form of a CIDR or a single address.
 func (c *checker) cidr(at *field.Path, value string) string {
 	if !c.text(at, value, form{maxLength: 43}) {

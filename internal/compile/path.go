@@ -3,6 +3,7 @@ package compile
 import (
 	"net/url"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode"
@@ -62,6 +63,6 @@ func providesParam(match v1alpha1.Match, name string) bool {
 	if slices.Contains(strings.Split(match.Path, "/"), "{"+name+"}") {
 		return true
 	}
-	expression, err := regexp.Compile(match.PathRegex)
-	return err != nil || expression.SubexpIndex(name) >= 0 // a bad expression has its own error
+	expression, err := syntax.Parse(match.PathRegex, syntax.Perl)
+	return err != nil || name != "" && slices.Contains(expression.CapNames(), name) // a bad expression has its own error
 }

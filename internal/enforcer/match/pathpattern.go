@@ -29,24 +29,6 @@ func newPathPattern(m *wire.Match, side Side) (*pathPattern, error) {
 	return pattern, nil
 }
 
-// compileRegex anchors an expression at both ends, unless its author placed an anchor.
-func compileRegex(expression string, foldCase bool) (*regexp.Regexp, error) {
-	if _, err := regexp.Compile(expression); err != nil {
-		return nil, err
-	}
-	bare := leadingFlags.ReplaceAllString(expression, "")
-	if !strings.HasPrefix(bare, "^") && (!strings.HasSuffix(bare, "$") || strings.HasSuffix(bare, `\$`)) {
-		expression = "^(?:" + expression + ")$"
-	}
-	// "." takes a decoded line feed too, or "%0A" would end the match.
-	if foldCase {
-		return regexp.Compile("(?is)" + expression)
-	}
-	return regexp.Compile("(?s)" + expression)
-}
-
-var leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z-]+\)`)
-
 // matches leaves the path parameters of a successful match in the view.
 func (p *pathPattern) matches(v *View, path string) bool {
 	v.params = v.params[:0]
