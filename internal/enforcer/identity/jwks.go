@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 const (
@@ -27,6 +29,7 @@ const (
 )
 
 var jwksClient = &http.Client{
+	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: self.Dial, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute},
 	Timeout:       fetchTimeout,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }

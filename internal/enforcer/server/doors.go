@@ -13,6 +13,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/door/envoy"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 // reportsGrace is how long the last scrape or admin call may take at exit.
@@ -33,7 +34,7 @@ func bindDoors(s *server) (*doors, error) {
 	names := []string{"http", "grpc", "metrics", "admin"}
 	var sockets []net.Listener
 	for i, addr := range []string{s.HTTPAddr, s.GRPCAddr, s.MetricsAddr, s.AdminAddr} {
-		socket, err := net.Listen("tcp", addr)
+		socket, err := self.Listen(addr)
 		if err != nil {
 			for _, bound := range sockets {
 				_ = bound.Close()

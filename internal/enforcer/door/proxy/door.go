@@ -19,6 +19,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -117,12 +118,12 @@ func (d *Door) setRoute(route Route) error {
 		l.upstream.Swap(next).closeIdle()
 		return nil
 	}
-	socket, err := net.Listen("tcp", route.Listen)
+	socket, err := self.Listen(route.Listen)
 	if err != nil {
 		return err
 	}
 	l = newListener(d, socket.Addr().(*net.TCPAddr), next)
-	l.server = graceful.Serve(watchedListener{socket.(*net.TCPListener), l}, l, d.options.Logger)
+	l.server = graceful.Serve(watchedListener{socket, l}, l, d.options.Logger)
 	if d.draining {
 		l.server.Drain()
 	}

@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 // exchange is one request and its response. It is the ResponseWriter that ReverseProxy writes
@@ -168,6 +171,9 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 		return
 	case x.in.Context().Err() != nil:
 		panic(http.ErrAbortHandler) // returning would send a 200 to a client that only half-closed
+	case errors.Is(err, self.ErrOwnPort):
+		x.listener.ownPort.note(fmt.Sprintf("the upstream of %s, %s, is one of the enforcer's own ports, so requests get 502; point it at the application",
+			x.upstream.Target, x.upstream.Upstream))
 	case answeredInAnotherProtocol(err):
 		x.listener.reportNotHTTP("the upstream answered in another protocol")
 	}

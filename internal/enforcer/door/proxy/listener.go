@@ -27,15 +27,27 @@ type listener struct {
 	server   *graceful.Server
 	upstream atomic.Pointer[upstream]
 
-	sawHTTP atomic.Bool
-	notHTTP atomic.Pointer[sighting]
+	sawHTTP          atomic.Bool
+	notHTTP, ownPort problem
 
 	notHTTPLog, upstreamLog, meterLog rate.Sometimes
 }
 
+// problem is the last sighting of something that a route reports.
+type problem struct{ last atomic.Pointer[sighting] }
+
 type sighting struct {
 	message string
 	at      time.Time
+}
+
+func (p *problem) note(message string) { p.last.Store(&sighting{message, time.Now()}) }
+
+func (p *problem) appendTo(problems []wire.Problem, reason string) []wire.Problem {
+	if seen := p.last.Load(); seen != nil && time.Since(seen.at) < problemLifetime {
+		return append(problems, wire.Problem{Reason: reason, Message: seen.message})
+	}
+	return problems
 }
 
 func newListener(door *Door, addr *net.TCPAddr, first *upstream) *listener {
@@ -57,9 +69,8 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (l *listener) report() wire.RouteReport {
 	report := wire.RouteReport{Route: l.upstream.Load().Route.Route, InFlight: l.server.InFlight()}
 	report.Port = cmp.Or(report.Port, l.addr.Port)
-	if seen := l.notHTTP.Load(); seen != nil && time.Since(seen.at) < problemLifetime {
-		report.Problems = []wire.Problem{{Reason: wire.ProblemNotHTTP, Message: seen.message}}
-	}
+	report.Problems = l.ownPort.appendTo(report.Problems, wire.ProblemUpstreamIsEnforcer)
+	report.Problems = l.notHTTP.appendTo(report.Problems, wire.ProblemNotHTTP)
 	return report
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 const (
@@ -29,7 +31,7 @@ func (l *listener) reportNotHTTP(what string) {
 	route := l.upstream.Load()
 	port := cmp.Or(route.ServicePort, l.addr.Port) // file mode has no Service
 	message := fmt.Sprintf("%s on port %d of %s, and the proxy carries only HTTP/1.1 and h2c without TLS", what, port, route.Target)
-	l.notHTTP.Store(&sighting{message: message, at: time.Now()})
+	l.notHTTP.note(message)
 	l.warn(&l.notHTTPLog, "not HTTP", "detail", message)
 }
 
@@ -40,7 +42,7 @@ func answeredInAnotherProtocol(err error) bool {
 }
 
 type watchedListener struct {
-	*net.TCPListener
+	*self.Listener
 	listener *listener
 }
 

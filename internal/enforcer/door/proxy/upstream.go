@@ -15,10 +15,11 @@ import (
 	"net/url"
 	"syscall"
 	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 const (
-	dialTimeout       = 10 * time.Second
 	handshakeTimeout  = 10 * time.Second
 	continueTimeout   = time.Second
 	maxIdleConns      = 1024
@@ -85,10 +86,9 @@ func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
 
 // dial tries twice when refused: a Service's next connection may reach another pod.
 func dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	conn, err := dialer.DialContext(ctx, network, addr)
+	conn, err := self.Dial(ctx, network, addr)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return dialer.DialContext(ctx, network, addr)
+		return self.Dial(ctx, network, addr)
 	}
 	return conn, err
 }
