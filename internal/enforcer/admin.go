@@ -29,7 +29,7 @@ func (e *Engine) Inspect(ctx context.Context, req wire.KeyRequest) (wire.KeyResp
 func (e *Engine) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
 	return e.administer(ctx, req, func(s *step, counter store.Counter) error {
 		e.options.Logger.Info("reset", "policy", req.Policy, "limit", s.limit.Name, "key", s.KeyName())
-		return errors.Join(e.store.Reset(ctx, counter, &s.limit.standard.rule), e.local.Reset(ctx, counter, &s.limit.standard.rule))
+		return e.store.Reset(ctx, counter, &s.limit.standard.rule)
 	})
 }
 
@@ -153,7 +153,7 @@ func (e *Engine) keyState(ctx context.Context, s *step) (wire.KeyState, error) {
 	if err != nil {
 		return state, err
 	}
-	state.Limit, state.Remaining = s.figures.capacity(), result.Remaining
+	state.Limit, state.Remaining = s.figures.rule.Capacity(), result.Remaining
 	if result.Reset > 0 {
 		state.ResetAt = now.Add(result.Reset).UTC()
 	}

@@ -19,9 +19,8 @@ type config struct {
 	// limits is by limit ID.
 	limits map[digest]*limit
 	// keys is by URI. Key sets outlast edits, so that an edit during an outage loses none.
-	keys     map[string]*identity.Keys
-	replicas int64
-	faults   []wire.Fault
+	keys   map[string]*identity.Keys
+	faults []wire.Fault
 }
 
 // binding is a policy on one target.
@@ -51,10 +50,14 @@ func (e *Engine) Load(snapshot wire.Snapshot) {
 	next := &config{
 		byID: map[string]*policy{}, proxied: map[string][]binding{}, checked: map[string][]binding{},
 		limits: map[digest]*limit{}, keys: map[string]*identity.Keys{},
-		replicas: int64(max(1, e.options.Replicas)), faults: slices.Clone(snapshot.Faults),
+		faults: slices.Clone(snapshot.Faults),
 	}
+	replicas := e.options.Replicas
 	if snapshot.Routes != nil {
-		next.replicas = int64(max(1, snapshot.Routes.Replicas))
+		replicas = snapshot.Routes.Replicas
+	}
+	if e.fallback != nil {
+		e.fallback.SetReplicas(int64(max(1, replicas)))
 	}
 	sorted := slices.SortedFunc(slices.Values(snapshot.Policies), func(a, b wire.Loaded) int {
 		return cmp.Or(strings.Compare(a.Policy.Namespace, b.Policy.Namespace), strings.Compare(a.Policy.Name, b.Policy.Name))

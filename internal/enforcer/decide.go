@@ -35,19 +35,23 @@ func (e *Engine) Decide(ctx context.Context, req *Request, d *Decision) {
 		d.refuse(&pl.refusal)
 		pl.steps = pl.steps[:0]
 	} else if len(pl.charges) > 0 {
-		e.charge(ctx, pl, config.replicas, d)
+		e.charge(ctx, pl, d)
 	}
 	e.record(pl, d)
 	plans.Put(pl)
 	e.metrics.duration[req.Door].Observe(e.options.Now().Sub(now).Seconds())
 }
 
-func (e *Engine) charge(ctx context.Context, pl *plan, replicas int64, d *Decision) {
+func (e *Engine) charge(ctx context.Context, pl *plan, d *Decision) {
 	// A caller of the check API does its own waiting.
-	cannotWait := pl.req.Door == DoorRLS || pl.req.Door != DoorCheckAPI && e.waiting.Load() >= int64(e.options.MaxWaiting)
-	for i := range pl.charges {
-		charge := &pl.charges[i]
-		charge.NoDelay = charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow && cannotWait
+	if i := slices.IndexFunc(pl.charges, mayDelay); i >= 0 && pl.req.Door != DoorCheckAPI {
+		// The place is held while the store decides, or a burst would all find the same one free.
+		d.queued = pl.steps[i].limit.policy
+		cannotWait := !e.waiting.enter(d.queued) || pl.req.Door == DoorRLS
+		defer e.waiting.leave(d.queued)
+		for i := range pl.charges {
+			pl.charges[i].NoDelay = cannotWait && mayDelay(pl.charges[i])
+		}
 	}
 	pl.results = slices.Grow(pl.results[:0], len(pl.charges))[:len(pl.charges)]
 	if err := e.store.Take(ctx, pl.charges, pl.results); err != nil {
@@ -61,18 +65,16 @@ func (e *Engine) charge(ctx context.Context, pl *plan, replicas int64, d *Decisi
 		d.unavailable(nil, "the rate limiter is overloaded")
 		return
 	}
-	if pl.denier() < 0 {
-		if l := e.fallBack(ctx, pl, replicas); l != nil {
-			d.unavailable(l, "the rate limiter cannot reach its store")
-			return
-		}
-	}
 	if i := pl.denier(); i >= 0 {
 		e.deny(pl, i, d)
 		return
 	}
 	pl.allow(d)
 	d.Hold = e.newHold(pl)
+}
+
+func mayDelay(charge store.Charge) bool {
+	return charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow
 }
 
 // denier returns the step that holds the request back longest, or -1.
@@ -82,7 +84,7 @@ func (pl *plan) denier() int {
 		result := &pl.results[i]
 		switch {
 		case !result.Verdict.Denies() || pl.charges[i].Shadow:
-		case result.Verdict == store.Impossible:
+		case result.Verdict == store.Impossible || result.Verdict == store.Unavailable:
 			return i
 		case longest < 0 || result.RetryAfter > pl.results[longest].RetryAfter:
 			longest = i
@@ -93,8 +95,15 @@ func (pl *plan) denier() int {
 
 func (e *Engine) deny(pl *plan, i int, d *Decision) {
 	l, charge, result := pl.steps[i].limit, &pl.charges[i], &pl.results[i]
+	if result.Verdict == store.Unavailable {
+		d.unavailable(l, "the rate limiter cannot reach its store")
+		return
+	}
 	if result.Verdict == store.MustWait && pl.req.Door != DoorRLS {
 		e.metrics.overloaded.Inc()
+		d.queued.state.problems.note(wire.ProblemTooManyWaiting, pl.now, func() string {
+			return fmt.Sprintf("the policy holds its whole share of a replica's %d waiting places, so limit %q answers 503 to what it would delay; lower maxDelay or queueSize, or add replicas", e.waiting.places, l.Name)
+		})
 		d.unavailable(l, "too many requests are waiting their turn")
 		return
 	}
@@ -129,20 +138,5 @@ func (pl *plan) allow(d *Decision) {
 	}
 	if binding >= 0 {
 		d.describe(&pl.steps[binding], &pl.charges[binding], &pl.results[binding])
-	}
-}
-
-// Wait holds an allowed request until its turn in a LeakyBucket, or until ctx ends.
-func (e *Engine) Wait(ctx context.Context, d *Decision) error {
-	if d.Delay <= 0 {
-		return nil
-	}
-	e.waiting.Add(1)
-	defer e.waiting.Add(-1)
-	select {
-	case <-time.After(d.Delay):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

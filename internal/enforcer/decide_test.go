@@ -153,7 +153,7 @@ func TestWaitingRequestsAreBounded(t *testing.T) {
 	left := make(chan error)
 	go func() { left <- r.Wait(waiting, second) }()
 	testenv.Eventually(t, 10*time.Second, func() error {
-		if r.waiting.Load() == 0 {
+		if r.waiting.taken.Load() == 0 {
 			return fmt.Errorf("nothing waits")
 		}
 		return nil
@@ -166,10 +166,35 @@ func TestWaitingRequestsAreBounded(t *testing.T) {
 
 func TestAFullWaitingRoomHoldsBackNoCallerThatWaitsByItself(t *testing.T) {
 	r := rigWith(t, Options{MaxWaiting: 1}, "integration: Check\nlimits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s}]")
-	r.waiting.Add(1)
+	r.waiting.taken.Add(1)
 	r.expect([]int{200, 200}, "/")
 	r.door = DoorForwardAuth
 	r.expect([]int{503}, "/")
+}
+
+func TestOnePolicyCannotTakeAllWaitingPlaces(t *testing.T) {
+	queue := func(path string) string {
+		return "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 5m, match: [{path: " + path + "}]}]"
+	}
+	r := rigWith(t, Options{MaxWaiting: 40}, queue("/hog")+"\n---\n"+queue("/neighbour"))
+	fill := func(path string) (waiting int64) {
+		r.send(path)
+		for d := r.send(path); d.Passes(); d = r.send(path) {
+			before := r.waiting.taken.Load()
+			d.Delay = time.Hour
+			go func() { _ = r.Wait(t.Context(), d) }()
+			for r.waiting.taken.Load() == before {
+				time.Sleep(time.Millisecond)
+			}
+			waiting++
+		}
+		return waiting
+	}
+	same(t, "places of the hog", fill("/hog"), 20)
+	r.expect([]int{503}, "/hog")
+	same(t, "problems of the hog", strings.Join(r.problems(), " "), wire.ProblemTooManyWaiting)
+	same(t, "problems of its neighbour", len(r.Report(false).Policies[1].Problems), 0)
+	same(t, "places of its neighbour", fill("/neighbour"), 10)
 }
 
 type overloadedStore struct{ store.Store }

@@ -51,6 +51,8 @@ type Decision struct {
 	at time.Time
 	// policy is the one that denied the request or owns LimitName.
 	policy *policy
+	// queued is the policy in whose LeakyBucket the request waits.
+	queued *policy
 	// counted is set when the figures above come from a counter.
 	counted bool
 	message string
@@ -75,6 +77,9 @@ func (d *Decision) describe(s *step, charge *store.Charge, result *store.Result)
 	d.policy, d.counted = s.limit.policy, true
 	d.LimitName, d.Limit, d.Window = s.limit.Name, charge.Rule.Limit, charge.Rule.Window
 	d.Remaining, d.Reset = result.Remaining, result.Reset
+	if result.Fallback.Action == wire.OnErrorLocal {
+		d.Limit = result.Fallback.Limit
+	}
 	if charge.Rule.Period != "" {
 		d.Window = periodLengths[charge.Rule.Period]
 	}

@@ -13,7 +13,8 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer/identity"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
-	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	Replicas int
 	// MaxWaiting is how many requests may wait in LeakyBuckets at once. The default is DefaultMaxWaiting.
 	MaxWaiting int
+	// MaxBacklog is how many outcomes may wait for the store. The default is backlog.DefaultCapacity.
+	MaxBacklog int
 	// Now is the clock for usage, tokens and headers. Counters follow the store's clock.
 	Now func() time.Time
 	// Observer is told each counter's answer, during Decide.
@@ -37,19 +40,22 @@ type Options struct {
 // DefaultMaxWaiting bounds the connections and memory that delayed requests hold.
 const DefaultMaxWaiting = 2000
 
+// lastWrites is how long a process that is stopping waits for the store.
+const lastWrites = 2 * time.Second
+
 // Engine decides requests. It is safe for concurrent use.
 type Engine struct {
 	options Options
 	store   store.Store
-	// local keeps counters and tickets while store cannot be reached.
-	local  store.Store
-	tokens *identity.TokenCache
+	// fallback is the store too, if that is one that can fail.
+	fallback *fallback.Store
+	tokens   *identity.TokenCache
 
 	loading sync.Mutex
 	config  atomic.Pointer[config]
 	passes  atomic.Pointer[passes]
 	leases  leases
-	waiting atomic.Int64
+	waiting waitingRoom
 
 	// syncing keeps an older list of passes from replacing a newer one.
 	syncing      sync.Mutex
@@ -73,11 +79,15 @@ func New(options Options) *Engine {
 		options.MaxWaiting = DefaultMaxWaiting
 	}
 	e := &Engine{
-		options: options, store: options.Store, local: memory.New(memory.Options{Now: options.Now, MaxCounters: localCounters}),
+		options: options, store: options.Store, waiting: waitingRoom{places: int64(options.MaxWaiting)},
 		tokens: identity.NewTokenCache(), denialLog: rate.NewLimiter(denialLinesPerSecond, denialLinesPerSecond),
 		rejectionLog: rate.Sometimes{Interval: time.Minute},
 	}
-	e.config.Store(&config{replicas: 1})
+	if remote, ok := options.Store.(store.Remote); ok {
+		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.noteLoss}))
+		e.store = e.fallback
+	}
+	e.config.Store(&config{})
 	e.passes.Store(&passes{})
 	e.metrics = newMetrics(e)
 	if options.Registerer != nil {
@@ -86,7 +96,7 @@ func New(options Options) *Engine {
 	return e
 }
 
-// Run does the engine's periodic work until ctx ends, and then stores its last counts.
+// Run does the engine's periodic work until ctx ends, and then stores its last counts and outcomes.
 func (e *Engine) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	every := func(interval time.Duration, task func(context.Context)) {
@@ -108,7 +118,13 @@ func (e *Engine) Run(ctx context.Context) {
 	every(time.Second, e.lookForProblems)
 	every(leaseTTL/4, e.renewLeases)
 	tasks.Wait()
-	e.flushTotals()
+	tasks.Go(e.flushTotals)
+	if e.fallback != nil {
+		if lost := e.fallback.Close(lastWrites); lost > 0 {
+			e.options.Logger.Error("stopping with outcomes that Redis has not taken", "outcomes", lost)
+		}
+	}
+	tasks.Wait()
 }
 
 // Report returns the engine's part of the pod's report: all but the routes.

@@ -39,16 +39,15 @@ type Hold struct {
 
 type held struct {
 	step
-	charge store.Charge
-	at     int64
+	store.Settlement
 }
 
 func (h *held) isLease() bool { return h.limit.Algorithm == wire.Concurrency }
 
 // replacedBy returns the cost that stands once the response has stated one, or NoCost.
 func (h *held) replacedBy(stated int64, partial bool) int64 {
-	if stated < 0 || partial && stated < h.charge.Cost {
-		return h.charge.Cost
+	if stated < 0 || partial && stated < h.Charge.Cost {
+		return h.Charge.Cost
 	}
 	return min(stated, wire.MaxFigure)
 }
@@ -60,9 +59,10 @@ func (h *held) counts(status int) bool {
 func (e *Engine) newHold(pl *plan) *Hold {
 	var items []held
 	for i, step := range pl.steps {
-		if step.figures.rule.Refundable && pl.results[i].Verdict == store.Fits {
+		if result := &pl.results[i]; step.figures.rule.Refundable && !result.Verdict.Denies() {
 			step.key = nil // it points into the pooled plan
-			items = append(items, held{step, pl.charges[i], pl.results[i].At})
+			pl.charges[i].Fallback = result.Fallback
+			items = append(items, held{step, store.Settlement{Charge: pl.charges[i], At: result.At, Reset: result.ResetAt()}})
 		}
 	}
 	if items == nil {
@@ -101,34 +101,25 @@ func (h *Hold) Finish(outcome Outcome) {
 }
 
 func (h *Hold) finish(outcome Outcome, settle, release bool) {
-	var shared, local []store.Settlement
-	costs := outcome.Costs
-	for _, item := range h.items {
-		cost := item.charge.Cost
-		if item.limit.ResponseCost != nil && len(costs) > 0 {
-			cost, costs = item.replacedBy(costs[0], outcome.Partial), costs[1:]
-		}
-		if !item.counts(outcome.Status) {
-			cost = 0
-		}
-		if item.isLease() && !release || !item.isLease() && (!settle || cost == item.charge.Cost) {
-			continue
-		}
-		if settlement := (store.Settlement{Charge: item.charge, At: item.at, Cost: cost}); item.local {
-			local = append(local, settlement)
-		} else {
-			shared = append(shared, settlement)
-		}
+	if settlements := h.settlements(outcome, settle, release); len(settlements) > 0 {
+		_ = h.engine.store.Settle(context.Background(), settlements) // a store that can fail has a backlog
 	}
-	h.engine.settle(context.Background(), h.engine.store, shared)
-	h.engine.settle(context.Background(), h.engine.local, local)
 }
 
-// settle does not try again, since a settlement that did arrive would then count twice.
-func (e *Engine) settle(ctx context.Context, counters store.Counters, settlements []store.Settlement) {
-	if len(settlements) > 0 && counters.Settle(ctx, settlements) != nil {
-		e.metrics.lostSettlements.Add(float64(len(settlements)))
+func (h *Hold) settlements(outcome Outcome, settle, release bool) (settlements []store.Settlement) {
+	costs := outcome.Costs
+	for _, item := range h.items {
+		if item.Cost = item.Charge.Cost; item.limit.ResponseCost != nil && len(costs) > 0 {
+			item.Cost, costs = item.replacedBy(costs[0], outcome.Partial), costs[1:]
+		}
+		if !item.counts(outcome.Status) {
+			item.Cost = 0
+		}
+		if item.isLease() && release || !item.isLease() && settle {
+			settlements = append(settlements, item.Settlement)
+		}
 	}
+	return settlements
 }
 
 // leases is the set of holds whose slots this process keeps alive.
@@ -143,16 +134,11 @@ func (e *Engine) renewLeases(ctx context.Context) {
 }
 
 func (e *Engine) renew(ctx context.Context, items []held) error {
-	var shared, local []store.Charge
+	var leases []store.Charge
 	for _, item := range items {
-		if item.isLease() && item.local {
-			local = append(local, item.charge)
-		} else if item.isLease() {
-			shared = append(shared, item.charge)
+		if item.isLease() {
+			leases = append(leases, item.Charge)
 		}
 	}
-	if err := e.local.Renew(ctx, local); err != nil || len(shared) == 0 {
-		return err
-	}
-	return e.store.Renew(ctx, shared)
+	return e.store.Renew(ctx, leases)
 }

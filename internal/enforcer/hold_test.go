@@ -1,14 +1,9 @@
 package enforcer
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus/testutil"
-
-	"github.com/headgate-dev/headgate/internal/testenv"
 )
 
 const tokenBudgets = `limits:
@@ -117,13 +112,4 @@ func TestATicketsSlotLastsWhileItIsRenewed(t *testing.T) {
 	same(t, "finish", r.finish(ticket, NoCost), ErrTicketExpired)
 	same(t, "a late renewal", r.Renew(ctx, ticket), nil)
 	r.expect([]int{200}, "/")
-}
-
-func TestAFinishThatTheStoreMissesIsCounted(t *testing.T) {
-	server := testenv.StartRedis(t)
-	r := rigWith(t, Options{Store: onRedis(t, server)}, "integration: Check\n"+tokenBudgets)
-	ticket, _ := r.Ticket(ctx, r.send("/").Hold)
-	server.Stop(os.Kill)
-	same(t, "failed", r.finish(ticket, 100) != nil, true)
-	same(t, "lost", testutil.ToFloat64(r.metrics.lostSettlements), 1)
 }

@@ -3,7 +3,6 @@ package enforcer
 import (
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
@@ -37,7 +36,6 @@ type cost struct {
 type figures struct {
 	unlimited bool
 	rule      store.Rule
-	share     atomic.Pointer[share]
 }
 
 func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
@@ -52,6 +50,7 @@ func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
 		return nil, err
 	}
 	rule := store.Rule{
+		Policy: p.id, OnError: spec.OnStoreError,
 		Algorithm: spec.Algorithm, Limit: spec.Limit, Burst: spec.Burst, Window: milliseconds(spec.WindowMs),
 		MaxDelay: milliseconds(spec.MaxDelayMs), QueueSize: spec.QueueSize, Ban: spec.Ban, Refundable: spec.NeedsResponse(),
 	}
@@ -99,6 +98,8 @@ func checkFigures(spec *wire.Limit) error {
 	return nil
 }
 
+var fallbackActions = [...]wire.OnStoreError{wire.OnErrorLocal, wire.OnErrorAllow, wire.OnErrorDeny}
+
 var algorithms = []wire.Algorithm{
 	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowLog, wire.SlidingWindowCounter, wire.Concurrency,
 }
@@ -141,14 +142,6 @@ func (l *limit) price(view *match.View) int64 {
 		}
 	}
 	return max(highest, 1)
-}
-
-// capacity is the most that can remain.
-func (f *figures) capacity() int64 {
-	if f.rule.Algorithm == wire.TokenBucket && f.rule.Limit > 0 {
-		return f.rule.Burst
-	}
-	return f.rule.Limit
 }
 
 func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

@@ -16,6 +16,7 @@ var (
 		"1 while something keeps a policy from working as written.", []string{"policy", "reason"}, nil)
 	policiesDesc = prometheus.NewDesc("headgate_policies", "Policies in force.", nil, nil)
 	faultsDesc   = prometheus.NewDesc("headgate_config_faults", "Files, ConfigMaps and policies that could not be used.", nil, nil)
+	backlogDesc  = prometheus.NewDesc("headgate_backlog_entries", "Costs, refunds, slot releases and finished tickets that wait for the store.", nil, nil)
 	waitingDesc  = prometheus.NewDesc("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", nil, nil)
 )
 
@@ -48,7 +49,7 @@ func newMetrics(e *Engine) *metrics {
 			Name: "headgate_overloaded_total", Help: "Requests answered with 503 because too many were queued or waiting.",
 		}),
 		lostSettlements: prometheus.NewCounter(prometheus.CounterOpts{
-			Name: "headgate_lost_settlements_total", Help: "Refunds, response costs and slot releases that the store did not confirm.",
+			Name: "headgate_lost_settlements_total", Help: "Refunds, response costs and slot releases that were dropped before the store took them.",
 		}),
 	}
 	m.own = []prometheus.Collector{duration, unknown, m.rejected, m.overloaded, m.lostSettlements}
@@ -66,7 +67,7 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 	for _, collector := range m.own {
 		collector.Describe(out)
 	}
-	for _, desc := range []*prometheus.Desc{decisionsDesc, limitDecisionsDesc, fallbacksDesc, problemDesc, policiesDesc, faultsDesc, waitingDesc} {
+	for _, desc := range []*prometheus.Desc{decisionsDesc, limitDecisionsDesc, fallbacksDesc, problemDesc, policiesDesc, faultsDesc, waitingDesc, backlogDesc} {
 		out <- desc
 	}
 }
@@ -84,7 +85,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	config, now := m.engine.config.Load(), m.engine.options.Now()
 	gauge(policiesDesc, len(config.policies))
 	gauge(faultsDesc, len(config.faults))
-	gauge(waitingDesc, int(m.engine.waiting.Load()))
+	gauge(waitingDesc, int(m.engine.waiting.taken.Load()))
+	if m.engine.fallback != nil {
+		gauge(backlogDesc, m.engine.fallback.Len())
+	}
 	for _, p := range config.policies {
 		totals := p.state.usage.Totals()
 		counter(decisionsDesc, totals.Allowed, p.id, "allowed")

@@ -39,8 +39,6 @@ type step struct {
 	figures *figures
 	tier    string
 	key     []keyPart
-	// local is set when the answer came from the fallback.
-	local bool
 }
 
 // KeyName implements usage.Namer.

@@ -38,6 +38,8 @@ type policyState struct {
 	problems problems
 	peers    peerWatch
 	denials  denialSampler
+	// waiting counts the policy's places in the waitingRoom.
+	waiting atomic.Int64
 	// fallbacks counts the decisions of limits that could not reach the store.
 	fallbacks [len(fallbackActions)]atomic.Int64
 }

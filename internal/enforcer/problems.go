@@ -85,9 +85,33 @@ func (w *peerWatch) mostlyRelayed() bool {
 	return relayed*10 >= all*9
 }
 
+// noteLoss is told of each outcome that the backlog drops.
+func (e *Engine) noteLoss(id string, overflow bool) {
+	e.metrics.lostSettlements.Inc()
+	reason, message := wire.ProblemCounterFailed, "Redis raised an error on a counter, so a cost, refund or slot release was dropped"
+	if overflow {
+		reason, message = wire.ProblemBacklogFull, "too many costs, refunds and slot releases wait for Redis, so further ones are dropped"
+	}
+	if p := e.config.Load().byID[id]; p != nil {
+		p.state.problems.note(reason, e.options.Now(), func() string { return message })
+	}
+}
+
+// fillsStore reports whether a policy has at least a quarter as many keys as the one with the most.
+func fillsStore(id string, most []wire.PolicyKeys) bool {
+	return slices.ContainsFunc(most, func(entry wire.PolicyKeys) bool { return entry.Policy == id && entry.Keys*4 >= most[0].Keys })
+}
+
 func (e *Engine) lookForProblems(context.Context) {
-	now := e.options.Now()
+	now, mostKeys := e.options.Now(), e.store.Health().MostKeys
 	for _, p := range e.config.Load().policies {
+		if fillsStore(p.id, mostKeys) {
+			p.state.problems.note(wire.ProblemMostKeys, now, func() string {
+				return "this policy is among those with the most keys in the full Redis; key it on values that clients cannot invent, shorten its windows, or give Redis more memory"
+			})
+		} else {
+			p.state.problems.forget(wire.ProblemMostKeys)
+		}
 		if p.state.peers.mostlyRelayed() {
 			p.state.problems.note(wire.ProblemUntrustedProxy, now, func() string {
 				return fmt.Sprintf("requests carry %s from a proxy that is not trusted, so its clients share one allowance; add the proxy's network to clientIP.trustedProxies", p.ClientIP.Header)

@@ -2,6 +2,7 @@ package enforcer
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -57,11 +58,19 @@ func (e *Engine) record(pl *plan, d *Decision) {
 func (e *Engine) recordStep(pl *plan, i int, d *Decision) {
 	step, charge, result := &pl.steps[i], &pl.charges[i], &pl.results[i]
 	l, denied := step.limit, result.Verdict.Denies()
-	if result.Verdict == store.Unknown {
-		l.usage.Record(limitCounts(l, l.OnStoreError == wire.OnErrorDeny, d), nil, nil, pl.now)
+	if action := result.Fallback.Action; action != "" {
+		l.policy.state.fallbacks[slices.Index(fallbackActions[:], action)].Add(1)
+	}
+	if result.Err != nil {
+		l.policy.state.problems.note(wire.ProblemCounterFailed, pl.now, func() string {
+			return fmt.Sprintf("Redis raised an error on a counter of limit %q, so onStoreError applies to it: %v", l.Name, result.Err)
+		})
+	}
+	if result.Verdict == store.Unknown || result.Verdict == store.Unavailable {
+		l.usage.Record(limitCounts(l, denied || l.OnStoreError == wire.OnErrorDeny, d), nil, nil, pl.now)
 		return
 	}
-	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: step.figures.capacity(), Remaining: result.Remaining}
+	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity(), Remaining: result.Remaining}
 	l.usage.Record(limitCounts(l, denied, d), &hit, step, pl.now)
 	if denied {
 		e.logDenial(pl, l.policy, step, d)

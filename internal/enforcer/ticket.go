@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Why a ticket is not accepted.
@@ -33,8 +34,8 @@ const (
 type ticket struct {
 	ID      []byte `json:"id"`
 	Expires int64  `json:"exp"`
-	// Local is set if only the issuer knows the ticket, because the store was away.
-	Local bool `json:"local,omitempty"`
+	// Unopened is set if the store was not told of the ticket, because it was away or full.
+	Unopened bool `json:"local,omitempty"`
 	// FollowUp is set if the request has had its ending, so that its costs can only rise.
 	FollowUp bool           `json:"followUp,omitempty"`
 	Charges  []ticketCharge `json:"charges"`
@@ -48,7 +49,11 @@ type ticketCharge struct {
 	Cost    int64  `json:"n"`
 	At      int64  `json:"at"`
 	Lease   uint64 `json:"lease,omitempty"`
-	Local   bool   `json:"local,omitempty"`
+	Reset   int64  `json:"reset,omitempty"`
+	// Local, Allowed and Sent are the charge's store.Fallback.
+	Local   bool `json:"local,omitempty"`
+	Allowed bool `json:"allowed,omitempty"`
+	Sent    bool `json:"sent,omitempty"`
 }
 
 // Ticket hands a hold over to the caller of the check API. If renewAfter is not zero, the caller
@@ -65,15 +70,15 @@ func (e *Engine) issue(ctx context.Context, t ticket, items []held) string {
 	_, _ = rand.Read(id[:]) // it never fails
 	t.ID, t.Expires = id[:], e.options.Now().Add(ticketTTL).Unix()
 	for _, item := range items {
-		t.Local = t.Local || item.local
+		charge, action := item.Charge, item.Charge.Fallback.Action
+		t.Unopened = t.Unopened || action != ""
 		t.Charges = append(t.Charges, ticketCharge{
-			Limit: item.limit.id[:], Tier: item.tier, Counter: item.charge.Counter.ID[:], Spread: item.charge.Counter.Spread,
-			Cost: item.charge.Cost, At: item.at, Lease: item.charge.Lease, Local: item.local,
+			Limit: item.limit.id[:], Tier: item.tier, Counter: charge.Counter.ID[:], Spread: charge.Counter.Spread,
+			Cost: charge.Cost, At: item.At, Reset: item.Reset, Lease: charge.Lease,
+			Local: action == wire.OnErrorLocal, Allowed: action != "" && action != wire.OnErrorLocal, Sent: charge.Fallback.Sent,
 		})
 	}
-	if t.Local = t.Local || e.store.OpenTicket(ctx, id, ticketTTL) != nil; t.Local {
-		_ = e.local.OpenTicket(ctx, id, ticketTTL) // at worst the up-front charge stands
-	}
+	t.Unopened = t.Unopened || e.store.OpenTicket(ctx, id, ticketTTL) != nil
 	payload, _ := json.Marshal(t) // it holds only strings, bytes and numbers
 	return base64.RawURLEncoding.EncodeToString(append(e.sign(payload), payload...))
 }
@@ -92,20 +97,19 @@ func (e *Engine) Finish(ctx context.Context, text string, ending Ending) (follow
 	if err != nil {
 		return "", err
 	}
-	if err := e.closeTicket(ctx, t); err != nil {
-		hold.finish(Outcome{}, false, true) // giving a slot back twice does no harm
-		return "", err
-	}
+	defer hold.finish(Outcome{}, false, true) // giving a slot back twice does no harm
 	outcome := Outcome{Status: ending.Status, Costs: slices.Repeat([]int64{ending.Cost}, len(hold.items)), Partial: ending.Partial}
 	if t.FollowUp {
 		outcome.Status, outcome.Partial = 0, true
 	}
-	hold.Finish(outcome)
+	if err := e.closeTicket(ctx, t, hold.settlements(outcome, true, false)); err != nil {
+		return "", err
+	}
 
 	var open []held
 	for _, item := range hold.items {
 		if ending.Partial && item.limit.ResponseCost != nil && item.counts(outcome.Status) {
-			item.charge.Cost = item.replacedBy(ending.Cost, true)
+			item.Charge.Cost, item.Charge.Fallback = item.replacedBy(ending.Cost, true), store.Fallback{}
 			open = append(open, item)
 		}
 	}
@@ -115,17 +119,13 @@ func (e *Engine) Finish(ctx context.Context, text string, ending Ending) (follow
 	return e.issue(ctx, ticket{FollowUp: true}, open), nil
 }
 
-func (e *Engine) closeTicket(ctx context.Context, t *ticket) error {
-	if e.options.Now().Unix() >= t.Expires {
+func (e *Engine) closeTicket(ctx context.Context, t *ticket, settlements []store.Settlement) error {
+	left := time.Unix(t.Expires, 0).Sub(e.options.Now())
+	if left <= 0 {
 		return ErrTicketExpired
 	}
-	keeper := e.store
-	if t.Local {
-		keeper = e.local
-	}
-	open, err := keeper.CloseTicket(ctx, digest(t.ID))
+	open, err := e.store.CloseTicket(ctx, store.Ticket{ID: digest(t.ID), Unopened: t.Unopened, TTL: left}, settlements)
 	if err != nil {
-		e.metrics.lostSettlements.Inc()
 		return fmt.Errorf("closing the ticket: %w", err)
 	}
 	if !open {
@@ -173,9 +173,11 @@ func (e *Engine) readTicket(text string) (*ticket, *Hold, error) {
 			Cost: c.Cost, Shadow: l.shadow, Lease: c.Lease, LeaseTTL: ticketLeaseTTL,
 		}
 		if c.Local {
-			charge.Rule = figures.shareOf(config.replicas)
+			charge.Fallback = store.Fallback{Action: wire.OnErrorLocal, Sent: c.Sent}
+		} else if c.Allowed {
+			charge.Fallback = store.Fallback{Action: wire.OnErrorAllow, Sent: c.Sent}
 		}
-		hold.items = append(hold.items, held{step{limit: l, figures: figures, tier: c.Tier, local: c.Local}, charge, c.At})
+		hold.items = append(hold.items, held{step{limit: l, figures: figures, tier: c.Tier}, store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}})
 	}
 	return &t, hold, nil
 }

@@ -39,7 +39,7 @@ func (e *Engine) syncTotals(ctx context.Context) { e.sendTallies(ctx, true) }
 
 // flushTotals stores the last counts of a process that is stopping.
 func (e *Engine) flushTotals() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), lastWrites)
 	defer cancel()
 	for range 2 { // a pending tally, and then what came after it
 		e.sendTallies(ctx, false)

@@ -17,6 +17,8 @@ type Forwarder struct {
 	target atomic.Pointer[string]
 	delay  atomic.Int64
 	marker atomic.Pointer[[]byte]
+	// late picks the replies that come late.
+	late atomic.Pointer[func(request []byte) time.Duration]
 
 	mu    sync.Mutex
 	conns map[net.Conn]bool
@@ -53,6 +55,28 @@ func (f *Forwarder) Repoint(target string) { f.target.Store(&target) }
 // Delay holds back each reply for a while. Zero ends that.
 func (f *Forwarder) Delay(delay time.Duration) { f.delay.Store(int64(delay)) }
 
+// DelayOneIn holds back every n-th reply for a while. A delay of zero ends that.
+func (f *Forwarder) DelayOneIn(n int64, delay time.Duration) {
+	var requests atomic.Int64
+	f.late.Store(new(func([]byte) time.Duration {
+		if requests.Add(1)%n != 0 {
+			return 0
+		}
+		return delay
+	}))
+}
+
+// DelayReply holds back the reply to the next request that contains marker.
+func (f *Forwarder) DelayReply(marker string, delay time.Duration) {
+	var done atomic.Bool
+	f.late.Store(new(func(request []byte) time.Duration {
+		if !bytes.Contains(request, []byte(marker)) || done.Swap(true) {
+			return 0
+		}
+		return delay
+	}))
+}
+
 // DropReply lets the next request that contains marker through, and closes its connection in place
 // of the reply. Every request contains the empty marker.
 func (f *Forwarder) DropReply(marker string) { f.marker.Store(new([]byte(marker))) }
@@ -86,17 +110,21 @@ func (f *Forwarder) relay(client net.Conn) {
 	}
 	defer f.track(server)()
 	var doomed atomic.Bool
+	var lateBy atomic.Int64
 	go func() {
 		defer func() { _ = server.Close() }()
 		pump(server, client, func(request []byte) bool {
 			if marker := f.marker.Load(); marker != nil && bytes.Contains(request, *marker) && f.marker.CompareAndSwap(marker, nil) {
 				doomed.Store(true)
 			}
+			if late := f.late.Load(); late != nil {
+				lateBy.Add(int64((*late)(request)))
+			}
 			return true
 		})
 	}()
 	pump(client, server, func([]byte) bool {
-		time.Sleep(time.Duration(f.delay.Load()))
+		time.Sleep(time.Duration(f.delay.Load() + lateBy.Swap(0)))
 		return !doomed.Load()
 	})
 }

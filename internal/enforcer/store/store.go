@@ -1,5 +1,6 @@
 // Package store is the contract between the decision path and the places that keep counters.
 // Package memory implements it in Go and package redisstore in Lua; the two agree exactly.
+// Packages backlog and fallback wrap a store that can fail.
 package store
 
 import (
@@ -22,7 +23,7 @@ type Counters interface {
 	// A counter that cannot be reached gets the verdict Unknown and does not hold back the
 	// others. The only errors are ErrOverloaded and the context's.
 	Take(ctx context.Context, charges []Charge, results []Result) error
-	// Settle corrects charges that Take made. Like a charge, it is never sent twice.
+	// Settle corrects charges that Take made. No correction is made twice.
 	Settle(ctx context.Context, settlements []Settlement) error
 	// Renew extends the leases of Concurrency charges by their LeaseTTL. A lease that was
 	// released or has expired stays gone.
@@ -37,10 +38,10 @@ type Counters interface {
 type Store interface {
 	Counters
 
-	// OpenTicket remembers a ticket for ttl. CloseTicket forgets it, and reports to exactly one
-	// caller that it was open.
+	// OpenTicket remembers a ticket for ttl. CloseTicket reports to exactly one caller that it was
+	// open, and makes that caller's settlements.
 	OpenTicket(ctx context.Context, id [16]byte, ttl time.Duration) error
-	CloseTicket(ctx context.Context, id [16]byte) (bool, error)
+	CloseTicket(ctx context.Context, ticket Ticket, settlements []Settlement) (bool, error)
 
 	// PutPass stores a pass until ttl from now, replacing the counter's earlier one. A ttl of
 	// zero removes it. Passes lists those that have not expired.
@@ -67,6 +68,9 @@ type Counter struct {
 // Rule is a limit's figures for one tier. It never changes once in use, so a store may
 // recognise it by its address.
 type Rule struct {
+	// Policy is "<namespace>/<name>".
+	Policy    string
+	OnError   wire.OnStoreError
 	Algorithm wire.Algorithm
 	// Limit of zero denies every charge with Impossible.
 	Limit int64
@@ -85,6 +89,14 @@ type Rule struct {
 	Refundable bool
 }
 
+// Capacity is the most that can remain.
+func (r *Rule) Capacity() int64 {
+	if r.Algorithm == wire.TokenBucket && r.Limit > 0 {
+		return r.Burst
+	}
+	return r.Limit
+}
+
 // Charge asks one counter for allowance.
 type Charge struct {
 	Counter Counter
@@ -100,6 +112,17 @@ type Charge struct {
 	// Lease is a random name for a Concurrency slot, which is held for LeaseTTL unless renewed.
 	Lease    uint64
 	LeaseTTL time.Duration
+	// Fallback is that of the charge's Result, for Settle and Renew.
+	Fallback Fallback
+}
+
+// Fallback says how a charge was answered in the store's place. It is zero if the store answered.
+type Fallback struct {
+	Action wire.OnStoreError
+	// Limit is this replica's share, under OnErrorLocal.
+	Limit int64
+	// Sent says that the store may hold the charge's lease all the same.
+	Sent bool
 }
 
 // Verdict is one counter's answer, whatever the request's other counters said.
@@ -119,6 +142,8 @@ const (
 	Impossible
 	// Banned: the key is banned for BannedFor, by this denial or an earlier one.
 	Banned
+	// Unavailable: the store did not answer, and the fallback cannot admit the charge.
+	Unavailable
 )
 
 // Denies reports whether the verdict holds a request back.
@@ -141,17 +166,48 @@ type Result struct {
 	BannedFor time.Duration
 	// At is the store's time of the decision, in Unix microseconds.
 	At int64
+
+	// Err is why this counter alone is Unknown, in a store that works.
+	Err error
+	// Sent is set if the store may have made the charge although the verdicts do not say so, as
+	// when its reply is late. It waits for what became of the charge.
+	Sent     func() Receipt
+	Fallback Fallback
+}
+
+// ResetAt is when the whole allowance is back, in Unix microseconds.
+func (r *Result) ResetAt() int64 { return r.At + r.Reset.Microseconds() }
+
+// Receipt is what became of a charge whose answer did not come in time.
+type Receipt struct {
+	// Charged says that it was made. Lost says that no reply ever came, so it may have been.
+	Charged, Lost bool
+	At            int64
 }
 
 // Settlement corrects a charge once the response is known.
 type Settlement struct {
 	Charge Charge
-	// At is the Result.At of the charge.
-	At int64
+	// At and Reset are the charge's Result.At and Result.ResetAt.
+	At, Reset int64
 	// Cost is what the request should have cost. The part above Charge.Cost is charged now and
 	// may overdraw. The part below is given back, unless the window that paid for it has passed.
 	// A Concurrency lease is released whatever the cost.
 	Cost int64
+}
+
+// Ticket names an admitted request whose outcome any replica may be told.
+type Ticket struct {
+	ID [16]byte
+	// Unopened says that the store was not told of the ticket. It then counts as open until it is
+	// closed, which the store remembers for TTL.
+	Unopened bool
+	TTL      time.Duration
+}
+
+// Counter places the ticket in a shard.
+func (t Ticket) Counter() Counter {
+	return Counter{ID: t.ID, Spread: uint16(t.ID[0])<<8 | uint16(t.ID[1])}
 }
 
 // Pass lets one counter's requests through uncounted.

@@ -67,9 +67,9 @@ func (s *faultyStore) Take(ctx context.Context, charges []store.Charge, results 
 	return s.Store.Take(ctx, charges, results)
 }
 
-func (s *faultyStore) CloseTicket(ctx context.Context, id [16]byte) (bool, error) {
+func (s *faultyStore) CloseTicket(ctx context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
 	if s.overloaded.Load() {
 		return false, store.ErrOverloaded
 	}
-	return s.Store.CloseTicket(ctx, id)
+	return s.Store.CloseTicket(ctx, ticket, settlements)
 }

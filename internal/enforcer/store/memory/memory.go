@@ -226,6 +226,14 @@ func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error 
 	return nil
 }
 
+// CloseTicket implements store.Store.
+func (s *Store) CloseTicket(ctx context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
+	if !s.closeTicket(ticket.ID) {
+		return false, nil
+	}
+	return true, s.Settle(ctx, settlements)
+}
+
 // Renew implements store.Counters.
 func (s *Store) Renew(_ context.Context, charges []store.Charge) error {
 	s.mu.Lock()

@@ -46,12 +46,11 @@ func (r *records) OpenTicket(_ context.Context, id [16]byte, ttl time.Duration) 
 	return nil
 }
 
-// CloseTicket implements store.Store.
-func (r *records) CloseTicket(_ context.Context, id [16]byte) (bool, error) {
+func (r *records) closeTicket(id [16]byte) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	until, _ := r.tickets.Peek(id)
-	return r.tickets.Remove(id) && r.now().Before(until), nil
+	return r.tickets.Remove(id) && r.now().Before(until)
 }
 
 // PutPass implements store.Store.

@@ -69,7 +69,7 @@ func TestABusyKeyRarelyNeedsANewExpiry(t *testing.T) {
 	}
 }
 
-// A lone charge names its rule in one byte, which a full batch can exceed.
+// A simple charge names its rule in one byte, which a full batch can exceed.
 func TestEachChargeOfAFullBatchGetsItsOwnAnswer(t *testing.T) {
 	r := newRig(t)
 	rules := make([]*store.Rule, maxBatch)

@@ -62,8 +62,9 @@ func BenchmarkBatch(b *testing.B) {
 				server := startRedis(b)
 				s, limit := connect(b, Options{URL: server.URL()}), rule(wire.TokenBucket, wire.MaxLogLimit, day)
 				check(b, exact(s))
-				l, batch := s.lanes[0], make([]*call, size)
-				defer hold(l)()
+				sender, batch := newSender(s.lanes[0]), make([]*call, size)
+				sender.batch = batch
+				defer sender.route.close()
 				sent, before := 0, cpuSeconds(b, server)
 				for b.Loop() {
 					for i := range batch {
@@ -74,7 +75,7 @@ func BenchmarkBatch(b *testing.B) {
 						}
 						sent++
 					}
-					check(b, l.exchange(batch))
+					check(b, sender.exchange())
 				}
 				b.ReportMetric((cpuSeconds(b, server)-before)*1e6/float64(sent), "redis-µs/request")
 			})

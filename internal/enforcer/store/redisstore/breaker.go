@@ -12,7 +12,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
-	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // probeInterval is how often a lane that is idle or broken asks after its Redis.
@@ -28,6 +27,7 @@ const (
 	reasonFull       = "full"
 	reasonReadOnly   = "readonly"
 	reasonOverloaded = "overloaded"
+	reasonCounter    = "counter"
 	reasonOther      = "other"
 )
 
@@ -35,7 +35,9 @@ const (
 // Redis does, never on the length of the queue.
 type breaker struct {
 	// fault is nil while the breaker is closed.
-	fault   atomic.Pointer[fault]
+	fault atomic.Pointer[error]
+	// full holds Redis's refusal while it is out of memory. Calls go on meanwhile.
+	full    atomic.Pointer[error]
 	tripped chan struct{}
 	// answered is set by each batch and cleared by the watcher, which probes only an idle lane.
 	answered atomic.Bool
@@ -43,11 +45,6 @@ type breaker struct {
 	reached atomic.Bool
 	// hungUp says that the last batch lost its connection.
 	hungUp bool
-}
-
-type fault struct {
-	state wire.StoreState
-	err   error
 }
 
 // refusal returns why a call cannot be sent, if it cannot.
@@ -58,7 +55,7 @@ func (l *lane) refusal(c *call) error {
 	default:
 	}
 	if f := l.fault.Load(); f != nil && !c.probe {
-		return f.err
+		return *f
 	}
 	return nil
 }
@@ -76,12 +73,7 @@ func (l *lane) succeeded() {
 func (l *lane) failed(err error) {
 	reason := reasonOf(err)
 	l.metrics.errors.WithLabelValues(reason).Inc()
-	f := &fault{state: wire.StoreFull, err: fmt.Errorf("%s: %w", l.describe(), err)}
-	if reason != reasonFull {
-		// A new connection looks the name up again, and reads the credentials and certificates anew.
-		f.state = wire.StoreDown
-		l.route.close()
-	}
+	f := new(fmt.Errorf("%s: %w", l.describe(), err))
 	// One lost connection says little about Redis, and finding out more costs no time.
 	if !l.hungUp && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)) {
 		l.hungUp = true
@@ -89,7 +81,7 @@ func (l *lane) failed(err error) {
 	}
 	if l.fault.Swap(f) == nil {
 		l.logger.Error("Redis is unavailable", "addr", l.address(), "reason", reason, "error", err)
-		l.wakeWatcher()
+		l.opened()
 	}
 	if reason != reasonTimeout || l.topology != Cluster {
 		return
@@ -97,14 +89,30 @@ func (l *lane) failed(err error) {
 	// A request with limits in several slots of this node must not wait once for each.
 	for _, sibling := range l.directory.lanes {
 		if sibling.address() == l.address() && sibling.fault.CompareAndSwap(nil, f) {
-			sibling.wakeWatcher()
+			sibling.opened()
 		}
 	}
 }
 
-func (b *breaker) wakeWatcher() {
+// noteMemory records whether Redis refused a script that needs memory.
+func (l *lane) noteMemory(refusal error) {
+	if refusal == nil {
+		if l.full.Load() != nil && l.full.Swap(nil) != nil {
+			l.logger.Info("Redis has memory again", "addr", l.address())
+		}
+		return
+	}
+	l.metrics.errors.WithLabelValues(reasonFull).Inc()
+	if l.full.Swap(new(fmt.Errorf("%s: %w", l.describe(), refusal))) == nil {
+		l.logger.Error("Redis is full", "addr", l.address(), "error", refusal)
+	}
+}
+
+// opened lets the queued calls go, and has the watcher probe.
+func (l *lane) opened() {
+	l.shed()
 	select {
-	case b.tripped <- struct{}{}:
+	case l.tripped <- struct{}{}:
 	default:
 	}
 }
@@ -142,8 +150,8 @@ func (l *lane) watch() {
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
 	for {
-		if !l.answered.Swap(false) || l.fault.Load() != nil {
-			l.probe()
+		if !l.answered.Swap(false) || l.fault.Load() != nil || l.full.Load() != nil {
+			_ = l.do(l.newProbe()) // the breaker has recorded the outcome
 		}
 		select {
 		case <-ticker.C:
@@ -154,17 +162,12 @@ func (l *lane) watch() {
 	}
 }
 
-// probe runs the batch script on a ticket that nobody holds. Deleting it changes nothing, so an
+// newProbe runs the batch script on a ticket that nobody holds. Deleting it changes nothing, so an
 // idle Redis logs and replicates nothing. To close the breaker it takes a real write.
-func (l *lane) probe() {
-	c := newCall()
-	defer c.release()
-	c.probe = true
-	ticket := store.Counter{Spread: uint16(l.tag)}
+func (l *lane) newProbe() *call {
+	op := operation{kind: opDelete, counter: store.Counter{Spread: uint16(l.tag)}}
 	if l.fault.Load() != nil {
-		c.operations = append(c.operations, operation{kind: opOpen, counter: ticket, amount: 1})
-	} else {
-		c.operations = append(c.operations, operation{kind: opDelete, counter: ticket})
+		op.kind, op.amount = opOpen, 1
 	}
-	_ = l.do(c) // the breaker has recorded the outcome
+	return &call{operations: []operation{op}, probe: true, alone: true, done: make(chan struct{}, 1)}
 }

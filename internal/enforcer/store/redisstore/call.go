@@ -2,13 +2,15 @@ package redisstore
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 )
 
-// kind is what an operation does. lua/batch.lua describes them, and the encoding.
+// kind is what an operation does. lua/operations.lua describes them.
 type kind byte
 
 const (
@@ -21,21 +23,29 @@ const (
 	opRenew
 	opOpen
 	opDelete
+	opClaim
+	opCommit
 )
 
 // operation is one step on one key, and its result.
 type operation struct {
 	kind    kind
 	counter store.Counter
-	// rule is nil for a ticket.
+	// rule is nil for a ticket or a commit.
 	rule           *store.Rule
 	amount, detail int64
 	lease          uint64
 	// waitable is the longest wait that a NoDelay charge would otherwise have made.
 	waitable int64
 	// index is the operation's place among its caller's charges.
-	index  int
+	index int
+	// key is the encoder's number for the key.
+	key int16
+
 	result store.Result
+	status store.Status
+	// newKey says that the charge made a key, or would have in a Redis that is not full.
+	newKey bool
 }
 
 // call is operations that stay together in a batch. If they are charges, all are made or none.
@@ -43,8 +53,10 @@ type call struct {
 	operations []operation
 	// held says that another part of the request was denied.
 	held bool
-	// lone is the encoder's note that it has already placed the call.
-	lone bool
+	// simple is the encoder's note that it has already placed the call.
+	simple bool
+	// urgent calls go to the head of the queue. One that is alone shares no batch.
+	urgent, alone bool
 	// ctx is set for a check, which is dropped if it is cancelled or has waited too long to be sent.
 	ctx    context.Context
 	queued time.Duration
@@ -60,4 +72,36 @@ func newCall() *call { return calls.Get().(*call) }
 func (c *call) release() {
 	*c = call{operations: c.operations[:0], done: c.done}
 	calls.Put(c)
+}
+
+// detach gives a call's operations to a copy, for a reply that comes after the caller has left.
+// Close the copy's done once it has its answer.
+func (c *call) detach() *call {
+	late := &call{operations: c.operations, held: c.held, done: make(chan struct{})}
+	c.operations = slices.Clone(c.operations)
+	for i := range c.operations {
+		c.operations[i].result.Sent = func() store.Receipt {
+			<-late.done
+			return late.receipt(i)
+		}
+	}
+	return late
+}
+
+// receipt says what became of a charge whose call has ended.
+func (c *call) receipt(i int) store.Receipt {
+	op := &c.operations[i]
+	if op.result.Sent != nil {
+		return op.result.Sent()
+	}
+	admitted := !c.held && !slices.ContainsFunc(c.operations, denies)
+	return store.Receipt{Charged: admitted && op.result.Verdict == store.Fits, At: op.result.At}
+}
+
+// end records the outcome of the call's batch. sentAt is Redis's time when that was sent.
+func (c *call) end(err error, sentAt int64) {
+	c.err = err
+	for i := 0; i < len(c.operations) && errors.Is(err, errReplyLost); i++ {
+		c.operations[i].result.Sent = func() store.Receipt { return store.Receipt{Lost: true, At: sentAt} }
+	}
 }

@@ -18,17 +18,51 @@ import (
 func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error {
 	c := newCall()
 	defer c.release()
-	for i := range settlements {
-		charge := &settlements[i].Charge
-		op := operation{kind: opAdd, counter: charge.Counter, rule: charge.Rule, detail: settlements[i].At, lease: charge.Lease}
-		if op.amount = arith.Change(&settlements[i]); op.amount < 0 {
-			op.kind, op.amount = opRefund, -op.amount
-		}
-		if op.amount != 0 {
+	for _, settlement := range settlements {
+		if op := entryOperation(&store.Entry{Settlement: settlement}); op.amount != 0 {
 			c.operations = append(c.operations, op)
 		}
 	}
-	return s.apply(c)
+	return s.applyAll(c)
+}
+
+// Commit implements store.Remote. Its entries share a script with their writer's key, so while
+// their slot moves it fails.
+func (s *Store) Commit(_ context.Context, sequence store.Sequence, entries []store.Entry) error {
+	c := newCall()
+	defer c.release()
+	c.urgent = true
+	send, shard := s.apply, s.Shard(entries[0].Counter())
+	if sequence.Number > 0 {
+		writer := store.Counter{ID: sequence.Writer, Spread: uint16(shard)}
+		send, c.operations = s.lanes[shard].do, append(c.operations, operation{kind: opCommit, counter: writer, amount: sequence.Number})
+	}
+	first := len(c.operations)
+	for i := range entries {
+		c.operations = append(c.operations, entryOperation(&entries[i]))
+	}
+	if err := send(c); err != nil {
+		return err
+	}
+	for i := range entries {
+		entries[i].Status = c.operations[first+i].status
+	}
+	return nil
+}
+
+func entryOperation(entry *store.Entry) operation {
+	op := operation{counter: entry.Counter(), rule: entry.Charge.Rule, lease: entry.Charge.Lease}
+	switch ticket := entry.Ticket; {
+	case ticket != nil && ticket.Unopened:
+		op.kind, op.amount = opClaim, max(ticket.TTL.Milliseconds(), 1)
+	case ticket != nil:
+		op.kind = opDelete
+	case arith.Change(&entry.Settlement) < 0:
+		op.kind, op.amount, op.detail = opRefund, -arith.Change(&entry.Settlement), entry.At
+	default:
+		op.kind, op.amount, op.detail = opAdd, arith.Change(&entry.Settlement), entry.Until
+	}
+	return op
 }
 
 // Renew implements store.Counters.
@@ -43,14 +77,15 @@ func (s *Store) Renew(_ context.Context, charges []store.Charge) error {
 			})
 		}
 	}
-	return s.apply(c)
+	return s.applyAll(c)
 }
 
 // Peek implements store.Counters.
 func (s *Store) Peek(_ context.Context, counter store.Counter, rule *store.Rule) (store.Result, error) {
 	op := chargeOperation([]store.Charge{{Counter: counter, Rule: rule}}, 0)
 	op.kind = opPeek
-	return s.applyOne(op)
+	op, err := s.applyOne(op)
+	return op.result, err
 }
 
 // Reset implements store.Counters. Other replicas may repeat a denial for another 100 ms.
@@ -62,26 +97,37 @@ func (s *Store) Reset(_ context.Context, counter store.Counter, rule *store.Rule
 
 // OpenTicket implements store.Store.
 func (s *Store) OpenTicket(_ context.Context, id [16]byte, ttl time.Duration) error {
-	_, err := s.applyOne(operation{kind: opOpen, counter: ticketCounter(id), amount: max(ttl.Milliseconds(), 1)})
+	_, err := s.applyOne(operation{kind: opOpen, counter: store.Ticket{ID: id}.Counter(), amount: max(ttl.Milliseconds(), 1)})
 	return err
 }
 
 // CloseTicket implements store.Store.
-func (s *Store) CloseTicket(_ context.Context, id [16]byte) (bool, error) {
-	result, err := s.applyOne(operation{kind: opDelete, counter: ticketCounter(id)})
-	return result.Remaining == 1, err
+func (s *Store) CloseTicket(ctx context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
+	if op, err := s.applyOne(entryOperation(&store.Entry{Ticket: &ticket})); err != nil || op.status == store.Spent {
+		return false, err
+	}
+	return true, s.Settle(ctx, settlements)
 }
 
-func ticketCounter(id [16]byte) store.Counter {
-	return store.Counter{ID: id, Spread: uint16(id[0])<<8 | uint16(id[1])}
-}
-
-func (s *Store) applyOne(op operation) (store.Result, error) {
+func (s *Store) applyOne(op operation) (operation, error) {
 	c := newCall()
 	defer c.release()
 	c.operations = append(c.operations, op)
+	err := s.applyAll(c)
+	return c.operations[0], err
+}
+
+var errNotApplied = errors.New("the store is too full or too busy to take the change")
+
+// applyAll is apply for a caller to whom an operation that was not carried out is an error.
+func (s *Store) applyAll(c *call) error {
 	err := s.apply(c)
-	return c.operations[0].result, err
+	for _, op := range c.operations {
+		if op.status > store.Spent {
+			err = cmp.Or(err, op.result.Err, errNotApplied)
+		}
+	}
+	return err
 }
 
 // apply runs operations that do not depend on each other. It tries all, and returns the first error.

@@ -94,7 +94,7 @@ func lifeOf(charges []store.Charge, results []store.Result) time.Duration {
 	for i := range charges {
 		rule, result := charges[i].Rule, &results[i]
 		switch {
-		case result.Verdict == store.Unknown:
+		case result.Verdict == store.Unknown || result.Sent != nil:
 			return 0
 		case result.Verdict == store.Fits:
 		case result.Verdict == store.Impossible:

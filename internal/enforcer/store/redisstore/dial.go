@@ -12,16 +12,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
-
-// unhurriedDial is the time for a connection that no request is waiting on.
-const unhurriedDial = time.Second
 
 // go-redis would write lines of its own among the enforcer's JSON. The store logs the same errors.
 func init() { logging.Disable() }
@@ -39,15 +35,22 @@ type dialer struct {
 	tlsDir   string
 }
 
+// unhurried is the time for a connection that no request is waiting on.
+func (d *dialer) unhurried() time.Duration { return max(d.timeout, time.Second) }
+
 // link is one connection, made on demand. It never sends a command twice.
 type link struct {
-	address   string
-	client    *redis.Client
-	unhurried atomic.Bool
+	address string
+	client  *redis.Client
+	// wait, if set, replaces the dialer's timeout for replies, as in patientConn.
+	wait        func(silence time.Duration) time.Duration
+	dialTimeout atomic.Int64
+	// loggedIn is false while the connection cannot have carried a command.
+	loggedIn atomic.Bool
 }
 
-func (l *link) to(d *dialer, address string, unhurried bool) *redis.Client {
-	l.unhurried.Store(unhurried)
+func (l *link) to(d *dialer, address string, dialTimeout time.Duration) *redis.Client {
+	l.dialTimeout.Store(int64(dialTimeout))
 	if l.client != nil && l.address == address {
 		return l.client
 	}
@@ -59,7 +62,12 @@ func (l *link) to(d *dialer, address string, unhurried bool) *redis.Client {
 		MaintNotificationsConfig:   &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		CredentialsProviderContext: d.credentials,
 		Dialer: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return d.dial(ctx, address, l.unhurried.Load())
+			l.loggedIn.Store(false)
+			return d.dial(ctx, address, time.Duration(l.dialTimeout.Load()), l.wait)
+		},
+		OnConnect: func(context.Context, *redis.Conn) error {
+			l.loggedIn.Store(true)
+			return nil
 		},
 	})
 	return l.client
@@ -72,11 +80,8 @@ func (l *link) close() {
 	}
 }
 
-func (d *dialer) dial(ctx context.Context, address string, unhurried bool) (net.Conn, error) {
-	tcp := net.Dialer{Timeout: d.timeout}
-	if unhurried {
-		tcp.Timeout = max(d.timeout, unhurriedDial)
-	}
+func (d *dialer) dial(ctx context.Context, address string, timeout time.Duration, wait func(time.Duration) time.Duration) (net.Conn, error) {
+	tcp := net.Dialer{Timeout: timeout}
 	began := time.Now()
 	raw, err := tcp.DialContext(ctx, "tcp", address)
 	if err != nil && time.Since(began) > tcp.Timeout*3/2 {
@@ -86,7 +91,9 @@ func (d *dialer) dial(ctx context.Context, address string, unhurried bool) (net.
 	if err != nil {
 		return nil, err
 	}
-	conn := &patientConn{Conn: raw, timeout: d.timeout}
+	conn := &patientConn{Conn: raw, timeout: min(timeout, d.timeout)}
+	// The TLS handshake runs on a goroutine of go-redis, which must not call wait.
+	defer func() { conn.timeout, conn.wait = d.timeout, wait }()
 	if !d.tls {
 		return conn, nil
 	}
@@ -148,49 +155,4 @@ func readSecret(dir, name, absent string) (string, error) {
 		return absent, err
 	}
 	return strings.TrimPrefix(strings.TrimRight(string(text), "\r\n"), "\ufeff"), err
-}
-
-// patientConn times out only if Redis is silent, not if this process is short of CPU. Go reports a
-// passed deadline without looking at the socket, where the reply may have been waiting all along.
-// So each read and write has its own deadline, and looks again when that has passed.
-type patientConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-const (
-	secondLooks = 2
-	secondLook  = 500 * time.Microsecond
-)
-
-func (c *patientConn) Read(b []byte) (n int, err error) {
-	for look, wait := 0, c.timeout; ; look, wait = look+1, secondLook {
-		_ = c.SetReadDeadline(time.Now().Add(wait)) // on a closed connection, Read fails too
-		if n, err = c.Conn.Read(b); look == secondLooks || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return n, err
-		}
-	}
-}
-
-func (c *patientConn) Write(b []byte) (written int, err error) {
-	for look, wait := 0, c.timeout; ; look, wait = look+1, secondLook {
-		_ = c.SetWriteDeadline(time.Now().Add(wait))
-		n, err := c.Conn.Write(b[written:])
-		if written += n; look == secondLooks || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return written, err
-		}
-	}
-}
-
-// SyscallConn lets go-redis see that Redis has hung up before it sends a charge.
-func (c *patientConn) SyscallConn() (syscall.RawConn, error) {
-	return c.Conn.(*net.TCPConn).SyscallConn()
-}
-
-// secureConn does the same under TLS, where anything that arrives between two commands, such as the
-// notice of a close, makes go-redis take a new connection.
-type secureConn struct{ *tls.Conn }
-
-func (c secureConn) SyscallConn() (syscall.RawConn, error) {
-	return c.NetConn().(*patientConn).SyscallConn()
 }

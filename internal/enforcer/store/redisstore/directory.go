@@ -34,7 +34,7 @@ type directory struct {
 // replaced goes on taking writes for some seconds.
 func (d *directory) run(closed <-chan struct{}) {
 	defer d.link.close()
-	d.refresh(false)
+	d.refresh(d.dialer.timeout)
 	close(d.asked)
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
@@ -49,7 +49,7 @@ func (d *directory) run(closed <-chan struct{}) {
 			d.nextSource() // this one may be cut off from the rest, and out of date
 		}
 		if broken || d.dialer.sentinel || time.Since(refreshed) > clusterRefresh {
-			d.refresh(true)
+			d.refresh(d.dialer.unhurried())
 			refreshed = time.Now()
 		}
 	}
@@ -57,13 +57,13 @@ func (d *directory) run(closed <-chan struct{}) {
 
 func (d *directory) nextSource() { d.sources = append(d.sources[1:], d.sources[0]) }
 
-func (d *directory) refresh(unhurried bool) {
+func (d *directory) refresh(dialTimeout time.Duration) {
 	ask := d.askCluster
 	if d.dialer.sentinel {
 		ask = d.askSentinel
 	}
 	for range len(d.sources) {
-		err := ask(d.link.to(&d.dialer, d.sources[0], unhurried))
+		err := ask(d.link.to(&d.dialer, d.sources[0], dialTimeout))
 		if err == nil {
 			d.lastErr.Store(nil)
 			return

@@ -118,21 +118,6 @@ func TestFlushedScriptsAndClosedConnectionsFailNoCheck(t *testing.T) {
 	check(t, exact(s))
 }
 
-func TestAFullRedisIsReportedAndGrowsNoFurther(t *testing.T) {
-	t.Parallel()
-	server := startRedis(t)
-	s := connect(t, Options{URL: server.URL()})
-	server.Do(t, "config", "set", "maxmemory", "1")
-	for _, algorithm := range algorithms {
-		want(t, "outcome", outcome(s, charge("key", rule(algorithm, 1, hour), 1)), "unknown")
-	}
-	want(t, "health", s.Health().State, wire.StoreFull)
-	want(t, "the counter exists", server.Do(t, "exists", keyOf(s, counter("key"))), any(0))
-	server.Do(t, "config", "set", "maxmemory", "0")
-	awaitHealth(t, s, wire.StoreOK, 5*sec)
-	check(t, exact(s))
-}
-
 func TestALostReplyIsNotChargedTwice(t *testing.T) {
 	t.Run(Standalone, func(t *testing.T) {
 		forwarder := testenv.StartForwarder(t, startRedis(t).Addr)
@@ -246,4 +231,93 @@ func TestAClosedStoreAnswersAtOnce(t *testing.T) {
 	if got["unknown"] == 0 || got["unknown"]+got["admitted"] != 1000 {
 		t.Errorf("got %v, want admissions until the store closed and unknowns after", got)
 	}
+}
+
+func TestALateReplyAffectsOnlyItsOwnChecksAndIsStillRead(t *testing.T) {
+	t.Parallel()
+	forwarder := testenv.StartForwarder(t, startRedis(t).Addr)
+	s, limit := connect(t, Options{Addresses: []string{forwarder.Addr}, Timeout: 2 * brisk}), rule(wire.FixedWindow, 1, hour)
+	check(t, exact(s))
+	for _, charged := range []bool{true, false} {
+		forwarder.DelayReply(keyOf(s, counter("late")), 4*brisk)
+		behind := make(chan error)
+		time.AfterFunc(brisk/2, func() { behind <- exact(s) })
+		late := take(t, s, charge("late", limit, 1))[0]
+		want(t, "verdict", late.Verdict, store.Unknown)
+		want(t, "health", s.Health().State, wire.StoreOK)
+		check(t, <-behind)
+		receipt := late.Sent()
+		want(t, "receipt", receipt, store.Receipt{Charged: charged, At: receipt.At})
+	}
+}
+
+func TestALateProbeOpensNoBreaker(t *testing.T) {
+	t.Parallel()
+	forwarder, registry := testenv.StartForwarder(t, startRedis(t).Addr), prometheus.NewRegistry()
+	s := connect(t, Options{Addresses: []string{forwarder.Addr}, Timeout: 2 * brisk, Registerer: registry})
+	check(t, exact(s))
+	forwarder.DelayReply("evalsha", 3*brisk)
+	for began := time.Now(); time.Since(began) < 5*brisk; time.Sleep(100 * time.Microsecond) {
+		want(t, "health", s.Health().State, wire.StoreOK)
+	}
+	want(t, "timeouts", metric(t, registry, "headgate_store_errors_total", "timeout"), 1)
+}
+
+func TestACommitThatIsSentAgainTakesEffectOnce(t *testing.T) {
+	forwarder := testenv.StartForwarder(t, startRedis(t).Addr)
+	s := connect(t, Options{Addresses: []string{forwarder.Addr}})
+	c := charge("key", rule(wire.FixedWindow, 100, hour), 1)
+	made := take(t, s, c)[0]
+	check(t, s.OpenTicket(background, [16]byte{1}, hour))
+	commit := func(number int64) (statuses []store.Status, err error) {
+		entries := []store.Entry{
+			{Settlement: store.Settlement{Charge: c, At: made.At, Cost: 11}},
+			{Settlement: store.Settlement{Charge: c, At: made.At, Cost: 51}, Until: made.At},
+			{Ticket: &store.Ticket{ID: [16]byte{1}}},
+			{Ticket: &store.Ticket{ID: [16]byte{2}, Unopened: true, TTL: hour}},
+			{Ticket: &store.Ticket{ID: [16]byte{3}}},
+		}
+		err = s.Commit(background, store.Sequence{Writer: [16]byte{9}, Number: number}, entries)
+		for _, entry := range entries {
+			statuses = append(statuses, entry.Status)
+		}
+		return statuses, err
+	}
+	const applied, spent = store.Applied, store.Spent
+	forwarder.DropReply("writer:")
+	_, err := commit(1)
+	want(t, "the reply was lost", errors.Is(err, errReplyLost), true)
+	want(t, "sent again", fmt.Sprint(commit(1)), fmt.Sprint([]store.Status{applied, applied, applied, applied, spent}, nil))
+	want(t, "the next commit", fmt.Sprint(commit(2)), fmt.Sprint([]store.Status{applied, applied, spent, spent, spent}, nil))
+	_, err = commit(1) // as from a connection that was frozen
+	check(t, err)
+	want(t, "left", take(t, s, c)[0].Remaining, 100-1-10-10-1)
+}
+
+func TestAnErrorOnOneKeyFailsNoOther(t *testing.T) {
+	server := startRedis(t)
+	s := connect(t, Options{URL: server.URL()})
+	server.Do(t, "rpush", keyOf(s, counter("log")), "x")
+	server.Do(t, "set", keyOf(s, counter("slots")), "x")
+	server.Do(t, "acl", "setuser", "default", "-setrange") // a bucket's first write is a SET
+	bucket, window := rule(wire.TokenBucket, 5, day), rule(wire.FixedWindow, 5, day)
+	take(t, s, charge("shortcut", window, 1), charge("saved", window, 1))
+	requests := [][]store.Charge{
+		{charge("a", bucket, 1)}, {charge("shortcut", window, 1)}, {charge("b", bucket, 1)},
+		{charge("log", rule(wire.SlidingWindowLog, 5, day), 1), charge("c", bucket, 1)},
+		{charge("slots", rule(wire.Concurrency, 5, 0), 1)}, {charge("saved", window, 2)}, {charge("d", bucket, 2)},
+	}
+	var steps []func()
+	got := make([]string, len(requests))
+	for i, request := range requests {
+		steps = append(steps, func() {
+			for _, result := range take(t, s, request...) {
+				got[i] += fmt.Sprint(result.Verdict, result.Remaining, result.Err != nil, ";")
+			}
+		})
+	}
+	together(s.lanes[0], steps...)
+	want(t, "answers", got, []string{"1 4 false;", "0 0 true;", "1 4 false;", "0 0 true;1 4 false;", "0 0 true;", "0 0 true;", "1 3 false;"})
+	want(t, "health", s.Health().State, wire.StoreOK)
+	want(t, "the cause is named", strings.Contains(take(t, s, requests[4]...)[0].Err.Error(), "WRONGTYPE"), true)
 }

@@ -56,7 +56,7 @@ func TestValuesOfTheFirstFormatAreStillRead(t *testing.T) {
 	settle(t, r.redis, lease, store.Result{}, 0)
 	want(t, "slots after a release", take(t, r.redis, lease)[0].Remaining, 3)
 
-	open, err := r.redis.CloseTicket(background, [16]byte{1, 2, 3})
+	open, err := r.redis.CloseTicket(background, store.Ticket{ID: [16]byte{1, 2, 3}}, nil)
 	want(t, "ticket", fmt.Sprint(open, err), "true <nil>")
 	passes, err := r.redis.Passes(background)
 	check(t, err)
@@ -85,9 +85,9 @@ func TestEncodingABatchAllocatesNothing(t *testing.T) {
 	for i, limit := 0, rule(wire.TokenBucket, 10, hour); i < 60; i++ {
 		batch = append(batch, &call{operations: []operation{chargeOperation([]store.Charge{charge(fmt.Sprint(i), limit, 1)}, 0)}})
 	}
-	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*loneAnswerSize)
+	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*simpleAnswerSize)
 	allocations := testing.AllocsPerRun(10, func() {
-		e.encode(batch, 0)
+		e.encode(batch, 0, false)
 		_, err := e.decode(reply)
 		check(t, err)
 	})

@@ -104,7 +104,8 @@ func newRig(t *testing.T) *rig {
 	r.clear(t, epoch)
 	var err error
 	r.redis, err = newStore(Options{URL: r.server.URL(), Timeout: unhurried}, scripts{
-		batch: withTestClock(builtIn.batch), totals: withTestClock(builtIn.totals), passes: withTestClock(builtIn.passes),
+		batch: withTestClock(builtIn.batch), batchWhenFull: withTestClock(builtIn.batchWhenFull),
+		totals: withTestClock(builtIn.totals), passes: withTestClock(builtIn.passes),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -153,7 +154,7 @@ func hold(l *lane) (release func()) {
 		}
 		l.mu.Unlock()
 	}
-	return func() { l.handoff <- struct{}{} }
+	return func() { l.wake <- struct{}{} }
 }
 
 func queued(l *lane) (count int) {

@@ -35,8 +35,9 @@ func (k *keyspace) appendCounter(dst []byte, tag int, id [16]byte) []byte {
 	return base64.RawURLEncoding.AppendEncode(append(dst, k[tag]...), id[:12])
 }
 
-func (k *keyspace) appendTicket(dst []byte, tag int, id [16]byte) []byte {
-	return base64.RawURLEncoding.AppendEncode(append(append(dst, k[tag]...), "ticket:"...), id[:])
+// appendRecord names a key that is no counter. Its sort is "ticket:" or "writer:".
+func (k *keyspace) appendRecord(dst []byte, tag int, sort string, id [16]byte) []byte {
+	return base64.RawURLEncoding.AppendEncode(append(append(dst, k[tag]...), sort...), id[:])
 }
 
 func (k *keyspace) totals(uid string) string { return k[tagOfPolicy(uid)] + "totals:" + uid }

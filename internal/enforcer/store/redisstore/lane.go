@@ -14,16 +14,14 @@ import (
 const (
 	// maxBatch bounds the operations in a script, and so how long it keeps Redis from others.
 	maxBatch = 256
-	// maxQueue bounds the checks that wait in a lane. Other calls may fill twice that, since
-	// dropping one would lose a refund or a release.
+	// maxQueue bounds the checks that wait in a lane. Other calls may fill twice that.
 	maxQueue = 8192
 	// maxQueueTime is how long a check may wait to be sent, unless twice the timeout is longer.
 	maxQueueTime = time.Second
 )
 
-// lane batches the calls for one Redis or, on Cluster, one hash tag. One batch is in flight at a
-// time, and the calls that arrive meanwhile form the next. A caller who finds the lane idle and
-// quiet sends its own call, so a lone request is handed to no other goroutine.
+// lane queues the calls for one Redis or, on Cluster, one hash tag. Its sender has one batch in
+// flight at a time, and the calls that arrive meanwhile form the next.
 type lane struct {
 	*shared
 	breaker
@@ -31,19 +29,11 @@ type lane struct {
 	// primary is the address that serves the lane, or nil while nobody knows it.
 	primary atomic.Pointer[string]
 
-	mu      sync.Mutex
-	queue   []*call
-	busy    bool
-	retired bool
-	// crowded says that the last batch had several calls, so the next call will not be alone for long.
-	crowded bool
-	handoff chan struct{}
-
-	// Whoever set busy owns these.
-	route    route
-	encoder  encoder
-	batch    []*call
-	redisNow int64
+	mu    sync.Mutex
+	queue []*call
+	// busy says that the sender will look at the queue again without being woken.
+	busy bool
+	wake chan struct{}
 
 	// side carries totals and passes, so that they hold up no check.
 	sideMu sync.Mutex
@@ -51,47 +41,47 @@ type lane struct {
 }
 
 func newLane(s *shared, tag int) *lane {
-	return &lane{
-		shared: s, tag: tag, breaker: breaker{tripped: make(chan struct{}, 1)},
-		handoff: make(chan struct{}, 1), encoder: newEncoder(s.keyspace), redisNow: time.Now().UnixMicro(),
-	}
+	return &lane{shared: s, tag: tag, breaker: breaker{tripped: make(chan struct{}, 1)}, wake: make(chan struct{}, 1)}
 }
 
 // do runs a call. It returns when the call's batch does, even if the context ends first: that wait
 // is bounded, and the batch writes into the call.
 func (l *lane) do(c *call) error {
-	if err := l.refusal(c); err != nil {
+	if err := l.enqueue(c); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	if l.retired {
-		l.mu.Unlock()
-		return errClosed
-	}
-	if !l.busy && !l.crowded {
-		l.busy = true
-		l.mu.Unlock()
-		l.batch = append(l.batch[:0], c)
-		l.send(l.batch)
-		l.mu.Lock()
-		if l.busy = len(l.queue) > 0; l.busy {
-			l.handoff <- struct{}{}
-		}
-		l.mu.Unlock()
-		return c.err
-	}
-	if len(l.queue) >= 2*maxQueue || c.ctx != nil && len(l.queue) >= maxQueue {
-		l.mu.Unlock()
-		return l.overloaded()
-	}
-	l.queue = append(l.queue, c)
-	if !l.busy {
-		l.busy = true
-		l.handoff <- struct{}{}
-	}
-	l.mu.Unlock()
 	<-c.done
 	return c.err
+}
+
+func (l *lane) enqueue(c *call) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch err := l.refusal(c); {
+	case err != nil:
+		return err
+	case c.urgent:
+		l.queue = slices.Insert(l.queue, 0, c)
+	case len(l.queue) >= 2*maxQueue || c.ctx != nil && len(l.queue) >= maxQueue:
+		return l.overloaded()
+	default:
+		l.queue = append(l.queue, c)
+	}
+	if !l.busy {
+		l.busy = true
+		l.wake <- struct{}{}
+	}
+	return nil
+}
+
+// split puts a batch back at the head of the queue, for each call to go alone.
+func (l *lane) split(batch []*call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range batch {
+		c.alone = true
+	}
+	l.queue = slices.Insert(l.queue, 0, batch...)
 }
 
 func (l *lane) overloaded() error {
@@ -99,70 +89,29 @@ func (l *lane) overloaded() error {
 	return store.ErrOverloaded
 }
 
-// work sends batches whenever a caller leaves a queue behind, until the store closes.
-func (l *lane) work() {
-	for {
-		select {
-		case <-l.handoff:
-			l.drain()
-		case <-l.closed:
-			if l.retire() {
-				return
-			}
-			time.Sleep(time.Millisecond)
-		}
-	}
-}
-
-// retire closes the lane's connections, unless a batch is still in flight.
-func (l *lane) retire() bool {
-	l.sideMu.Lock()
-	defer l.sideMu.Unlock()
+// nextBatch moves calls from the queue into batch. If there are none, it leaves the lane idle.
+func (l *lane) nextBatch(batch []*call) []*call {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.retired = !l.busy; l.retired {
-		l.route.close()
-		l.side.close()
-	}
-	return l.retired
-}
-
-func (l *lane) drain() {
-	for l.nextBatch() {
-		now := sinceStart()
-		l.batch = slices.DeleteFunc(l.batch, func(c *call) bool { return l.dropped(c, now) })
-		if len(l.batch) > 0 {
-			l.send(l.batch)
-		}
-		for _, c := range l.batch {
-			c.done <- struct{}{}
-		}
-	}
-}
-
-// nextBatch moves calls from the queue to the batch. If there are none, it leaves the lane idle.
-func (l *lane) nextBatch() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.queue) < maxBatch {
-		// A script costs Redis as much as many of its checks, so requests that have been read and only
-		// wait for a CPU may join this one. With none, it goes at once.
+	if len(batch) > 1 && len(l.queue) < maxBatch {
+		// A script costs Redis as much as many of its checks, so after a batch of several, requests
+		// that have been read and only wait for a CPU may join this one.
 		l.mu.Unlock()
 		runtime.Gosched()
 		l.mu.Lock()
 	}
 	if l.busy = len(l.queue) > 0; !l.busy {
-		return false
+		return batch[:0]
 	}
 	count, size := 1, len(l.queue[0].operations)
-	for ; count < len(l.queue); count++ {
+	for ; count < len(l.queue) && !l.queue[0].alone && !l.queue[count].alone; count++ {
 		if size += len(l.queue[count].operations); size > maxBatch {
 			break
 		}
 	}
-	l.batch = append(l.batch[:0], l.queue[:count]...)
-	l.queue, l.crowded = slices.Delete(l.queue, 0, count), count > 1
-	return true
+	batch = append(batch[:0], l.queue[:count]...)
+	l.queue = slices.Delete(l.queue, 0, count)
+	return batch
 }
 
 // dropped answers a call that is not to be sent after all.
@@ -179,48 +128,20 @@ func (l *lane) dropped(c *call, now time.Duration) bool {
 	return true
 }
 
-// send runs a batch and leaves the outcome in each call. While a slot moves, Redis refuses a script
-// whose keys are not all on one node, and each call then goes alone.
-func (l *lane) send(batch []*call) {
-	err := l.exchange(batch)
-	if errors.Is(err, errMoving) && len(batch) > 1 {
-		for i, c := range batch {
-			if c.err = l.refusal(c); c.err == nil {
-				l.send(batch[i : i+1])
-			}
-		}
-		return
-	}
-	if err == nil || errors.Is(err, errMoving) {
-		l.succeeded()
-	} else {
-		l.failed(err)
-	}
-	for _, c := range batch {
-		c.err = err
-	}
+// shed answers the queued calls that will not be sent, so that none waits behind a probe.
+func (l *lane) shed() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := sinceStart()
+	l.queue = slices.DeleteFunc(l.queue, func(c *call) bool { return l.dropped(c, now) })
 }
 
-func (l *lane) exchange(batch []*call) (err error) {
-	size := 0
-	for _, c := range batch {
-		size += len(c.operations)
-	}
-	for range 3 {
-		began := sinceStart()
-		var reply []byte
-		if reply, err = l.eval(&l.route, l.scripts.batch, l.encoder.encode(batch, l.redisNow)); err != nil {
-			return err
-		}
-		if !batch[0].probe {
-			l.metrics.batchSize.Observe(float64(size))
-			l.metrics.duration.Observe((sinceStart() - began).Seconds())
-		}
-		if l.redisNow, err = l.encoder.decode(reply); !errors.Is(err, errWrongPeriod) {
-			return err
-		}
-	}
-	return err
+// retire ends the lane of a store that has closed.
+func (l *lane) retire() {
+	l.shed()
+	l.sideMu.Lock()
+	defer l.sideMu.Unlock()
+	l.side.close()
 }
 
 // aside runs a script that is not a batch.

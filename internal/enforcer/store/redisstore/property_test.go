@@ -154,8 +154,8 @@ type timeline struct {
 	// edges are waits that the last answers named. The clock likes to land on them and just short.
 	edges   []time.Duration
 	highest int64
-	// lone makes most requests the kind for which the script has shortcuts.
-	lone bool
+	// simple makes most requests the kind for which the script has shortcuts.
+	simple bool
 }
 
 func (tl *timeline) drawCharge(t *rapid.T, i int) store.Charge {
@@ -173,7 +173,7 @@ func (tl *timeline) request(t *rapid.T) {
 		c.NoDelay = noDelay
 		request = append(request, c)
 	}
-	if tl.lone && !sometimes(t, "another kind", 6) {
+	if tl.simple && !sometimes(t, "another kind", 6) {
 		request = request[:1]
 		request[0].Cost, request[0].Shadow = 1, false
 		tl.flush(t)
@@ -229,18 +229,18 @@ func TestBothStoresAgreeWithTheModel(t *testing.T) { checkTimelines(t, false) }
 
 func TestTheShortcutsAgreeWithTheModel(t *testing.T) { checkTimelines(t, true) }
 
-func checkTimelines(t *testing.T, lone bool) {
+func checkTimelines(t *testing.T, simple bool) {
 	rig := newRig(t)
 	rapid.Check(t, func(t *rapid.T) {
 		start := epoch.Add(span(t, "start", wire.MaxWindow))
 		rig.clear(t, start)
-		tl := &timeline{trial: trial{rig: rig, model: model{}}, highest: start.UnixMicro(), lone: lone}
+		tl := &timeline{trial: trial{rig: rig, model: model{}}, highest: start.UnixMicro(), simple: simple}
 		queues := sometimes(t, "only queues", 6) // they affect each other, which no other limits do
 		for i := range rapid.IntRange(1, 4).Draw(t, "limits") {
 			limit := drawLimit(t)
-			if lone && limit.Period == "" {
+			if simple && limit.Period == "" {
 				limit = store.Rule{Algorithm: rapid.SampledFrom(withShortcut).Draw(t, "algorithm"), Window: span(t, "window", wire.MaxWindow)}
-			} else if queues && !lone {
+			} else if queues && !simple {
 				limit = store.Rule{Algorithm: wire.LeakyBucket, Window: span(t, "window", time.Second)}
 			}
 			tl.limits = append(tl.limits, limit)
@@ -259,7 +259,7 @@ func checkTimelines(t *testing.T, lone bool) {
 // An error in the last digits of a product rarely changes a verdict, so it is looked for directly.
 func TestLongMultiplicationIsExactInGoAndLua(t *testing.T) {
 	server := startRedis(t)
-	source := assemble("counter").source.(string) + "return {muldiv(tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))}"
+	source := assemble(needsMemory, "counter").source.(string) + "return {muldiv(tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))}"
 	random := rand.New(rand.NewPCG(3, 4))
 	operand := func() int64 { return 1 + random.Int64N(arith.Most>>random.IntN(50)) }
 	for range 2000 {

@@ -20,7 +20,7 @@ func TestRecords(t *testing.T) {
 	r := newRig(t)
 	r.onBoth(t, "a ticket closes once, and not after it expires", func(t *testing.T, s store.Store) {
 		closed := func(id byte) string {
-			open, err := s.CloseTicket(background, [16]byte{id})
+			open, err := s.CloseTicket(background, store.Ticket{ID: [16]byte{id}}, nil)
 			return fmt.Sprint(open, err)
 		}
 		check(t, s.OpenTicket(background, [16]byte{1}, time.Minute))

@@ -1,34 +1,32 @@
 // Package redisstore keeps counters in Redis 7 or later, or Valkey: standalone, behind Sentinel, or
 // as a Cluster. Decisions are made by a Lua script, in batches, by Redis's clock.
 //
-// A call goes from a Store method through a lane (lane.go), which batches it (batch.go), to the
-// primary (route.go) that the directory (directory.go) names, unless the breaker (breaker.go) is open.
+// A call goes from a Store method into the queue of a lane (lane.go). The lane's sender (sender.go)
+// takes it in a batch to the primary (route.go) that the directory (directory.go) names, unless the
+// breaker (breaker.go) is open.
 package redisstore
 
 import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// Store is a store.Store that is safe for concurrent use.
+// Store is a store.Remote that is safe for concurrent use.
 type Store struct {
 	shared
 	// lanes has one lane, or on Cluster one for each tag.
 	lanes   []*lane
 	denials *denials
-	running sync.WaitGroup
 	closing sync.Once
 }
 
-var _ store.Store = (*Store)(nil)
+var _ store.Remote = (*Store)(nil)
 
 // shared is what all lanes have in common.
 type shared struct {
@@ -40,7 +38,11 @@ type shared struct {
 	directory *directory
 	metrics   metrics
 	logger    *slog.Logger
-	closed    chan struct{}
+	census    census
+	// skew is how far Redis's clock is ahead of this process's.
+	skew    atomic.Int64
+	running sync.WaitGroup
+	closed  chan struct{}
 }
 
 // New checks the options and returns at once. The store connects in the background, so it may be
@@ -55,12 +57,13 @@ func newStore(options Options, scripts scripts) (*Store, error) {
 	s := &Store{denials: new(denials), shared: shared{
 		topology: options.Topology, timeout: options.Timeout, keyspace: newKeyspace(options.KeyPrefix),
 		scripts: scripts, dialer: dialer, logger: options.Logger, closed: make(chan struct{}),
+		census: census{expiring: map[string]map[int64]int64{}},
 	}}
 	s.lanes = []*lane{newLane(&s.shared, 0)}
 	for tag := 1; tag < len(tags) && s.topology == Cluster; tag++ {
 		s.lanes = append(s.lanes, newLane(&s.shared, tag))
 	}
-	s.metrics = newMetrics(options.Registerer, s.Health)
+	s.metrics = newMetrics(options.Registerer, s)
 
 	addresses := slices.Clone(options.Addresses)
 	if s.topology == Standalone {
@@ -74,7 +77,7 @@ func newStore(options Options, scripts scripts) (*Store, error) {
 		s.running.Go(func() { s.directory.run(s.closed) })
 	}
 	for _, l := range s.lanes {
-		s.running.Go(l.work)
+		s.running.Go(newSender(l).work)
 		s.running.Go(l.watch)
 	}
 	return s, nil
@@ -91,47 +94,31 @@ func (s *Store) Close() error {
 func (s *Store) Health() wire.StoreHealth {
 	health := wire.StoreHealth{State: wire.StoreOK}
 	for _, l := range s.lanes {
-		if f := l.fault.Load(); f != nil && health.State != wire.StoreDown {
-			health = wire.StoreHealth{State: f.state, Message: f.err.Error()}
+		if err := l.fault.Load(); err != nil {
+			return wire.StoreHealth{State: wire.StoreDown, Message: (*err).Error()}
+		} else if err := l.full.Load(); err != nil {
+			health = wire.StoreHealth{State: wire.StoreFull, Message: (*err).Error()}
 		} else if !l.reached.Load() && health.State == wire.StoreOK {
 			health.State = wire.StoreConnecting
 		}
 	}
+	if health.State == wire.StoreFull {
+		health.MostKeys = s.census.count()
+		health.MostKeys = health.MostKeys[:min(len(health.MostKeys), mostKeysReported)]
+	}
 	return health
 }
 
+// Shard implements store.Remote.
+func (s *Store) Shard(counter store.Counter) int { return tagOf(counter.Spread) % len(s.lanes) }
+
+// Up implements store.Remote.
+func (s *Store) Up(shard int) bool { return s.lanes[shard].fault.Load() == nil }
+
+// Full implements store.Remote.
+func (s *Store) Full(shard int) bool { return s.lanes[shard].full.Load() != nil }
+
+// Now implements store.Remote.
+func (s *shared) Now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
+
 func (s *Store) laneOf(tag int) *lane { return s.lanes[tag%len(s.lanes)] }
-
-type metrics struct {
-	errors              *prometheus.CounterVec
-	batchSize, duration prometheus.Histogram
-}
-
-func newMetrics(registerer prometheus.Registerer, health func() wire.StoreHealth) metrics {
-	factory := promauto.With(registerer)
-	factory.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "headgate_store_up", Help: "1 while every Redis primary takes charges, 0 while one is down or full.",
-	}, func() float64 {
-		if health().State == wire.StoreOK {
-			return 1
-		}
-		return 0
-	})
-	m := metrics{
-		errors: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "headgate_store_errors_total", Help: "Calls to Redis that failed, and checks refused as overloaded.",
-		}, []string{"reason"}),
-		batchSize: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "headgate_store_batch_size", Help: "Operations in one call to Redis.",
-			Buckets: prometheus.ExponentialBuckets(1, 2, 9),
-		}),
-		duration: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "headgate_store_duration_seconds", Help: "Round trip of one batch that Redis answered.",
-			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1},
-		}),
-	}
-	for _, reason := range []string{reasonTimeout, reasonConnection, reasonAuth, reasonFull, reasonReadOnly, reasonOverloaded, reasonOther} {
-		m.errors.WithLabelValues(reason)
-	}
-	return m
-}

@@ -1,10 +1,13 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -15,8 +18,15 @@ const maxRefusals = 6
 // errMoving means that a script's keys are on both sides of a slot that is being moved.
 var errMoving = errors.New("the keys are in a slot that is being moved")
 
+// errReplyLost marks a failure after which a script may have run.
+var errReplyLost = errors.New("no reply came")
+
 // route is the connections of one sender: to the primary, and to a node that is taking a slot over.
-type route struct{ primary, importer link }
+type route struct {
+	primary, importer link
+	// hurry, if set, bounds the time for a new connection more tightly.
+	hurry time.Duration
+}
 
 func (r *route) close() {
 	r.primary.close()
@@ -73,21 +83,28 @@ func (l *lane) eval(r *route, s script, args []any) (reply []byte, err error) {
 }
 
 func (l *lane) attempt(r *route, importer string, args []any) ([]byte, error) {
-	ctx := context.Background()
+	ctx, via, dialTimeout := context.Background(), &r.primary, cmp.Or(r.hurry, l.timeout)
+	if l.fault.Load() != nil {
+		dialTimeout = l.dialer.unhurried() // no request waits, so a slow name lookup may take its time
+	}
 	command := redis.NewStringCmd(ctx, args...)
-	// While the breaker is open no request waits, so a slow name lookup may take its time.
-	unhurried := l.fault.Load() != nil
+	var err error
 	if importer == "" {
-		command.SetErr(r.primary.to(l.dialer, l.address(), unhurried).Process(ctx, command))
+		err = via.to(l.dialer, l.address(), dialTimeout).Process(ctx, command)
+	} else {
+		via = &r.importer
+		pipeline := via.to(l.dialer, importer, dialTimeout).Pipeline()
+		pipeline.Do(ctx, "asking")
+		_ = pipeline.Process(ctx, command) // only queues it
+		_, err = pipeline.Exec(ctx)
+	}
+	if err == nil {
 		return command.Bytes()
 	}
-	pipeline := r.importer.to(l.dialer, importer, unhurried).Pipeline()
-	pipeline.Do(ctx, "asking")
-	_ = pipeline.Process(ctx, command) // only queues it
-	if _, err := pipeline.Exec(ctx); err != nil {
-		return nil, err
+	if _, answered := errors.AsType[redis.Error](err); !answered && via.loggedIn.Load() {
+		err = fmt.Errorf("%w: %w", errReplyLost, err)
 	}
-	return command.Bytes()
+	return nil, err
 }
 
 // redirection returns the address in "MOVED 3999 host:6381". An empty host is that of the sender.

@@ -12,18 +12,27 @@ var luaFiles embed.FS
 // script holds its text and digest as command arguments, so that using them allocates nothing.
 type script struct{ source, digest any }
 
-type scripts struct{ batch, totals, passes script }
+type scripts struct{ batch, batchWhenFull, totals, passes script }
+
+// A script's first line makes Redis refuse the whole of it on a replica, so no script stops halfway,
+// and sending it elsewhere cannot charge twice. A full Redis refuses the first kind in the same way.
+// It runs the second, which must see to it that Redis does not grow with traffic.
+const (
+	needsMemory = "#!lua\nlocal FULL = false\n"
+	runsFull    = "#!lua flags=allow-oom\nlocal FULL = true\n"
+)
+
+var batchFiles = []string{"counter", "bucket", "window", "log", "concurrency", "operations", "batch"}
 
 var builtIn = scripts{
-	batch:  assemble("counter", "bucket", "window", "log", "concurrency", "batch"),
-	totals: assemble("totals"),
-	passes: assemble("passes"),
+	batch:         assemble(needsMemory, batchFiles...),
+	batchWhenFull: assemble(runsFull, batchFiles...),
+	totals:        assemble(runsFull, "totals"),
+	passes:        assemble(runsFull, "passes"),
 }
 
-// assemble joins Lua files into a script. Its first line makes Redis refuse the whole of it when it
-// is full or a replica, so no script stops halfway, and sending it elsewhere cannot charge twice.
-func assemble(names ...string) script {
-	source := "#!lua\n"
+// assemble joins Lua files into a script.
+func assemble(source string, names ...string) script {
 	for _, name := range append([]string{"common"}, names...) {
 		text, err := luaFiles.ReadFile("lua/" + name + ".lua")
 		if err != nil {

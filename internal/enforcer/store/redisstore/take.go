@@ -93,14 +93,20 @@ func (s *Store) decideInParts(c *call) error {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.rule.Limit, b.rule.Limit))
 	})
 	var err error
-	charged, denied := 0, false
+	charged, denied, silent := 0, false, ""
 	for next, singly := 0, false; next < len(c.operations) && err == nil; {
 		size := 1
 		if !singly {
 			size = s.gather(c.operations[next:])
 		}
 		part := c.operations[next : next+size]
-		if err = s.run(c, part, denied); errors.Is(err, errMoving) && size > 1 {
+		// A request waits for a silent node once, however many of its slots that has.
+		if node := s.laneOf(tagOf(part[0].counter.Spread)).address(); silent == "" || node != silent {
+			if err = s.run(c, part, denied); errors.Is(err, errLate) {
+				silent = node
+			}
+		}
+		if errors.Is(err, errMoving) && size > 1 {
 			err, singly = nil, true
 			continue
 		}
@@ -135,7 +141,7 @@ func (s *Store) gather(operations []operation) int {
 func (s *Store) run(whole *call, part []operation, held bool) error {
 	c := newCall()
 	defer c.release()
-	c.operations, c.held, c.ctx, c.queued = append(c.operations, part...), held, whole.ctx, whole.queued
+	c.operations, c.held, c.ctx, c.queued, c.urgent = append(c.operations, part...), held, whole.ctx, whole.queued, whole.urgent
 	l := s.laneOf(tagOf(part[0].counter.Spread))
 	err := l.do(c)
 	for deadline := sinceStart() + maxQueueTime; errors.Is(err, errMoving) && len(part) == 1; err = l.do(c) {
@@ -149,7 +155,7 @@ func (s *Store) run(whole *call, part []operation, held bool) error {
 }
 
 // undo takes back the charges of a request that was not admitted after all, and makes their results
-// say so. One that cannot be reached stands, which admits less and never more.
+// say so. One that surely still stands gets a receipt, so that the caller can settle it.
 func (s *Store) undo(operations []operation) {
 	c := newCall()
 	defer c.release()
@@ -166,6 +172,8 @@ func (s *Store) undo(operations []operation) {
 	for _, undone := range c.operations {
 		if result := &operations[undone.index].result; undone.result.Verdict == store.Fits {
 			result.Remaining, result.Reset = min(result.Remaining+undone.amount, max(undone.rule.Burst, undone.rule.Limit)), undone.result.Reset
+		} else if undone.result.Sent == nil || undone.rule.Algorithm == wire.Concurrency {
+			result.Sent = func() store.Receipt { return store.Receipt{Charged: true, At: undone.detail} }
 		}
 	}
 }

@@ -1,7 +1,7 @@
 -- Concurrency. A sorted set of leases, scored by when they end. One more member, scored +inf,
 -- holds the fields (the latest end of any lease, 0, 0, 0) and the ban.
 algorithms[6] = function()
-  local slots = {}
+  local slots = {grows = true}
   local RETRY = 1000000
 
   function slots.load(key, _, r)
@@ -13,7 +13,7 @@ algorithms[6] = function()
       call('ZREMRANGEBYSCORE', key, '-inf', digits(now))
       s.held = call('ZCARD', key) - 1
     end
-    return s
+    return s, header
   end
 
   function slots.wait(s, r)

@@ -1,12 +1,15 @@
 -- What the algorithms share. Each is the twin of one in package memory, which explains the
 -- arithmetic, and is a table of functions over a state s and a rule r:
 --
---   load(key, value, r)        the state, brought up to the present
+--   load(key, value, r)        the state, brought up to the present. One that reads its key
+--                              itself also returns whether that exists
 --   wait(s, r, need, patience) the time from s.at until need fits, or 0
 --   add(s, r, cost, lease, ttl)
---   refund(s, r, amount, at, lease)
+--   refund(s, r, amount, at, lease)  true if it must wait for another script
 --   left(s, r, patience)       the cost that fits now, and the time until all is back
 --   save(s, r)
+--
+-- An algorithm whose key grows with each charge has the field grows.
 --
 -- Tables and calls cost Lua more than the arithmetic does, so an algorithm may also have
 --
@@ -35,6 +38,7 @@ local function muldiv(a, b, c)
     q = (product - r) / c
   else
     -- Long multiplication, in the largest base that keeps each remainder exact.
+    if c > MOST then error('the counter holds a number that is out of range') end
     local _, bits = math.frexp(c)
     local base = 2 ^ (52 - bits)
     local br = b % c

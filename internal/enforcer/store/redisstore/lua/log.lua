@@ -4,11 +4,15 @@
 --
 -- A short log is read and written whole. Of a long one only the entries that matter are read, and
 -- only its end is written: s.tail holds the entries from index s.split on, which may have changed.
+--
+-- A refund moves the sums on one side of its entry, whichever is shorter. The refunds of a batch
+-- wait in s.refunds and share one pass, and a script that has used its budget postpones the long ones.
 algorithms[5] = function()
-  local log = {}
+  local log = {grows = true}
   local sub = string.sub
   local ENTRY, ENTRY_SIZE, SHORT, SHORT_END = '<I7I7', 14, 128, '1840'
   local MAX_LIMIT = 10000 -- wire.MaxLogLimit
+  local budget = 2048 -- entries
 
   local function stored(s, from, to)
     return call('GETRANGE', s.key, digits(HEADER_SIZE + from * ENTRY_SIZE), digits(HEADER_SIZE + to * ENTRY_SIZE - 1))
@@ -16,7 +20,7 @@ algorithms[5] = function()
 
   local function entry(s, i)
     if i >= s.split then return parse(ENTRY, s.tail, (i - s.split) * ENTRY_SIZE + 1) end
-    if i < SHORT then return parse(ENTRY, s.head, HEADER_SIZE + i * ENTRY_SIZE + 1) end
+    if i < SHORT and s.head then return parse(ENTRY, s.head, HEADER_SIZE + i * ENTRY_SIZE + 1) end
     return parse(ENTRY, stored(s, i, i + 1))
   end
 
@@ -53,7 +57,7 @@ algorithms[5] = function()
       key = key, rule = r, changed = false, head = head, tail = '', split = 0,
       at = now, used = 0, first = 0, count = 0, base = 0, newest = 0,
     }
-    if #head < HEADER_SIZE then return s end
+    if #head < HEADER_SIZE then return s, false end
     s.at, s.used, s.first, s.count = parse(FIELDS, head)
     readBan(s, head)
     if s.at < now then s.at = now end
@@ -63,43 +67,90 @@ algorithms[5] = function()
       s.split = s.count
     end
     trim(s, s.at - r.window + 1)
-    return s
+    return s, true
+  end
+
+  -- side returns the entries that refunds from low to high make it rewrite, and whether they are the front.
+  local function side(s, low, high)
+    if high + 1 < s.split and high + 1 - s.first < s.count - low then return s.first, high + 1, true end
+    return low, s.count, false
+  end
+
+  local function applyRefunds(s)
+    local amounts, from, to, front = s.refunds.amounts, side(s, s.refunds.low, s.refunds.high)
+    local total, emptied = 0, {}
+    for i, amount in pairs(amounts) do
+      local charged = (i + 1 < s.count and select(2, entry(s, i + 1)) or s.used) - select(2, entry(s, i))
+      amounts[i], emptied[i] = math.min(amount, charged), amount >= charged
+      total = total + amounts[i]
+    end
+    if not front and from < s.split then s.tail, s.split = stored(s, from, s.split) .. s.tail, from end
+    local text, position = s.tail, (from - s.split) * ENTRY_SIZE + 1
+    if front then text, position = stored(s, from, to), 1 end
+
+    local parts, kept, shift, at, sum = {}, 0, front and total or 0
+    for i = from, to - 1 do
+      at, sum, position = parse(ENTRY, text, position)
+      if not emptied[i] then
+        kept = kept + 1
+        parts[kept] = pack(ENTRY, at, sum + shift)
+      end
+      shift = shift - (amounts[i] or 0)
+    end
+    if front then
+      s.first, s.head = to - kept, false
+      call('SETRANGE', s.key, digits(HEADER_SIZE + s.first * ENTRY_SIZE), table.concat(parts))
+    else
+      s.tail = sub(s.tail, 1, (from - s.split) * ENTRY_SIZE) .. table.concat(parts)
+      s.count, s.used = from + kept, s.used - total
+    end
+    s.refunds = nil
+    trim(s, 0)
   end
 
   function log.wait(s, r, need)
+    if s.refunds then applyRefunds(s) end
     local mustLeave = s.used + need - r.limit
     if mustLeave <= s.base then return 0 end
     return entry(s, search(s, 0, mustLeave) - 1) + r.window - s.at
   end
 
   function log.add(s, _, cost)
+    if s.refunds and s.refunds.high == s.count - 1 then applyRefunds(s) end
     if s.newest ~= s.at then
       s.tail, s.count, s.newest = s.tail .. pack(ENTRY, s.at, s.used), s.count + 1, s.at
     end
     s.used = s.used + (cost < MAX_LIMIT and cost or MAX_LIMIT)
   end
 
+  local function refund(s, amount, at, mayWait)
+    local i, foundAt = search(s, at, 0)
+    if i == s.count or foundAt ~= at then return false end
+    local refunds = s.refunds or {amounts = {}, low = i, high = i, length = 0}
+    local low, high = math.min(refunds.low, i), math.max(refunds.high, i)
+    local from, to = side(s, low, high)
+    local more = to - from - refunds.length
+    if mayWait and more > SHORT and budget <= 0 then return true end
+    refunds.amounts[i] = (refunds.amounts[i] or 0) + amount
+    s.refunds, refunds.low, refunds.high, refunds.length, budget = refunds, low, high, to - from, budget - more
+    return false
+  end
+
   function log.refund(s, _, amount, at)
-    local i, foundAt, before = search(s, at, 0)
-    if i == s.count or foundAt ~= at then return end
-    if i < s.split then s.tail, s.split = stored(s, i, s.split) .. s.tail, i end
-    local charged = (i + 1 < s.count and select(2, entry(s, i + 1)) or s.used) - before
-    amount = math.min(amount, charged)
-    local kept = amount < charged and i + 1 or i
-    local parts = {sub(s.tail, 1, (kept - s.split) * ENTRY_SIZE)}
-    for later = i + 1, s.count - 1 do
-      local laterAt, sum = entry(s, later)
-      parts[#parts + 1] = pack(ENTRY, laterAt, sum - amount)
-    end
-    s.tail, s.count, s.used = table.concat(parts), kept + #parts - 1, s.used - amount
-    trim(s, 0)
+    return refund(s, amount, at, true)
+  end
+
+  function log.undo(s, _, amount, at)
+    return refund(s, amount, at, false)
   end
 
   function log.left(s, r)
+    if s.refunds then applyRefunds(s) end
     return r.limit - (s.used - s.base), s.newest > 0 and s.newest + r.window - s.at or 0
   end
 
   function log.save(s, r)
+    if s.refunds then applyRefunds(s) end
     local live = s.count - s.first
     if s.split > s.first and live >= s.first then
       local header, expiry = withBan(s, pack(FIELDS, s.at, s.used, s.first, s.count), s.newest + r.window)

@@ -2,8 +2,6 @@ package redisstore
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -19,15 +17,8 @@ var algorithms = []wire.Algorithm{
 
 var withShortcut = []wire.Algorithm{wire.TokenBucket, wire.FixedWindow, wire.SlidingWindowCounter}
 
-// Sizes in bytes, as in lua/batch.lua.
-const (
-	headSize       = 2 + 2*8
-	answerSize     = 1 + 5*8
-	loneAnswerSize = 2 * 8
-)
-
-// errWrongPeriod means that Redis's clock is in another calendar period than the batch assumed.
-var errWrongPeriod = errors.New("the clock of Redis keeps moving between calendar periods")
+// headSize is that of the HEAD in lua/batch.lua.
+const headSize = 2 + 2*8
 
 // argument lets go-redis send a reused buffer without an allocation.
 type argument struct{ bytes []byte }
@@ -42,13 +33,13 @@ type encoder struct {
 	keyIndex  map[[16]byte]int16
 	// contested says of each counter in the batch whether several operations name it.
 	contested map[[16]byte]bool
-	// lone and others are the operations in the order of their answers.
-	lone, others []*operation
+	// simple and others are the operations in the order of their answers.
+	simple, others []*operation
 	// currentFrom and currentUntil bound the time in which all calendar periods are current.
 	currentFrom, currentUntil int64
 	names                     []*argument
 	plain, rest               []any
-	rules, loneRules, ops     argument
+	rules, simpleRules, ops   argument
 	args                      []any
 }
 
@@ -60,8 +51,9 @@ func newEncoder(keyspace *keyspace) encoder {
 }
 
 // encode returns a command whose first two places are left for the script.
-// now is the best guess at Redis's time, which picks the calendar periods.
-func (e *encoder) encode(batch []*call, now int64) []any {
+// now is the best guess at Redis's time, which picks the calendar periods. The shortcuts do not
+// look whether Redis is full.
+func (e *encoder) encode(batch []*call, now int64, full bool) []any {
 	e.reset()
 	for _, c := range batch {
 		for i := range c.operations {
@@ -71,14 +63,15 @@ func (e *encoder) encode(batch []*call, now int64) []any {
 		}
 	}
 	for _, c := range batch {
-		if c.lone = e.isLone(c); c.lone {
+		if c.simple = !full && e.isSimple(c); c.simple {
 			op := &c.operations[0]
-			e.lone, e.plain = append(e.lone, op), append(e.plain, e.name(op))
-			e.loneRules.bytes = append(e.loneRules.bytes, byte(e.rule(op.rule, now)))
+			e.simple, e.plain = append(e.simple, op), append(e.plain, e.name(op))
+			op.key = int16(len(e.plain))
+			e.simpleRules.bytes = append(e.simpleRules.bytes, byte(e.rule(op.rule, now)))
 		}
 	}
 	for _, c := range batch {
-		for i := 0; i < len(c.operations) && !c.lone; i++ {
+		for i := 0; i < len(c.operations) && !c.simple; i++ {
 			e.operation(&c.operations[i], c.held, len(c.operations)-1-i, now)
 		}
 	}
@@ -86,7 +79,7 @@ func (e *encoder) encode(batch []*call, now int64) []any {
 	appendNumbers(head, e.currentFrom, e.currentUntil)
 	slices.Reverse(e.rest)
 	e.args = append(e.args[:0], nil, nil, len(e.plain)+len(e.rest))
-	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.loneRules, &e.ops)
+	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.simpleRules, &e.ops)
 	return e.args
 }
 
@@ -94,15 +87,15 @@ func (e *encoder) reset() {
 	clear(e.ruleIndex)
 	clear(e.keyIndex)
 	clear(e.contested)
-	e.lone, e.others, e.plain, e.rest = e.lone[:0], e.others[:0], e.plain[:0], e.rest[:0]
+	e.simple, e.others, e.plain, e.rest = e.simple[:0], e.others[:0], e.plain[:0], e.rest[:0]
 	e.currentFrom, e.currentUntil = 0, math.MaxInt64
 	e.rules.bytes = append(e.rules.bytes[:0], make([]byte, headSize)...)
-	e.loneRules.bytes, e.ops.bytes = e.loneRules.bytes[:0], e.ops.bytes[:0]
+	e.simpleRules.bytes, e.ops.bytes = e.simpleRules.bytes[:0], e.ops.bytes[:0]
 }
 
-// isLone reports whether a call is the commonest kind, which the script decides at half the cost.
+// isSimple reports whether a call is the commonest kind, which the script decides at half the cost.
 // Such a call shares nothing with the others, so it may go ahead of them.
-func (e *encoder) isLone(c *call) bool {
+func (e *encoder) isSimple(c *call) bool {
 	if len(c.operations) != 1 || c.held || len(e.ruleIndex) >= math.MaxUint8 {
 		return false
 	}
@@ -118,7 +111,8 @@ func (e *encoder) operation(op *operation, held bool, more int, now int64) {
 	}
 	b = binary.LittleEndian.AppendUint16(b, uint16(more))
 	b = binary.LittleEndian.AppendUint16(b, e.rule(op.rule, now))
-	b = binary.LittleEndian.AppendUint16(b, uint16(e.key(op)))
+	op.key = e.key(op)
+	b = binary.LittleEndian.AppendUint16(b, uint16(op.key))
 	b = appendNumbers(b, op.amount, op.detail)
 	if op.rule != nil && op.rule.Algorithm == wire.Concurrency {
 		b = binary.LittleEndian.AppendUint64(b, op.lease)
@@ -174,9 +168,12 @@ func (e *encoder) name(op *operation) *argument {
 		e.names = append(e.names, new(argument))
 	}
 	name, tag := e.names[used], tagOf(op.counter.Spread)
-	if op.rule == nil {
-		name.bytes = e.keyspace.appendTicket(name.bytes[:0], tag, op.counter.ID)
-	} else {
+	switch {
+	case op.kind == opCommit:
+		name.bytes = e.keyspace.appendRecord(name.bytes[:0], tag, "writer:", op.counter.ID)
+	case op.rule == nil:
+		name.bytes = e.keyspace.appendRecord(name.bytes[:0], tag, "ticket:", op.counter.ID)
+	default:
 		name.bytes = e.keyspace.appendCounter(name.bytes[:0], tag, op.counter.ID)
 	}
 	return name
@@ -187,55 +184,4 @@ func appendNumbers(dst []byte, numbers ...int64) []byte {
 		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(float64(n)))
 	}
 	return dst
-}
-
-func numberAt(b []byte, i int) int64 {
-	return int64(math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:])))
-}
-
-// decode fills in the results of the batch that was last encoded, and returns Redis's time.
-func (e *encoder) decode(reply []byte) (now int64, err error) {
-	if len(reply) == 8 {
-		return numberAt(reply, 0), errWrongPeriod
-	}
-	loneEnd, full := 8+len(e.lone)*loneAnswerSize, len(e.others)
-	for i := 8; i < loneEnd && loneEnd <= len(reply); i += loneAnswerSize {
-		if numberAt(reply[i:], 0) < 0 {
-			full++
-		}
-	}
-	if len(reply) != loneEnd+full*answerSize {
-		return 0, fmt.Errorf("the reply to %d operations has %d bytes", len(e.lone)+len(e.others), len(reply))
-	}
-	now, answers := numberAt(reply, 0), reply[loneEnd:]
-	for i, op := range e.lone {
-		if remaining := numberAt(reply, 1+2*i); remaining >= 0 {
-			op.result = arith.Answer{Verdict: store.Fits, Remaining: remaining, Reset: numberAt(reply, 2+2*i), At: now}.Result(now)
-		} else {
-			answers = op.read(answers, now)
-		}
-	}
-	for _, op := range e.others {
-		answers = op.read(answers, now)
-	}
-	return now, nil
-}
-
-// read takes the first of the answers, and returns the rest.
-func (op *operation) read(answers []byte, now int64) []byte {
-	numbers := answers[1:answerSize]
-	answer := arith.Answer{
-		Verdict: store.Verdict(answers[0]), Remaining: numberAt(numbers, 0),
-		Retry: numberAt(numbers, 1), Reset: numberAt(numbers, 2), At: numberAt(numbers, 3),
-	}
-	if answer.Verdict == store.Fits {
-		answer.Delay = numberAt(numbers, 4)
-	} else {
-		answer.BannedFor = numberAt(numbers, 4)
-	}
-	if answer.Verdict == store.Exceeded && answer.Retry <= op.waitable {
-		answer.Verdict = store.MustWait
-	}
-	op.result = answer.Result(now)
-	return answers[answerSize:]
 }

@@ -1,0 +1,200 @@
+// Package backlog wraps a remote store, so that a response's cost, a refund, a freed slot or a
+// finished ticket that the store did not take is kept and applied later, once.
+package backlog
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// DefaultCapacity bounds the entries, of about 300 bytes each.
+const DefaultCapacity = 50_000
+
+// Options configures a Store.
+type Options struct {
+	// Capacity bounds the entries that wait. A policy may add one while it has fewer than there is
+	// room left for, so that it cannot take all. The default is DefaultCapacity.
+	Capacity int
+	// OnLoss is told of each entry that is dropped: for lack of room, or else because it raised an
+	// error. It must not call the store.
+	OnLoss func(policy string, overflow bool)
+}
+
+// Store is a store.Store whose Settle and CloseTicket wait for the remote store only while that answers.
+type Store struct {
+	store.Remote
+	options Options
+	// stalls counts the queues whose last commit failed.
+	stalls atomic.Int32
+
+	mu       sync.Mutex
+	queues   map[queueKey]*queue
+	size     int
+	byPolicy map[string]int
+	// closed holds the tickets that were closed here without the remote store's word.
+	closed  *simplelru.LRU[[16]byte, struct{}]
+	stopped bool
+}
+
+// New wraps a store. Close it before that one.
+func New(remote store.Remote, options Options) *Store {
+	options.Capacity = cmp.Or(options.Capacity, DefaultCapacity)
+	closed, _ := simplelru.NewLRU[[16]byte, struct{}](options.Capacity, nil) // fails only for a size below one
+	return &Store{Remote: remote, options: options, queues: map[queueKey]*queue{}, byPolicy: map[string]int{}, closed: closed}
+}
+
+// Take implements store.Counters. When a shard is back, what it missed goes ahead of the first checks.
+func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
+	if s.stalls.Load() > 0 {
+		s.mu.Lock()
+		for i := range charges {
+			if q := s.queues[s.keyOf(charges[i].Counter, charges[i].Rule)]; q != nil && q.stalled && s.Up(q.shard) {
+				q.retryNow()
+			}
+		}
+		s.mu.Unlock()
+	}
+	return s.Remote.Take(ctx, charges, results)
+}
+
+// Settle implements store.Counters. It never fails.
+func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.admit(s.entriesOf(settlements)...) {
+		e.await()
+	}
+	return nil
+}
+
+// Keep is Settle for a caller that does not wait.
+func (s *Store) Keep(settlements ...store.Settlement) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admit(s.entriesOf(settlements)...)
+}
+
+// CloseTicket implements store.Store. While the store is away it takes the ticket for open, and the
+// settlements are made later if it was.
+func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed.Contains(ticket.ID) {
+		return false, nil
+	}
+	e := &entry{Entry: store.Entry{Ticket: &ticket}, then: s.entriesOf(settlements)}
+	if len(e.then) > 0 {
+		e.policy = e.then[0].policy
+	}
+	if len(s.admit(e)) == 0 {
+		return false, store.ErrOverloaded
+	}
+	if e.await(); e.Status == 0 || ticket.Unopened { // a full store does not record the latter
+		s.closed.Add(ticket.ID, struct{}{})
+	}
+	for i := 0; i < len(e.then) && e.Status == store.Applied; i++ {
+		e.then[i].await()
+	}
+	return e.Status != store.Spent, nil
+}
+
+// Len returns the number of entries that wait.
+func (s *Store) Len() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.size
+}
+
+// Close gives the entries that wait some time, and returns how many are lost.
+func (s *Store) Close(wait time.Duration) int {
+	for deadline := time.Now().Add(wait); s.Len() > 0 && time.Now().Before(deadline); {
+		time.Sleep(retryInterval)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+	return s.size
+}
+
+func (s *Store) entriesOf(settlements []store.Settlement) (entries []*entry) {
+	now := s.Now().UnixMicro()
+	for _, settlement := range settlements {
+		e := &entry{Entry: store.Entry{Settlement: settlement}, policy: settlement.Charge.Rule.Policy}
+		change := arith.Change(&settlement)
+		if change > 0 {
+			e.Charge.Cost, e.Cost, e.Until = 0, change, periodEnd(&settlement, change, now)
+		}
+		if change != 0 {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// admit queues the entries for which there is room, and returns those that now stand for them.
+func (s *Store) admit(entries ...*entry) []*entry {
+	admitted := entries[:0]
+	for _, e := range entries {
+		if q := s.queueOf(e); q.costs[e.costKey()] != nil || s.byPolicy[e.policy] < s.options.Capacity-s.size {
+			admitted = append(admitted, q.push(e))
+		} else {
+			s.options.OnLoss(e.policy, true)
+		}
+	}
+	return admitted
+}
+
+func (s *Store) queueOf(e *entry) *queue { return s.queue(s.keyOf(e.Counter(), e.Charge.Rule)) }
+
+func (s *Store) queue(key queueKey) *queue {
+	q := s.queues[key]
+	if q == nil {
+		q = &queue{Store: s, queueKey: key, costs: map[costKey]*entry{}, retry: make(chan struct{}, 1), progress: sync.Cond{L: &s.mu}}
+		_, _ = rand.Read(q.sequence.Writer[:]) // it never fails
+		s.queues[key] = q
+	}
+	return q
+}
+
+func (s *Store) count(policy string, change int) {
+	s.size += change
+	if s.byPolicy[policy] += change; s.byPolicy[policy] == 0 {
+		delete(s.byPolicy, policy)
+	}
+}
+
+// conclude acts on what the remote store made of an entry.
+func (s *Store) conclude(e *entry, status store.Status) {
+	s.count(e.policy, -1)
+	q := e.queue
+	e.Status, e.queue = status, nil
+	switch status {
+	case store.Applied:
+		for i, next := range e.then {
+			e.then[i] = s.queueOf(next).push(next)
+		}
+	case store.Failed:
+		s.options.OnLoss(e.policy, false)
+	case store.NoMemory:
+		s.queue(queueKey{q.shard, awaitingMemory}).push(&entry{Entry: e.Entry, policy: e.policy})
+	case store.Postponed:
+		q.push(e)
+	}
+}
+
+func (s *Store) keyOf(counter store.Counter, rule *store.Rule) queueKey {
+	if rule != nil && rule.Algorithm == wire.Concurrency {
+		return queueKey{s.Shard(counter), releases}
+	}
+	return queueKey{s.Shard(counter), settlements}
+}

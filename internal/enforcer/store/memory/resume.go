@@ -1,0 +1,41 @@
+package memory
+
+import (
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Reading is what an answer of another store told of a counter. Times are Unix microseconds.
+type Reading struct {
+	At, Used int64
+	// Reset is when the whole allowance is back.
+	Reset, BannedUntil int64
+}
+
+// Resume replaces a counter with one that goes on from a reading. A reading does not say when each
+// charge was made, so all count as made as late as its Reset allows. Leases stay as they are.
+func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, window := s.clock().UnixMicro(), rule.Window.Microseconds()
+	d := s.open(0, &store.Charge{Counter: counter, Rule: rule}, now)
+	d.state = state{at: r.At, used: r.Used, leases: d.leases, ban: ban{until: r.BannedUntil}}
+	switch rule.Algorithm {
+	case wire.TokenBucket:
+		d.rate = rule.Limit
+	case wire.LeakyBucket:
+		d.rate = rule.Limit
+		d.used, d.part = arith.MulDiv(r.Reset-r.At, rule.Limit, window)
+	case wire.FixedWindow:
+		d.start, d.end = r.At, r.Reset
+	case wire.SlidingWindowCounter:
+		if d.start = min(r.Reset-2*window, r.At); r.Reset-r.At <= window {
+			earlier, _ := arith.MulDiv(r.Used, window, max(r.Reset-r.At, 1))
+			d.start, d.used, d.earlier = r.Reset-window, 0, earlier
+		}
+	case wire.SlidingWindowLog:
+		d.log = []logEntry{{at: min(r.Reset-window, r.At)}}
+	}
+	s.save(d, max(rule.Capacity()-r.Used, 0), now)
+}

@@ -1,0 +1,117 @@
+-- What each operation of a batch does to its key. batch.lua reads the operations and runs them.
+--
+-- The detail of the first three is a LeakyBucket's longest wait or a lease's length, as for RENEW.
+-- That of REFUND and UNDO is the time of the charge, and that of ADD the time from which it is
+-- void, or 0. The amount of OPEN and CLAIM is a ticket's life in ms, and that of COMMIT a sequence number.
+local TAKE, SHADOW, PEEK, ADD, REFUND, UNDO, RENEW, OPEN, DELETE, CLAIM, COMMIT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+
+-- An ANSWER is a verdict, remaining, retry, reset, the counter's time, and the delay if the verdict
+-- is FITS, else what is left of a ban. The first verdicts are store.Verdict's, and the others say
+-- that nothing was done. NEW_KEY is added for a charge that made a key, or would have.
+local ANSWER = '<Bddddd'
+local FITS, EXCEEDED, IMPOSSIBLE, BANNED = 1, 2, 4, 5
+local FAILED, POSTPONED, NO_MEMORY, NEW_KEY = 16, 17, 18, 32
+
+-- These are by the index of a key.
+local keys, values, states, absent = KEYS, {}, {}, {}
+
+local function bare(verdict)
+  return pack(ANSWER, verdict, 0, 0, 0, now, 0)
+end
+
+local function load(k, r)
+  local value = values[k]
+  if value and #value < FIELDS_SIZE then value = false end
+  local s, exists = r.algorithm.load(keys[k], value, r)
+  if value and #value >= HEADER_SIZE then readBan(s, value) end
+  if not (value or exists) then absent[k] = true end
+  states[k] = s
+  return s
+end
+
+-- judge returns one counter's verdict, its wait and what is left of its ban.
+local function judge(kind, k, r, cost, longestWait)
+  local s = states[k] or load(k, r)
+  if s.rate and s.rate ~= r.limit and kind ~= PEEK and (s.used > 0 or s.part > 0) then
+    s.rate, s.changed = r.limit, true
+  end
+  local need = cost > 0 and cost or 1
+  local verdict, wait = IMPOSSIBLE, 0
+  if need <= r.capacity then
+    wait = r.algorithm.wait(s, r, need, longestWait)
+    verdict = wait > 0 and EXCEEDED or FITS
+  end
+  if r.banAfter and kind ~= SHADOW then
+    if wait > 0 and kind == TAKE then countDenial(s, r) end
+    if s.ban and s.ban.ends > now then return verdict == IMPOSSIBLE and verdict or BANNED, wait, s.ban.ends - now end
+  end
+  if FULL and verdict == FITS and kind ~= PEEK then
+    if absent[k] then return NO_MEMORY + NEW_KEY, 0, 0 end
+    if r.algorithm.grows then return NO_MEMORY, 0, 0 end
+  end
+  return verdict, wait, 0
+end
+
+-- conclude makes a judged charge if its request is admitted, and returns its answer.
+local function conclude(admitted, delay, kind, k, r, cost, detail, lease, verdict, wait, extra)
+  if verdict >= FAILED or r.limit == 0 then return bare(verdict) end
+  local s, algorithm = states[k], r.algorithm
+  if admitted and verdict == FITS then
+    if delay > 0 and algorithm.delay and kind ~= SHADOW then extra = delay end
+    if cost > 0 then
+      if extra > 0 then algorithm.postpone(s, r, delay) end
+      algorithm.add(s, r, cost, lease, detail)
+      s.changed = true
+      if absent[k] then verdict, absent[k] = FITS + NEW_KEY, nil end
+    end
+  end
+  local remaining, reset = algorithm.left(s, r, detail)
+  return pack(ANSWER, verdict, remaining, wait, reset, s.at, extra)
+end
+
+-- correct changes a counter after its request was decided. Only the answer to UNDO has figures.
+local function correct(kind, k, r, amount, detail, lease)
+  if kind == ADD and detail > 0 and now >= detail then return bare(FITS) end
+  local s, algorithm = states[k] or load(k, r), r.algorithm
+  if kind == RENEW then
+    algorithm.renew(s, lease, detail)
+    return bare(FITS)
+  elseif FULL and (absent[k] or kind == ADD and algorithm.grows) then
+    return bare(kind == ADD and NO_MEMORY or FITS)
+  elseif kind == ADD then
+    algorithm.add(s, r, amount)
+  elseif (kind == UNDO and algorithm.undo or algorithm.refund)(s, r, amount, detail, lease) then
+    return bare(POSTPONED)
+  end
+  s.changed = true
+  if kind ~= UNDO then return bare(FITS) end
+  local remaining, reset = algorithm.left(s, r, 0)
+  return pack(ANSWER, FITS, remaining, 0, reset, s.at, 0)
+end
+
+-- manage opens a ticket, deletes a ticket or a counter, or claims a ticket that was never opened.
+-- EXCEEDED says that there was nothing to delete, or that the ticket has been claimed before.
+local function manage(kind, k, _, amount)
+  if kind == DELETE then
+    states[k], values[k] = nil, false
+    return bare(call('DEL', keys[k]) == 1 and FITS or EXCEEDED)
+  elseif kind == CLAIM and call('MGET', keys[k])[1] == '0' then
+    return bare(EXCEEDED)
+  elseif FULL then
+    return bare(kind == OPEN and NO_MEMORY or FITS)
+  end
+  call('SET', keys[k], kind == OPEN and '1' or '0', 'PX', digits(amount))
+  return bare(FITS)
+end
+
+-- A writer's key holds the number of its last commit in 16 digits, and then a byte for each of that
+-- commit's verdicts. committed returns those if the commit has run, so that it is not run again.
+local function committed(k, number)
+  local last = call('MGET', keys[k])[1]
+  return last and string.sub(last, 1, 16) >= format('%016d', number) and string.sub(last, 17)
+end
+
+local function commit(k, number, verdicts)
+  call('SET', keys[k], format('%016d', number) .. verdicts, 'EX', '604800')
+end
+

@@ -1,0 +1,103 @@
+package redisstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
+)
+
+// Sizes in bytes, and the script's own verdicts, as in lua/operations.lua.
+const (
+	answerSize       = 1 + 5*8
+	simpleAnswerSize = 2 * 8
+
+	firstNonVerdict = 16
+	newKeyFlag      = 32
+)
+
+// nonVerdicts are the statuses from firstNonVerdict on.
+var nonVerdicts = [...]store.Status{store.Failed, store.Postponed, store.NoMemory}
+
+// errWrongPeriod means that Redis's clock is in another calendar period than the batch assumed.
+var errWrongPeriod = errors.New("the clock of Redis keeps moving between calendar periods")
+
+func numberAt(b []byte, i int) int64 {
+	return int64(math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:])))
+}
+
+// decode fills in the results of the batch that was last encoded, and returns Redis's time.
+func (e *encoder) decode(reply []byte) (now int64, err error) {
+	if len(reply) == 8 {
+		return numberAt(reply, 0), errWrongPeriod
+	}
+	simpleEnd, full := 8+len(e.simple)*simpleAnswerSize, len(e.others)
+	for i := 8; i < simpleEnd && simpleEnd <= len(reply); i += simpleAnswerSize {
+		if numberAt(reply[i:], 0) < 0 {
+			full++
+		}
+	}
+	if len(reply) < simpleEnd+full*answerSize {
+		return 0, fmt.Errorf("%w: that to %d operations has %d bytes", errReplyLost, len(e.simple)+len(e.others), len(reply))
+	}
+	now, answers := numberAt(reply, 0), reply[simpleEnd:]
+	for i, op := range e.simple {
+		if remaining, reset := numberAt(reply, 1+2*i), numberAt(reply, 2+2*i); remaining >= 0 {
+			op.result = arith.Answer{Verdict: store.Fits, Remaining: remaining, Reset: max(reset, -reset), At: now}.Result(now)
+			op.newKey = reset < 0
+		} else {
+			answers = op.read(answers, now)
+		}
+	}
+	for _, op := range e.others {
+		answers = op.read(answers, now)
+	}
+	if len(answers) > 0 {
+		e.readFailures(answers)
+	}
+	return now, nil
+}
+
+// read takes the first of the answers, and returns the rest.
+func (op *operation) read(answers []byte, now int64) []byte {
+	code, numbers := answers[0]&^newKeyFlag, answers[1:answerSize]
+	op.newKey, op.status = answers[0]&newKeyFlag != 0, store.Applied
+	if code >= firstNonVerdict {
+		op.status = nonVerdicts[code-firstNonVerdict]
+		return answers[answerSize:]
+	}
+	answer := arith.Answer{
+		Verdict: store.Verdict(code), Remaining: numberAt(numbers, 0),
+		Retry: numberAt(numbers, 1), Reset: numberAt(numbers, 2), At: numberAt(numbers, 3),
+	}
+	if answer.Verdict == store.Fits {
+		answer.Delay = numberAt(numbers, 4)
+	} else {
+		answer.BannedFor, op.status = numberAt(numbers, 4), store.Spent
+	}
+	if answer.Verdict == store.Exceeded && answer.Retry <= op.waitable {
+		answer.Verdict = store.MustWait
+	}
+	op.result = answer.Result(now)
+	return answers[answerSize:]
+}
+
+// readFailures voids the answers on the keys that raised an error, and so were not written. A
+// denial stands, since it has held back the rest of its request.
+func (e *encoder) readFailures(failures []byte) {
+	count := int(binary.LittleEndian.Uint16(failures))
+	failed, err := map[int16]bool{}, errors.New(string(failures[2+2*count:]))
+	for i := range count {
+		k := int16(binary.LittleEndian.Uint16(failures[2+2*i:]))
+		failed[k], failed[k-int16(len(e.plain)+len(e.rest))-1] = true, true
+	}
+	for _, op := range slices.Concat(e.simple, e.others) {
+		if failed[op.key] && !denies(*op) {
+			op.result, op.status, op.newKey = store.Result{Err: err}, store.Failed, false
+		}
+	}
+}
