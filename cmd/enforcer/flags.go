@@ -41,6 +41,7 @@ type settings struct {
 	policies, enforcer, kubeconfig string
 	checkTokenFile, ticketKeyFile  string
 	replicas                       int
+	memoryLimit                    memoryLimit
 	logLevel                       slog.Level
 	version                        bool
 	server                         server.Options
@@ -111,6 +112,7 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 
 	flags.DurationVar(&s.server.DrainDelay, "drain-delay", 0, "how long to keep accepting requests after SIGTERM")
 	flags.DurationVar(&s.server.DrainTimeout, "drain-timeout", 30*time.Second, "how long open requests may take after that, or after their route is removed")
+	flags.Var(&s.memoryLimit, "memory-limit", "`size` of memory to stay under by answering 503, such as 512Mi (default the cgroup's limit)")
 	flags.BoolVar(&s.server.Pprof, "pprof", false, "serve /debug/pprof/ on the admin door")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`level` to log from: debug, info, warn or error")
 	flags.BoolVar(&s.version, "version", false, "print the version")

@@ -68,6 +68,9 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 	options := settings.server
 	options.Logger, options.Registry = logger, prometheus.NewRegistry()
 	options.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if options.Memory = newBudget(settings.memoryLimit, logger); options.Memory != nil {
+		options.Registry.MustRegister(options.Memory)
+	}
 
 	var err error
 	if options.Watch, err = settings.watcher(logger); err != nil {

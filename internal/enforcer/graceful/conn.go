@@ -4,8 +4,11 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 )
 
 type connKey struct{}
@@ -20,6 +23,13 @@ type conn struct {
 	opened time.Time
 	// idleSince is a duration from opened, or busy.
 	idleSince atomic.Int64
+
+	mu    sync.Mutex
+	claim budget.Claim
+	// overflows says that the claim is on the account's overflow.
+	overflows bool
+	// base is what the connection takes, and head what has arrived of its next request.
+	base, head int64
 }
 
 // Write gives each write its own deadline, so that a client that stops reading is dropped and a
@@ -32,6 +42,13 @@ func (c *conn) Write(data []byte) (int, error) {
 }
 
 func (c *conn) Close() error {
+	c.mu.Lock()
+	c.release()
+	c.mu.Unlock()
+	return c.drop()
+}
+
+func (c *conn) drop() error {
 	c.server.mu.Lock()
 	delete(c.server.conns, c)
 	c.server.mu.Unlock()
@@ -51,6 +68,7 @@ func noteState(nc net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateActive:
 		c.idleSince.Store(busy)
+		c.dropHead()
 	case http.StateIdle:
 		c.idleSince.Store(int64(time.Since(c.opened)))
 	}
@@ -66,7 +84,12 @@ func (l trackingListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: accepted, server: l.server, opened: time.Now()}
+	c := &conn{Conn: accepted, server: l.server, base: http1Bytes}
+	if !c.awaitRoom() {
+		_ = accepted.Close()
+		return nil, net.ErrClosed
+	}
+	c.opened = time.Now()
 	l.server.mu.Lock()
 	defer l.server.mu.Unlock()
 	l.server.conns[c] = struct{}{}

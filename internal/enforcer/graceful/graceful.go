@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 )
 
 // Limits on clients. None of them bounds how long a request or a stream may last.
@@ -44,6 +46,9 @@ type Server struct {
 	// served is closed once no more connections are accepted.
 	served chan struct{}
 	abort  context.CancelFunc
+	// account pays for the connections. Requests are their handler's to claim.
+	account        *budget.Account
+	stopReclaiming func()
 
 	draining, closed atomic.Bool
 	inFlight         atomic.Int64
@@ -52,10 +57,11 @@ type Server struct {
 	conns map[*conn]struct{}
 }
 
-// Serve starts serving, until Shutdown.
-func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger) *Server {
+// Serve starts serving, until Shutdown. The account may be nil.
+func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger, account *budget.Account) *Server {
 	base, abort := context.WithCancel(context.Background())
-	s := &Server{listener: listener, served: make(chan struct{}), abort: abort, conns: map[*conn]struct{}{}}
+	s := &Server{listener: listener, served: make(chan struct{}), abort: abort, account: account, conns: map[*conn]struct{}{}}
+	s.stopReclaiming = account.OnShortage(s.closeIdle)
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.inFlight.Add(1)
@@ -66,7 +72,7 @@ func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger) *Se
 			handler.ServeHTTP(w, r)
 		}),
 		Protocols:                    new(http.Protocols),
-		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
+		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReceiveBufferPerStream: StreamWindow, MaxReadFrameSize: MaxFrameBytes},
 		MaxHeaderBytes:               MaxHeaderBytes,
 		ReadHeaderTimeout:            headerTimeout,
 		IdleTimeout:                  idleTimeout,
@@ -125,6 +131,7 @@ func (s *Server) StopAccepting() {
 // Shutdown stops accepting and waits for open requests. When ctx ends it cuts off the rest.
 // It returns their number, once every handler has returned.
 func (s *Server) Shutdown(ctx context.Context) (cutOff int64) {
+	defer s.stopReclaiming()
 	s.StopAccepting()
 	waitFor(ctx, s.settled)
 	_ = s.http.Shutdown(ctx) // sends GOAWAY to idle HTTP/2 clients; what it leaves is closed below

@@ -46,7 +46,7 @@ func connect(t *testing.T) (*Server, net.Conn) {
 			case <-r.Context().Done():
 			}
 		}
-	})), slog.New(slog.DiscardHandler))
+	})), slog.New(slog.DiscardHandler), nil)
 	client, accepted := net.Pipe()
 	conns <- accepted
 	t.Cleanup(func() {

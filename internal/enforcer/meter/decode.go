@@ -1,8 +1,11 @@
 package meter
 
 import (
+	"bufio"
+	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +33,7 @@ func decode(raw io.Reader, encoding string) (io.ReadCloser, error) {
 	case "gzip", "x-gzip":
 		return gzip.NewReader(raw)
 	case "deflate":
-		return zlib.NewReader(raw)
+		return inflate(raw)
 	case "br":
 		return io.NopCloser(brotli.NewReader(raw)), nil
 	case "zstd":
@@ -42,6 +45,19 @@ func decode(raw io.Reader, encoding string) (io.ReadCloser, error) {
 		return decoder.IOReadCloser(), nil
 	}
 	return nil, fmt.Errorf("the Content-Encoding %q is not gzip, deflate, br or zstd", encoding)
+}
+
+// inflate also reads deflate without its zlib wrapper, as some servers send it and clients take it.
+func inflate(raw io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReader(raw)
+	start, err := buffered.Peek(2)
+	if err != nil {
+		return nil, err
+	}
+	if start[0]&0x0f == 8 && binary.BigEndian.Uint16(start)%31 == 0 { // RFC 1950, section 2.2
+		return zlib.NewReader(buffered)
+	}
+	return flate.NewReader(buffered), nil
 }
 
 // bounded keeps the work of decompressing in proportion to the bytes that were sent.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/envoy"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
@@ -50,14 +51,14 @@ func bindDoors(s *server) (*doors, error) {
 		server:     s,
 		httpSocket: sockets[0],
 		grpcSocket: sockets[1],
-		grpc:       envoy.NewServer(s.Engine, envoy.Options{Token: s.Guard}),
-		metrics:    s.serveHTTP(sockets[2], s.reportsHandler()),
-		admin:      s.serveHTTP(sockets[3], s.adminHandler()),
+		grpc:       envoy.NewServer(s.Engine, envoy.Options{Token: s.Guard, Memory: s.Memory.Account("grpc")}),
+		metrics:    s.serveHTTP(sockets[2], s.reportsHandler(), budget.New(metricsBytes).Account("metrics")),
+		admin:      s.serveHTTP(sockets[3], s.adminHandler(), nil),
 	}, nil
 }
 
-func (s *server) serveHTTP(socket net.Listener, handler http.Handler) *graceful.Server {
-	return graceful.Serve(socket, graceful.WithoutUploads(handler), s.Logger)
+func (s *server) serveHTTP(socket net.Listener, handler http.Handler, account *budget.Account) *graceful.Server {
+	return graceful.Serve(socket, graceful.WithoutUploads(handler), s.Logger, account)
 }
 
 func (d *doors) openChecks() {
@@ -71,7 +72,8 @@ func (d *doors) openChecks() {
 			checkAPI.ServeHTTP(w, r)
 		}
 	})
-	d.http = s.serveHTTP(d.httpSocket, s.Guard.Wrap(s.Engine, route))
+	account := s.Memory.Account("http")
+	d.http = s.serveHTTP(d.httpSocket, s.Guard.Wrap(s.Engine, boundChecks(account, route)), account)
 	go func() {
 		if err := d.grpc.Serve(d.grpcSocket); err != nil {
 			s.Logger.Error("no longer accepting connections", "door", "grpc", "error", err)

@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -30,7 +31,8 @@ type Options struct {
 	Engine   *enforcer.Engine
 	Logger   *slog.Logger
 	Registry *prometheus.Registry
-	// Tracer and Guard may be nil.
+	// Tracer, Guard and Memory may be nil.
+	Memory *budget.Budget
 	Tracer trace.Tracer
 	Guard  *token.Guard
 
@@ -71,7 +73,8 @@ type server struct {
 func Run(ctx context.Context, options Options) error {
 	s := &server{Options: options, loaded: make(chan struct{})}
 	s.proxy = proxy.New(s.Engine, proxy.Options{
-		Logger: s.Logger, Registerer: s.Registry, Tracer: s.Tracer, ShedUnlimited: s.InCluster, DrainTimeout: s.DrainTimeout,
+		Logger: s.Logger, Registerer: s.Registry, Tracer: s.Tracer, Memory: s.Memory,
+		ShedUnlimited: s.InCluster, DrainTimeout: s.DrainTimeout,
 	})
 	var err error
 	if s.doors, err = bindDoors(s); err != nil {

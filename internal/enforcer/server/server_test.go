@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -46,7 +47,7 @@ func startPod(t *testing.T, options server.Options) *pod {
 	p.store = memory.New(memory.Options{})
 	p.Engine = enforcer.New(enforcer.Options{Store: p.store, Registerer: p.Registry})
 	p.InCluster, p.ProxyHost = true, "127.0.0.1"
-	p.HTTPAddr, p.GRPCAddr, p.MetricsAddr, p.AdminAddr = "127.0.0.1:0", "127.0.0.1:0", testenv.FreeAddr(t), testenv.FreeAddr(t)
+	p.HTTPAddr, p.GRPCAddr, p.MetricsAddr, p.AdminAddr = cmp.Or(p.HTTPAddr, "127.0.0.1:0"), "127.0.0.1:0", testenv.FreeAddr(t), testenv.FreeAddr(t)
 	watching := make(chan func(wire.Snapshot))
 	p.Watch = func(ctx context.Context, apply func(wire.Snapshot)) error {
 		watching <- apply

@@ -15,16 +15,26 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 )
 
 // check decides one request. Envoy's filter covers a whole listener, so a route that names no
 // target is no mistake: it passes as any unknown target does.
 func (s service) check(_ any, stream grpc.ServerStream) error {
+	claim := s.account.Claim()
+	defer claim.Release()
+	if !claim.Resize(callBytes) {
+		return stream.SendMsg(denied(new(s.overloaded()), nil))
+	}
 	var check authv3.CheckRequest
 	if err := s.receive(enforcer.DoorExtAuthz, stream, &check); err != nil {
 		return err
 	}
 	ctx, request := stream.Context(), requestOf(check.GetAttributes())
+	// The call may wait for its turn, with its headers as they came and as they were parsed.
+	if !claim.Resize(callBytes + 2*(budget.HeaderBytes(request.Header)+int64(len(request.URI)))) {
+		return stream.SendMsg(denied(new(s.overloaded()), nil))
+	}
 	var decision enforcer.Decision
 	s.engine.Decide(ctx, &request, &decision)
 	if err := s.engine.Wait(ctx, &decision); err != nil {

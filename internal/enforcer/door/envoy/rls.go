@@ -29,6 +29,13 @@ var errTooLarge = status.Errorf(codes.InvalidArgument,
 func (s service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 	call := calls.Get().(*rlsCall)
 	defer calls.Put(call)
+	claim := s.account.Claim()
+	defer claim.Release()
+	if !claim.Resize(callBytes) {
+		call.in, call.decision = rlsRequest{}, s.overloaded()
+		call.answer()
+		return stream.SendMsg(&call.out)
+	}
 	if err := s.receive(enforcer.DoorRLS, stream, &call.in); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -43,6 +44,8 @@ const targetKey = "target"
 type Options struct {
 	// Token guards both services, but not health. Nil admits all.
 	Token *token.Guard
+	// Memory bounds the connections and calls. It may be nil.
+	Memory *budget.Account
 	// MaxConnectionAge is when a caller is asked to reconnect, which spreads the load over new
 	// replicas. Zero means one minute.
 	MaxConnectionAge time.Duration
@@ -50,13 +53,14 @@ type Options struct {
 
 // Server is the gRPC door.
 type Server struct {
-	grpc   *grpc.Server
-	health *health.Server
+	grpc    *grpc.Server
+	health  *health.Server
+	account *budget.Account
 }
 
 // NewServer returns a server whose health is NOT_SERVING until SetServing says otherwise.
 func NewServer(engine *enforcer.Engine, options Options) *Server {
-	s := &Server{health: health.NewServer(), grpc: grpc.NewServer(
+	s := &Server{account: options.Memory, health: health.NewServer(), grpc: grpc.NewServer(
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
@@ -74,7 +78,7 @@ func NewServer(engine *enforcer.Engine, options Options) *Server {
 			MaxConnectionAgeGrace: wire.MaxDelay + time.Minute,
 		}),
 	)}
-	both := service{engine: engine, guard: options.Token}
+	both := service{engine: engine, guard: options.Token, account: options.Memory}
 	s.grpc.RegisterService(withHandler(&authv3.Authorization_ServiceDesc, both.check), nil)
 	s.grpc.RegisterService(withHandler(&rlsv3.RateLimitService_ServiceDesc, both.shouldRateLimit), nil)
 	healthv1.RegisterHealthServer(s.grpc, s.health)
@@ -83,7 +87,12 @@ func NewServer(engine *enforcer.Engine, options Options) *Server {
 }
 
 // Serve answers calls until the server is stopped.
-func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+func (s *Server) Serve(listener net.Listener) error {
+	bounded, done := &boundedListener{Listener: listener, account: s.account}, make(chan struct{})
+	defer close(done)
+	go bounded.sweep(done)
+	return s.grpc.Serve(bounded)
+}
 
 // SetServing sets what gRPC health reports, for the server and for each service.
 // Calls are answered either way.

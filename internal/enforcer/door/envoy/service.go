@@ -9,13 +9,15 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 )
 
 // service answers both protocols.
 type service struct {
-	engine *enforcer.Engine
-	guard  *token.Guard
+	engine  *enforcer.Engine
+	guard   *token.Guard
+	account *budget.Account
 }
 
 // withHandler gives a service's one unary method a stream handler. On the wire that is the same,

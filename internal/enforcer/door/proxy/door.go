@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -29,6 +30,8 @@ type Options struct {
 	Registerer prometheus.Registerer
 	// Tracer records a span for each request.
 	Tracer trace.Tracer
+	// Memory bounds what the connections and requests of each target hold.
+	Memory *budget.Budget
 	// RootCAs verify HTTPS upstreams, in place of the system's.
 	RootCAs *x509.CertPool
 	// ShedUnlimited asks keep-alive clients to reconnect while no policy names their route's
@@ -98,6 +101,7 @@ func (d *Door) SetRoutes(routes []Route) []wire.Fault {
 		d.options.Logger.Info("route removed", "target", target, "addr", l.addr.String())
 		if !slices.ContainsFunc(routes, func(r Route) bool { return r.Target == target }) {
 			d.upstreamErrors.DeleteLabelValues(target)
+			d.options.Memory.Forget(target)
 		}
 		ctx, cancel := context.WithTimeout(d.stopping, d.options.DrainTimeout)
 		d.retire(ctx, id, cancel)
@@ -110,7 +114,7 @@ func (d *Door) setRoute(route Route) error {
 	if l != nil && l.upstream.Load().Route == route {
 		return nil
 	}
-	next, err := newUpstream(route, d.options.RootCAs)
+	next, err := newUpstream(route, d.options.RootCAs, d.options.Memory)
 	if err != nil {
 		return err
 	}
@@ -123,7 +127,7 @@ func (d *Door) setRoute(route Route) error {
 		return err
 	}
 	l = newListener(d, socket.Addr().(*net.TCPAddr), next)
-	l.server = graceful.Serve(watchedListener{socket, l}, l, d.options.Logger)
+	l.server = graceful.Serve(watchedListener{socket, l}, l, d.options.Logger, next.account)
 	if d.draining {
 		l.server.Drain()
 	}

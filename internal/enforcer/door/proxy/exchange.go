@@ -15,7 +15,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
@@ -42,6 +44,12 @@ type call struct {
 	// outcome is nil unless the decision has a hold.
 	outcome *outcome
 
+	claim budget.Claim
+	// fixedBytes is the part of the claim that lasts as long as the exchange.
+	fixedBytes int64
+	// metersBody says that a cost is read from the response's body, and events that it is an event stream.
+	metersBody, events bool
+
 	// lastOnConnection says that the server is draining this connection.
 	lastOnConnection bool
 	status           int
@@ -57,7 +65,7 @@ var exchanges = sync.Pool{New: func() any {
 		Rewrite:        x.rewrite,
 		ModifyResponse: x.respond,
 		ErrorHandler:   x.fail,
-		BufferPool:     bufferPool{},
+		BufferPool:     bufferPool{&x.events},
 		ErrorLog:       log.New(io.Discard, "", 0), // it would log each stream that a client leaves
 	}
 	return x
@@ -83,6 +91,11 @@ func (x *exchange) serve(l *listener, w http.ResponseWriter, r *http.Request) {
 		x.startSpan(tracer)
 		defer x.endSpan()
 	}
+	if !x.admit() {
+		x.refuseForMemory()
+		return
+	}
+	defer x.release()
 
 	// Not the client's context: were it to leave now, a slot could be taken with no hold to free it.
 	l.door.engine.Decide(context.Background(), &x.request, &x.decision)
@@ -115,9 +128,13 @@ func (x *exchange) forward() {
 	if hold := x.decision.Hold; hold != nil {
 		x.outcome = &outcome{hold: hold, meters: hold.Meters(), listener: x.listener}
 		defer x.outcome.finish()
+		x.metersBody = meter.ReadsBody(x.outcome.meters)
+	}
+	if !x.metersBody {
+		x.claim.Resize(x.waitingBytes())
 	}
 	if r.ContentLength != 0 {
-		x.upload = newUpload(x.ResponseWriter, r)
+		x.upload = newUpload(x.ResponseWriter, r, x.upstream.account.Claim())
 	}
 	if x.decision.Delay > 0 && !x.waitForTurn() {
 		return
@@ -149,6 +166,12 @@ func (x *exchange) waitForTurn() bool {
 
 // respond sees the upstream's final response before the client does.
 func (x *exchange) respond(response *http.Response) error {
+	if !x.claimResponse(response) {
+		if x.outcome != nil {
+			x.outcome.status = response.StatusCode // the upstream has done the work
+		}
+		return errNoMemory
+	}
 	x.status, x.unsent = response.StatusCode, response.ContentLength
 	if x.outcome != nil {
 		x.outcome.watch(response)
@@ -166,7 +189,10 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 		_ = x.tunnel.Close() // ReverseProxy leaves it open when it refuses the switch
 	}
 	switch {
-	case x.upload != nil && x.upload.failed():
+	case errors.Is(err, errNoMemory) || x.upload != nil && errors.Is(x.upload.failure(), errNoMemory):
+		x.refuseForMemory()
+		return
+	case x.upload != nil && x.upload.failure() != nil:
 		x.refuseWith(http.StatusBadRequest, "the request's body was cut short, malformed or stalled")
 		return
 	case x.in.Context().Err() != nil:
@@ -223,12 +249,3 @@ func (x *exchange) Write(piece []byte) (int, error) {
 
 // Unwrap gives http.ResponseController the means to flush and hijack.
 func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
-
-const bufferSize = 32 << 10
-
-var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
-
-type bufferPool struct{}
-
-func (bufferPool) Get() []byte       { return buffers.Get().(*[bufferSize]byte)[:] }
-func (bufferPool) Put(buffer []byte) { buffers.Put((*[bufferSize]byte)(buffer)) }

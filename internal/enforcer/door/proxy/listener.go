@@ -27,10 +27,10 @@ type listener struct {
 	server   *graceful.Server
 	upstream atomic.Pointer[upstream]
 
-	sawHTTP          atomic.Bool
-	notHTTP, ownPort problem
+	sawHTTP                  atomic.Bool
+	notHTTP, ownPort, memory problem
 
-	notHTTPLog, upstreamLog, meterLog rate.Sometimes
+	notHTTPLog, upstreamLog, meterLog, memoryLog rate.Sometimes
 }
 
 // problem is the last sighting of something that a route reports.
@@ -52,7 +52,9 @@ func (p *problem) appendTo(problems []wire.Problem, reason string) []wire.Proble
 
 func newListener(door *Door, addr *net.TCPAddr, first *upstream) *listener {
 	l := &listener{door: door, addr: addr}
-	l.notHTTPLog.Interval, l.upstreamLog.Interval, l.meterLog.Interval = warnInterval, warnInterval, warnInterval
+	for _, log := range []*rate.Sometimes{&l.notHTTPLog, &l.upstreamLog, &l.meterLog, &l.memoryLog} {
+		log.Interval = warnInterval
+	}
 	l.upstream.Store(first)
 	return l
 }
@@ -70,6 +72,7 @@ func (l *listener) report() wire.RouteReport {
 	report := wire.RouteReport{Route: l.upstream.Load().Route.Route, InFlight: l.server.InFlight()}
 	report.Port = cmp.Or(report.Port, l.addr.Port)
 	report.Problems = l.ownPort.appendTo(report.Problems, wire.ProblemUpstreamIsEnforcer)
+	report.Problems = l.memory.appendTo(report.Problems, wire.ProblemMemoryPressure)
 	report.Problems = l.notHTTP.appendTo(report.Problems, wire.ProblemNotHTTP)
 	return report
 }

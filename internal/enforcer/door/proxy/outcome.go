@@ -72,8 +72,7 @@ func (o *outcome) Read(into []byte) (int, error) {
 // Close reads on for the cost if the client stopped taking the response.
 func (o *outcome) Close() error {
 	if o.meter != nil {
-		buffer := bufferPool{}.Get()
-		defer bufferPool{}.Put(buffer)
+		buffer := make([]byte, eventBufferSize) // many clients may leave at once
 		for o.meter != nil {
 			if _, err := o.Read(buffer); err != nil {
 				break

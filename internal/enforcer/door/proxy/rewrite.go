@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
 )
 
 // requestURI returns the path and query as they were sent, or false if r has none to forward.
@@ -57,6 +59,9 @@ func (x *exchange) rewrite(pr *httputil.ProxyRequest) {
 	if upgradesToHTTP(out.Header["Upgrade"]) {
 		delete(out.Header, "Upgrade")
 		delete(out.Header, "Connection")
+	}
+	if x.metersBody {
+		meter.AskForCheapEncoding(out.Header)
 	}
 	if x.span != nil {
 		x.injectSpan(out)

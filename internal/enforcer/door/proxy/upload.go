@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 )
 
@@ -32,10 +33,12 @@ type upload struct {
 	reading    bool
 	// err is how the body ended.
 	err error
+	// claim is for a buffer of the transport that is larger than senderBytes.
+	claim budget.Claim
 }
 
-func newUpload(w http.ResponseWriter, r *http.Request) *upload {
-	u := &upload{body: r.Body, http2: r.ProtoMajor == 2, large: r.ContentLength > maxReplay, replayable: true}
+func newUpload(w http.ResponseWriter, r *http.Request, claim budget.Claim) *upload {
+	u := &upload{body: r.Body, http2: r.ProtoMajor == 2, large: r.ContentLength > maxReplay, replayable: true, claim: claim}
 	if !u.http2 && r.ContentLength > 0 {
 		u.timer = http.NewResponseController(w)
 	}
@@ -73,11 +76,20 @@ func (u *upload) answered() (complete bool) {
 	return errors.Is(u.err, io.EOF)
 }
 
-// failed reports whether the client broke off or garbled the body.
-func (u *upload) failed() bool {
+// failure returns why the body ended early: the client broke off or garbled it, or errNoMemory.
+func (u *upload) failure() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.err != nil && !errors.Is(u.err, io.EOF) && !errors.Is(u.err, errNoReplay)
+	if errors.Is(u.err, io.EOF) || errors.Is(u.err, errNoReplay) {
+		return nil
+	}
+	return u.err
+}
+
+func (u *upload) release() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.claim.Release()
 }
 
 // attempt is the body of one try at sending the request.
@@ -100,6 +112,11 @@ func (a *attempt) Read(into []byte) (int, error) {
 	case a.err != nil:
 		return 0, a.err
 	}
+	// HTTP/2's transport reads a whole frame of the upstream's size, which may be 512 KiB.
+	if len(into) > senderBytes && !a.claim.Resize(int64(len(into))) {
+		a.err, a.replayable = errNoMemory, false
+		return 0, a.err
+	}
 
 	a.reading = true
 	a.mu.Unlock()
@@ -112,6 +129,9 @@ func (a *attempt) Read(into []byte) (int, error) {
 
 	if a.err == nil {
 		a.err = err
+	}
+	if err != nil {
+		a.claim.Release()
 	}
 	if a.replayable = a.replayable && !a.large && len(a.kept)+n <= maxReplay; a.replayable {
 		a.kept = append(a.kept, into[:n]...)

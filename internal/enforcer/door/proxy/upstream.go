@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
+	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
@@ -24,8 +26,10 @@ const (
 	continueTimeout   = time.Second
 	maxIdleConns      = 1024
 	maxResponseHeader = 1 << 20
-	// streamWindow is how much of an HTTP/2 response may wait in memory for a slow client.
-	streamWindow = 512 << 10
+	// A window is how much of an HTTP/2 response may wait in memory for a slow client, and how
+	// much moves in a round trip. An upstream with TLS is likely to be far away.
+	plainWindow = 64 << 10
+	tlsWindow   = 256 << 10
 	// http2Lanes is the number of HTTP/2 connections that clients are spread over. A Service
 	// balances by connection, so a single one would send everything to one pod.
 	http2Lanes = 32
@@ -40,6 +44,8 @@ const (
 type upstream struct {
 	Route
 	url *url.URL
+	// account is the target's, which its ports share.
+	account *budget.Account
 	// A client's request goes on in the version that it came in, as only the client knows which
 	// ones the Service speaks. Over TLS, http2 negotiates.
 	http1 *http.Transport
@@ -47,12 +53,12 @@ type upstream struct {
 	seed  maphash.Seed
 }
 
-func newUpstream(route Route, roots *x509.CertPool) (*upstream, error) {
+func newUpstream(route Route, roots *x509.CertPool, memory *budget.Budget) (*upstream, error) {
 	address, err := url.Parse(cmp.Or(route.Forward, route.Upstream))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, fmt.Errorf("the upstream %q is not an http or https URL", route.Upstream)
 	}
-	u := &upstream{Route: route, url: address, seed: maphash.MakeSeed()}
+	u := &upstream{Route: route, url: address, account: memory.Account(route.Target), seed: maphash.MakeSeed()}
 	u.http1 = u.newTransport(roots)
 	u.http1.Protocols.SetHTTP1(true)
 	secure := address.Scheme == "https"
@@ -74,7 +80,7 @@ func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
 		IdleConnTimeout:        plainIdleTimeout,
 		ExpectContinueTimeout:  continueTimeout,
 		MaxResponseHeaderBytes: maxResponseHeader,
-		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow},
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: int(u.streamWindow()), MaxReadFrameSize: graceful.MaxFrameBytes},
 	}
 	if u.url.Scheme == "https" {
 		transport.IdleConnTimeout = tlsIdleTimeout
@@ -82,6 +88,13 @@ func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, ServerName: (&url.URL{Host: u.Host}).Hostname()}
 	}
 	return transport
+}
+
+func (u *upstream) streamWindow() int64 {
+	if u.url.Scheme == "https" {
+		return tlsWindow
+	}
+	return plainWindow
 }
 
 // dial tries twice when refused: a Service's next connection may reach another pod.

@@ -1,0 +1,108 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/budget"
+	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+)
+
+// What the parts of an exchange take, beside the client's connection.
+const (
+	// exchangeBytes is the goroutines, and the connection or stream to the upstream.
+	exchangeBytes = 36 << 10
+	tlsBytes      = 48 << 10
+	// usualHeaderBytes of response headers are no reason to refuse a request that has been charged.
+	usualHeaderBytes = 16 << 10
+	// tunnelBytes is the second direction of an upgraded connection.
+	tunnelBytes = bufferSize + 8<<10
+	// senderBytes is the goroutine and the buffer that send a body on.
+	senderBytes = bufferSize + 8<<10
+)
+
+var errNoMemory = errors.New("the target holds its share of memory")
+
+// admit claims all that the exchange is likely to need, before any limit is charged for it.
+func (x *exchange) admit() bool {
+	r := x.in
+	x.fixedBytes = exchangeBytes + budget.HeaderBytes(r.Header) + 3*int64(len(r.RequestURI)) // as sent, decoded and matched
+	if x.upstream.url.Scheme == "https" {
+		x.fixedBytes += tlsBytes
+	}
+	if r.ProtoMajor == 2 {
+		x.fixedBytes += x.upstream.streamWindow()
+	} else if r.Header["Upgrade"] != nil {
+		x.fixedBytes += tunnelBytes
+	}
+	x.claim = x.upstream.account.Claim()
+	return x.claim.Admit(x.waitingBytes() + meter.UsualBytes)
+}
+
+// waitingBytes is what an exchange without a meter holds until its response begins.
+func (x *exchange) waitingBytes() int64 {
+	return x.fixedBytes + bufferSize + x.uploadBytes() + x.bodyUpTo(maxReplay)
+}
+
+func (x *exchange) uploadBytes() int64 {
+	if x.in.ProtoMajor == 2 {
+		return x.bodyUpTo(senderBytes) + x.bodyUpTo(graceful.StreamWindow)
+	}
+	return x.bodyUpTo(senderBytes)
+}
+
+func (x *exchange) bodyUpTo(most int64) int64 {
+	if x.in.ContentLength < 0 {
+		return most
+	}
+	return min(x.in.ContentLength, most)
+}
+
+// claimResponse fits the claim to what passing a response on takes. It can fail only for one that
+// needs more than admit foresaw, such as an encoding that the upstream was not asked for.
+func (x *exchange) claimResponse(response *http.Response) bool {
+	bytes := x.fixedBytes
+	if x.events = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"); x.events {
+		bytes += eventBufferSize
+	} else {
+		bytes += bufferSize
+	}
+	if x.upload != nil && !x.upload.answered() {
+		bytes += x.uploadBytes()
+	}
+	if x.metersBody && response.Body != http.NoBody {
+		bytes += meter.Bytes(response.Header)
+	}
+	header := budget.HeaderBytes(response.Header)
+	return x.claim.Resize(bytes+header) || header <= usualHeaderBytes && x.claim.Resize(bytes)
+}
+
+func (x *exchange) release() {
+	x.claim.Release()
+	if x.upload != nil {
+		x.upload.release()
+	}
+}
+
+// refuseForMemory answers 503, and closes an HTTP/1 connection to free its memory too.
+func (x *exchange) refuseForMemory() {
+	l := x.listener
+	x.upstream.account.NoteRefusal()
+	l.memory.note(memoryMessage(x.upstream.Target))
+	l.warn(&l.memoryLog, "requests are refused for lack of memory")
+	x.lastOnConnection = x.lastOnConnection || x.in.ProtoMajor == 1
+	x.headers = append(x.headers, enforcer.Header{Name: "Retry-After", Value: "1"})
+	if x.isGRPC() {
+		x.Header().Set("Grpc-Retry-Pushback-Ms", "1000")
+	}
+	x.refuseWith(http.StatusServiceUnavailable, "the rate limiter is overloaded")
+}
+
+func memoryMessage(target string) string {
+	return fmt.Sprintf("the open requests of %s hold its share of an enforcer's memory, so further ones get 503; "+
+		"raise the enforcer's memory limit or replicas, or add a Concurrency limit", target)
+}
