@@ -31,8 +31,8 @@ func TestEveryGuaranteeNamesTestsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := regexp.MustCompile(`(?m)^\| (\d+) \|.*\|(.*)\|$`).FindAllStringSubmatch(string(page), -1)
-	if len(rows) != 11 {
-		t.Errorf("found %d guarantees, want 11", len(rows))
+	if len(rows) != 14 {
+		t.Errorf("found %d guarantees, want 14", len(rows))
 	}
 	for _, row := range rows {
 		for name := range strings.SplitSeq(row[2], ",") {

@@ -95,7 +95,7 @@ func TestARequestFitsItsStatedLimitsAndIsRefusedPastThem(t *testing.T) {
 }
 
 func TestRequestsPastTheWaitingLimitAreRefusedAtOnce(t *testing.T) {
-	const maxWaiting = 2000
+	const maxWaiting = 2000 / 2 // one policy's share
 	// Each key's second request waits for four minutes.
 	a := startAlone(t, "{name: slow, algorithm: LeakyBucket, limit: 1, window: 4m, maxDelay: 5m, key: [{from: Header, name: X-Key}]}")
 	ask := func(key int) string {

@@ -40,14 +40,24 @@ func outage(t *testing.T, c *controlPlane, server *testenv.Redis, reason string,
 	d.await(v1alpha1.ConditionDegraded, metav1.ConditionTrue, reason)
 	d.await(v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 	d.hold(form.fault)
-	time.Sleep(time.Until(from.Add(2 * form.redisTimeout)))
+	time.Sleep(time.Until(from.Add(3 * form.redisTimeout)))
+	for user := 0; user < waveUsers; user += len(d.modes) {
+		if a := d.load.peek(local, "/"+algorithms[user%(len(algorithms)-1)], "user", user); a.Allowed {
+			t.Errorf("under Local, a user who had spent the limit got %+v", a)
+		}
+	}
 	until := time.Now()
 	server = mend()
 	d.over = time.Now()
 	d.await(v1alpha1.ConditionDegraded, metav1.ConditionFalse, "")
 	d.finish(server)
 
-	during := d.all.where(func(r request) bool { return r.sent.After(from) && r.answered.Before(until) })
+	// A full Redis goes on deciding for the users that it knows.
+	users := d.all.byUser()
+	isNew := func(r request) bool { return users[r.user][0].sent.After(from) }
+	during := d.all.where(func(r request) bool {
+		return r.sent.After(from) && r.answered.Before(until) && (isNew(r) || reason != v1alpha1.ReasonStoreFull)
+	})
 	wantNone(t, "did not get their onStoreError answer", during.where(func(r request) bool { return r.source != source(r.mode) }))
 	for _, m := range d.modes {
 		if len(during.from(source(m))) < perUser {
@@ -55,9 +65,10 @@ func outage(t *testing.T, c *controlPlane, server *testenv.Redis, reason string,
 		}
 	}
 	wantNone(t, "failed, though not under Deny", d.all.where(func(r request) bool { return r.failed() && r.mode != deny }))
-	wantShares(t, d.all.from(byLocal))
-	wantNone(t, "waited beyond the timeout", d.all.where(func(r request) bool { return r.took() > form.redisTimeout+slack }))
-	wantNoWait(t, during.where(func(r request) bool { return r.sent.After(from.Add(form.redisTimeout)) }))
+	wantShares(t, during.from(byLocal).where(isNew))
+	d.wantLocalCharged(from)
+	wantNone(t, "waited beyond the timeout", d.all.where(func(r request) bool { return r.took() > 2*form.redisTimeout+slack }))
+	wantNoWait(t, during.where(func(r request) bool { return r.sent.After(from.Add(2 * form.redisTimeout)) }))
 	d.wantRecovery(5 * time.Second)
 	return d
 }
@@ -71,6 +82,20 @@ func wantShares(t *testing.T, decidedLocally requests) {
 			if len(here.admitted()) != min(share, len(here)) {
 				t.Errorf("want a replica to admit %d:\n%s", share, lines(here))
 				return
+			}
+		}
+	}
+}
+
+// wantLocalCharged wants Redis to have been charged, once, for all that the users were admitted who
+// came under Local after the fault began.
+func (d *drill) wantLocalCharged(from time.Time) {
+	d.t.Helper()
+	for _, user := range d.all.byUser() {
+		if first := user[0]; first.source == byLocal && first.sent.After(from) && first.algorithm != "Concurrency" {
+			left := d.load.peek(local, "/"+first.algorithm, "user", first.user).Remaining
+			if want := max(0, limit-len(user.admitted())); left != want {
+				d.t.Errorf("Redis has %d left, want %d:\n%s", left, want, lines(user))
 			}
 		}
 	}

@@ -55,12 +55,11 @@ func (r *table) note(t *testing.T, format string, args ...any) {
 
 // print writes Markdown, as it stands in docs/failure-modes.md.
 func (r *table) print(out io.Writer) {
-	if len(r.rows) == 0 {
-		return
+	if len(r.rows) > 0 {
+		fmt.Fprintf(out, "\n%s\n\n", r.caption)
+		fmt.Fprintln(out, "| Fault | `onStoreError` | Sent | Admitted | Over the limit | Failed | Slowest answer | Time to recover |")
+		fmt.Fprintln(out, "|---|---|--:|--:|--:|--:|--:|--:|")
 	}
-	fmt.Fprintf(out, "\n%s\n\n", r.caption)
-	fmt.Fprintln(out, "| Fault | `onStoreError` | Sent | Admitted | Over the limit | Failed | Slowest answer | Time to recover |")
-	fmt.Fprintln(out, "|---|---|--:|--:|--:|--:|--:|--:|")
 	for _, row := range r.rows {
 		fmt.Fprintln(out, row)
 	}
