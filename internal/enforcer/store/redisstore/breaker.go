@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -45,6 +46,8 @@ type breaker struct {
 	reached atomic.Bool
 	// hungUp says that the last batch lost its connection.
 	hungUp bool
+	// ownerless is since when nodes have only pointed at each other for a single key, or zero.
+	ownerless time.Duration
 }
 
 // refusal returns why a call cannot be sent, if it cannot.
@@ -61,12 +64,20 @@ func (l *lane) refusal(c *call) error {
 }
 
 func (l *lane) succeeded() {
-	l.hungUp = false
+	l.hungUp, l.ownerless = false, 0
 	l.answered.Store(true)
 	l.reached.Store(true)
 	if l.fault.Load() != nil {
 		l.fault.Store(nil)
 		l.logger.Info("Redis answers again", "addr", l.address())
+	}
+}
+
+// redirected records that no node would take a single key. That is usual for the moment in which a
+// slot changes hands, and a fault if it lasts.
+func (l *lane) redirected() {
+	if l.ownerless = cmp.Or(l.ownerless, sinceStart()); sinceStart()-l.ownerless > maxQueueTime/2 {
+		l.failed(fmt.Errorf("the nodes disagree on who owns slot %d", slotOf(tags[l.tag])))
 	}
 }
 

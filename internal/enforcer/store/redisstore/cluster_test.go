@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -107,6 +108,20 @@ func TestAFrozenShardCostsOneTimeoutAndLeavesTheOthersExact(t *testing.T) {
 	want(t, "verdicts", []store.Verdict{first[0].Verdict, first[3].Verdict, second[3].Verdict}, []store.Verdict{store.Unknown, fits, exceeded})
 }
 
+func TestASlotWithoutAnOwnerIsAnOutageOfThatSlot(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.StartRedisCluster(t, 2)
+	s, limit := connect(t, Options{Topology: Cluster, Addresses: cluster.Addrs()}), rule(wire.FixedWindow, 1, hour)
+	giveSlot := func(to *testenv.Redis) {
+		cluster.Primaries[0].Do(t, "cluster", "setslot", slotOf(tags[2]), "node", to.Do(t, "cluster", "myid"))
+	}
+	giveSlot(cluster.Primaries[1]) // which is not told
+	awaitHealth(t, s, wire.StoreDown, unhurried)
+	want(t, "outcomes", []string{outcome(s, chargeIn(2, "a", limit)), outcome(s, chargeIn(3, "b", limit))}, []string{"unknown", "admitted"})
+	giveSlot(cluster.Primaries[0])
+	awaitHealth(t, s, wire.StoreOK, unhurried)
+}
+
 // Half of the keys are on each node, and the third kind do not exist yet.
 func testHalfMovedSlot(t *testing.T, s *Store, cluster *testenv.RedisCluster) {
 	const tag = 1
@@ -144,7 +159,18 @@ func testMovesUnderLoad(t *testing.T, s *Store, cluster *testenv.RedisCluster) {
 	var got map[string]int
 	var load sync.WaitGroup
 	load.Go(func() {
-		got = race(20, 3000, func(i int) string { return outcome(s, chargeIn(tag, fmt.Sprint("load", i/15), limit)) })
+		// Each request for a slot that nobody owns waits for a second or more, so the first ends the load.
+		var stuck atomic.Bool
+		got = race(20, 3000, func(i int) string {
+			if stuck.Load() {
+				return "not sent"
+			}
+			word := outcome(s, chargeIn(tag, fmt.Sprint("load", i/15), limit))
+			if word != "admitted" && word != "denied" {
+				stuck.Store(true)
+			}
+			return word
+		})
 	})
 	for i := range 4 {
 		move := cluster.BeginMove(t, slotOf(tags[tag]), cluster.Primaries[i%2], cluster.Primaries[1-i%2])

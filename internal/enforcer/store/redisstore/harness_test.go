@@ -175,8 +175,8 @@ func together(l *lane, steps ...func()) {
 	for _, step := range steps {
 		before, returned := queued(l), new(atomic.Bool)
 		running.Go(func() {
+			defer returned.Store(true) // a step may end in Fatal
 			step()
-			returned.Store(true)
 		})
 		for queued(l) == before && !returned.Load() {
 			runtime.Gosched()

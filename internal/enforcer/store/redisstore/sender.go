@@ -112,7 +112,11 @@ func (s *sender) send() {
 	case errors.Is(err, errMoving) && len(s.batch) > 1:
 		s.split(s.batch)
 		return
-	case err == nil || errors.Is(err, errMoving):
+	case errors.Is(err, errMoving):
+		if len(s.batch[0].operations) == 1 {
+			s.redirected()
+		}
+	case err == nil:
 		s.succeeded()
 	default:
 		// A new connection looks the name up again, and reads the credentials and certificates anew.
