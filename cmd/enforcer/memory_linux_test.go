@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -184,14 +185,18 @@ func (f *flood) run(one func() error) {
 
 // checkUnharmed requires that the neighbour is served, and that the memory limit was never passed.
 func (f *flood) checkUnharmed() {
-	for range 20 {
-		expect(f.t, http.StatusOK, f.ProxyAddr(f.t, target))
+	neighbour, took := f.ProxyAddr(f.t, target), make([]time.Duration, 101)
+	for i := range took {
+		began := time.Now()
+		expect(f.t, http.StatusOK, neighbour)
+		took[i] = time.Since(began)
 	}
+	slices.Sort(took)
 	process, err := procfs.NewProc(f.Pid)
 	must(f.t, err)
 	status, err := process.NewStatus()
 	must(f.t, err)
-	f.t.Logf("peak RSS %d MiB", status.VmHWM>>20)
+	f.t.Logf("peak RSS %d MiB, the neighbour's median %s", status.VmHWM>>20, took[len(took)/2])
 	if int(status.VmHWM>>20) >= *limitMiB {
 		f.t.Errorf("the limit of %d MiB was passed", *limitMiB)
 	}
