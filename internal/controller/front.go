@@ -1,8 +1,11 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,8 +17,15 @@ import (
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/controller/observe"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
 )
+
+// errNotLoaded holds a front Service back from pods that would let its requests through. Pods get
+// policies before routes, so it is rare, and it is looked at again every loadRecheck.
+var errNotLoaded = errors.New("a ready pod has not loaded a policy of the target")
+
+const loadRecheck = 200 * time.Millisecond
 
 // frontReconciler keeps one front Service leading somewhere that answers.
 type frontReconciler struct{ *shared }
@@ -37,16 +47,23 @@ func (s *shared) addFront(mgr manager.Manager) error {
 func (r *frontReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	front, err := r.desired(ctx, key)
+	var result reconcile.Result
+	if errors.Is(err, errNotLoaded) {
+		result.RequeueAfter, err = loadRecheck, nil
+	}
 	if front != nil {
 		_, err = r.applier.Apply(ctx, front, func(service client.Object) bool { return admit.IsFront(service) })
 	}
 	if r.board.frontFailures.update(key, issueOf(err)) {
 		r.wakePoliciesBehind(key)
 	}
-	return reconcile.Result{}, ignoreTerminating(err)
+	if err != nil {
+		return reconcile.Result{}, ignoreTerminating(err)
+	}
+	return result, nil
 }
 
-// desired returns nil for a Service that should stay as it is.
+// desired returns nil for a Service that should stay as it is. A Service may come with errNotLoaded.
 func (r *frontReconciler) desired(ctx context.Context, key types.NamespacedName) (*corev1.Service, error) {
 	plan := r.board.plans.get(key.Namespace)
 	live, err := find[corev1.Service](ctx, r.client, key)
@@ -61,11 +78,20 @@ func (r *frontReconciler) desired(ctx context.Context, key types.NamespacedName)
 	if claim == nil && record != nil {
 		claim = plan.Claims[record.Target] // a name that the policy used before stays limited
 	}
+	var waiting error
 	if claim != nil && (live != nil || !claim.Held) { // the plan may not know yet that it was deleted
-		if front, err := r.proxied(ctx, key, claim); front != nil || err != nil {
+		front, err := r.proxied(ctx, key, plan, claim, record)
+		if front != nil || err != nil && !errors.Is(err, errNotLoaded) {
 			return front, err
 		}
+		waiting = err
 	}
+	front, err := r.meanwhile(ctx, key, claim, record)
+	return front, cmp.Or(err, waiting)
+}
+
+// meanwhile returns what a front Service should be while it cannot lead to its claim's enforcer.
+func (r *frontReconciler) meanwhile(ctx context.Context, key types.NamespacedName, claim *admit.Claim, record *admit.FrontRecord) (*corev1.Service, error) {
 	// A new front Service waits for the enforcer: a connection made past it would never be limited.
 	if record == nil {
 		return nil, nil
@@ -84,7 +110,7 @@ func (r *frontReconciler) desired(ctx context.Context, key types.NamespacedName)
 }
 
 // proxied returns nil until every ready pod of the claim's enforcer has bound each of its ports.
-func (r *frontReconciler) proxied(ctx context.Context, key types.NamespacedName, claim *admit.Claim) (*corev1.Service, error) {
+func (r *frontReconciler) proxied(ctx context.Context, key types.NamespacedName, plan *admit.Plan, claim *admit.Claim, record *admit.FrontRecord) (*corev1.Service, error) {
 	enforcerKey := named(key.Namespace, claim.Enforcer)
 	enforcer, err := find[v1alpha1.RateLimitEnforcer](ctx, r.client, enforcerKey)
 	if enforcer == nil {
@@ -98,7 +124,21 @@ func (r *frontReconciler) proxied(ctx context.Context, key types.NamespacedName,
 	if ports == nil || slices.ContainsFunc(ports, func(port admit.Port) bool { return !view.Bound(port.Route) }) {
 		return nil, nil
 	}
+	if arrives := record == nil || record.EnforcerUID != enforcer.UID; arrives && !runsPoliciesOf(view, plan, claim.Target) {
+		return nil, errNotLoaded
+	}
 	return resources.ProxiedFront(key.Name, target, enforcer, claim.Upstream, ports), nil
+}
+
+// runsPoliciesOf reports whether every ready pod runs each policy that is in force on a target.
+func runsPoliciesOf(view *observe.View, plan *admit.Plan, target string) bool {
+	for _, verdict := range plan.Verdicts {
+		limits := slices.ContainsFunc(verdict.Claims, func(claim *admit.Claim) bool { return claim.Target == target })
+		if limits && !view.Runs(verdict.InForce.Policy().String(), verdict.InForce.Hash) {
+			return false
+		}
+	}
+	return true
 }
 
 // routed returns a claim's ports with their routes, or nil while one has none.

@@ -107,6 +107,66 @@ func TestFrontServiceWaitsForEveryReadyPodToBind(t *testing.T) {
 	await(n, "web-ratelimited", through("default"))
 }
 
+// takeConfigMapName keeps a policy from an enforcer's pods, which still get its route.
+func (n *namespace) takeConfigMapName(enforcer, policy string) (release func()) {
+	name := names.Policy(enforcer, n.key(policy))
+	n.apply("ConfigMap", name, "data: {}")
+	return func() { n.delete("ConfigMap", name) }
+}
+
+func (n *namespace) awaitBound(p *pod) {
+	n.t.Helper()
+	n.eventually(func() error {
+		if routes := p.Report(n.t).Routes; len(routes) != 1 {
+			return fmt.Errorf("the pod has bound %v", routes)
+		}
+		return nil
+	})
+}
+
+func TestNewFrontServiceWaitsForEveryPolicyOfItsTarget(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	n.service("web", webService)
+	release := n.takeConfigMapName("default", "strict")
+	n.policy("lax", "targetRefs: [{name: web}], %s", perHour(100))
+	n.policy("strict", "targetRefs: [{name: web}], %s", perHour(0))
+	n.policyIs("strict", "Accepted=True")
+	n.awaitBound(n.startPod("default"))
+	n.consistently(absent[corev1.Service](n, "web-ratelimited"))
+
+	release()
+	if got := n.statusOf(urlOf(await(n, "web-ratelimited", through("default")))); got != http.StatusTooManyRequests {
+		t.Errorf("the first request through the front Service got %d", got)
+	}
+}
+
+func TestMovingFrontServiceWaitsForThePolicy(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	n.enforcer("old", "")
+	n.enforcer("new", "")
+	n.service("web", webService)
+	const spec = "targetRefs: [{name: web}], enforcerRef: {name: %s}, %s"
+	n.policy("web", spec, "old", perHour(0))
+	n.startPod("old")
+	n.policyIs("web", "Ready=True")
+	limited := func() error {
+		if got := n.statusOf(urlOf(await[corev1.Service](n, "web-ratelimited"))); got != http.StatusTooManyRequests {
+			return fmt.Errorf("the front Service answers %d", got)
+		}
+		return nil
+	}
+
+	release := n.takeConfigMapName("new", "web")
+	n.policy("web", spec, "new", perHour(0))
+	n.awaitBound(n.startPod("new"))
+	n.consistently(limited)
+	release()
+	await(n, "web-ratelimited", through("new"))
+	n.must(limited())
+}
+
 func TestRouteWithoutPodsToSelectStaysAndThenDrains(t *testing.T) {
 	t.Parallel()
 	n := newNamespace(t)
