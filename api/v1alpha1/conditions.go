@@ -61,14 +61,25 @@ const (
 )
 
 // The reasons of Degraded. Enforcer pods report further ones: LimitSkipped, CannotDelay,
-// UntrustedProxy and JWKSUnavailable.
+// UntrustedProxy, JWKSUnavailable, and these:
+//
+//   - BacklogFull: costs, refunds or slot releases that Redis had not taken overflowed a replica's
+//     backlog, and were dropped.
+//   - TooManyWaiting: the policy holds its whole share of a replica's LeakyBucket waiting places,
+//     so its further requests get 503.
+//   - MostKeys: Redis is full, and the policy is among those that have made the most keys.
+//   - CounterFailed: Redis answers, but raised an error on a counter of the policy.
+//   - MemoryPressure: the policy's requests got 503, because a pod reached its memory bound for
+//     open requests.
+//   - UpstreamIsEnforcer: a target resolves to the enforcer's own ports, and its requests get 502.
 const (
 	// ReasonAsExpected: nothing is known to be wrong.
 	ReasonAsExpected = "AsExpected"
 	// ReasonStoreDown: Redis does not answer, so onStoreError applies. A new policy is not Ready
-	// until it has answered.
+	// until it has answered, and is not Degraded while a new managed Redis starts.
 	ReasonStoreDown = "StoreDown"
-	// ReasonStoreFull: Redis is out of memory, so onStoreError applies.
+	// ReasonStoreFull: Redis is out of memory. Existing bans and counters of a fixed size stay
+	// exact, and what needs more memory follows onStoreError.
 	ReasonStoreFull = "StoreFull"
 	// ReasonLoadFailed: a pod could not use its configuration, and runs the last good one.
 	ReasonLoadFailed = "LoadFailed"
@@ -80,4 +91,7 @@ const (
 	ReasonNoStorage = "NoStorage"
 	// ReasonStorageUnchanged: the volume of a managed Redis could not be changed as the spec asks.
 	ReasonStorageUnchanged = "StorageUnchanged"
+	// ReasonRedisChangeHeld: a change needs a new pod for the managed Redis, which would start
+	// without the counters. It waits until the running pod is restarted.
+	ReasonRedisChangeHeld = "RedisChangeHeld"
 )

@@ -82,6 +82,12 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
 
+	// drainTimeout is how long a stopping pod lets open requests and streams go on before it cuts
+	// them, as in an upgrade, from 1s to 24h. The default is 45s. The pod's grace period follows it.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!self.contains('d') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be from 1s to 24h, such as 10m"
+	DrainTimeout Duration `json:"drainTimeout,omitempty"`
+
 	// allowedNamespaces says whose Check policies may use this enforcer, besides those of its own
 	// namespace. Revoking takes effect at once.
 	// +optional

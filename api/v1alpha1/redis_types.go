@@ -7,7 +7,7 @@ import "k8s.io/apimachinery/pkg/api/resource"
 // +kubebuilder:validation:XValidation:rule="!has(self.managed) || !has(self.external)",message="set only one of managed and external"
 type Redis struct {
 	// managed, the default, is a Redis that the manager runs, with a generated password, a
-	// NetworkPolicy that admits only its enforcer, an append-only file and no eviction.
+	// NetworkPolicy that admits only its enforcer and the manager, an append-only file and no eviction.
 	// +optional
 	Managed *ManagedRedis `json:"managed,omitempty"`
 
@@ -25,15 +25,19 @@ type Redis struct {
 // ManagedRedis is a Redis that the manager runs.
 type ManagedRedis struct {
 	// maxMemory caps the memory of counters. The default is 256Mi. Degraded reports a full Redis.
+	// A change keeps the counters: without storage it is made in the running pod, and Degraded says
+	// if that is not possible.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!quantity(string(self)).isLessThan(quantity('1Mi'))",message="must be at least 1Mi: write a size such as 256Mi"
 	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
 
 	// storage keeps counters on a PersistentVolume. Without it Redis forgets them with its pod.
+	// Adding or removing it waits until you restart that pod, since Redis then starts empty.
 	// +optional
 	Storage *Storage `json:"storage,omitempty"`
 
-	// pod adjusts the Redis pod.
+	// pod adjusts the Redis pod. Without storage, a change of more than its memory waits until you
+	// restart that pod, which forgets the counters. Degraded reports it meanwhile.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
 }

@@ -219,6 +219,23 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              drainTimeout:
+                description: |-
+                  drainTimeout is how long a stopping pod lets open requests and streams go on before it cuts
+                  them, as in an upgrade, from 1s to 24h. The default is 45s. The pod's grace period follows it.
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: must be from 1s to 24h, such as 10m
+                  rule: '!self.contains(''d'') && duration(self) >= duration(''1s'')
+                    && duration(self) <= duration(''24h'')'
+                - message: must be a duration of at most 366d in whole d, h, m, s
+                    and ms, such as 500ms, 90s, 1h30m or 7d
+                  rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                    && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <= 366 &&
+                    timestamp(int(self.find(''[0-9]+'')) * 86400) + duration(''0s''
+                    + self.substring(self.indexOf(''d'') + 1)) <= timestamp(366 *
+                    86400) : duration(self) <= duration(''8784h''))'
               jwksHosts:
                 description: |-
                   jwksHosts are the only hosts that policies in other namespaces may name in jwt.jwksURI.
@@ -1485,21 +1502,25 @@ spec:
                   managed:
                     description: |-
                       managed, the default, is a Redis that the manager runs, with a generated password, a
-                      NetworkPolicy that admits only its enforcer, an append-only file and no eviction.
+                      NetworkPolicy that admits only its enforcer and the manager, an append-only file and no eviction.
                     properties:
                       maxMemory:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: maxMemory caps the memory of counters. The default
-                          is 256Mi. Degraded reports a full Redis.
+                        description: |-
+                          maxMemory caps the memory of counters. The default is 256Mi. Degraded reports a full Redis.
+                          A change keeps the counters: without storage it is made in the running pod, and Degraded says
+                          if that is not possible.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: 'must be at least 1Mi: write a size such as 256Mi'
                           rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
                       pod:
-                        description: pod adjusts the Redis pod.
+                        description: |-
+                          pod adjusts the Redis pod. Without storage, a change of more than its memory waits until you
+                          restart that pod, which forgets the counters. Degraded reports it meanwhile.
                         properties:
                           affinity:
                             description: affinity is the pods' scheduling affinity,
@@ -2669,8 +2690,9 @@ spec:
                             x-kubernetes-list-type: atomic
                         type: object
                       storage:
-                        description: storage keeps counters on a PersistentVolume.
-                          Without it Redis forgets them with its pod.
+                        description: |-
+                          storage keeps counters on a PersistentVolume. Without it Redis forgets them with its pod.
+                          Adding or removing it waits until you restart that pod, since Redis then starts empty.
                         properties:
                           size:
                             anyOf:
@@ -2706,7 +2728,9 @@ spec:
                         s and ms, such as 500ms, 90s, 1h30m or 7d
                       rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                         && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <= 366
-                        : duration(self) <= duration(''8784h''))'
+                        && timestamp(int(self.find(''[0-9]+'')) * 86400) + duration(''0s''
+                        + self.substring(self.indexOf(''d'') + 1)) <= timestamp(366
+                        * 86400) : duration(self) <= duration(''8784h''))'
                 type: object
                 x-kubernetes-validations:
                 - message: set only one of managed and external

@@ -63,7 +63,9 @@ func (a *announcer) announce(recorder events.EventRecorder, object client.Object
 	}
 	ready, was := meta.FindStatusCondition(next, v1alpha1.ConditionReady), meta.FindStatusCondition(old, v1alpha1.ConditionReady)
 	wasReady, isReady := meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady), ready.Status == metav1.ConditionTrue
-	startingUp := ready.Reason == v1alpha1.ReasonPending || ready.Reason == v1alpha1.ReasonNoReadyPods && !wasReady
+	// StoreDown is among the issues too, unless Redis is only starting.
+	startingUp := ready.Reason == v1alpha1.ReasonPending || ready.Reason == v1alpha1.ReasonStoreDown ||
+		ready.Reason == v1alpha1.ReasonNoReadyPods && !wasReady
 	degradedAsWell := slices.ContainsFunc(issues, func(issue admit.Issue) bool { return issue.Reason == ready.Reason })
 	switch {
 	case isReady && !wasReady:

@@ -9,14 +9,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/apply"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -73,35 +70,6 @@ func (p *enforcerPass) createKeys(ctx context.Context) error {
 	return nil
 }
 
-func (p *enforcerPass) applyRedis(ctx context.Context) error {
-	settings := resources.ManagedRedis(p.enforcer)
-	if settings == nil {
-		return nil
-	}
-	if settings.Storage != nil {
-		if err := p.applyClaim(ctx); err != nil {
-			return err
-		}
-	}
-	return p.apply(ctx, resources.Redis(p.enforcer, p.Images)...)
-}
-
-// applyClaim carries on with the old volume if it cannot shrink, grow or change its class.
-// Replacing it would forget every quota, which is for the user to decide.
-func (p *enforcerPass) applyClaim(ctx context.Context) error {
-	claim := resources.RedisClaim(p.enforcer)
-	err := p.apply(ctx, claim)
-	if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
-		return err
-	}
-	if old, _ := find[corev1.PersistentVolumeClaim](ctx, p.client, client.ObjectKeyFromObject(claim)); old == nil {
-		return err
-	}
-	p.facts.Storage = admit.Issuef(v1alpha1.ReasonStorageUnchanged,
-		"PersistentVolumeClaim %s stays as it is; to start on a new, empty volume, delete it and the Redis pod: %v", claim.Name, err)
-	return nil
-}
-
 func (p *enforcerPass) applyPods(ctx context.Context) error {
 	live, deployment := p.facts.Deployment, resources.Deployment(p.enforcer, p.Images)
 	autoscaled := p.enforcer.Spec.Autoscaling != nil
@@ -144,19 +112,6 @@ func (p *enforcerPass) handOverReplicas(ctx context.Context, live *appsv1.Deploy
 		WithSpec(appsapply.DeploymentSpec().WithReplicas(*live.Spec.Replicas))
 	if err := p.client.Apply(ctx, held, client.FieldOwner(handoverManager)); err != nil {
 		return fmt.Errorf("handing the replicas of Deployment %s to its autoscaler: %w", live.Name, err)
-	}
-	return nil
-}
-
-// removeUnusedRedis waits until no enforcer pod counts in the managed Redis any more.
-func (p *enforcerPass) removeUnusedRedis(ctx context.Context) error {
-	switch settings := resources.ManagedRedis(p.enforcer); {
-	case settings == nil && !p.facts.RollingOut:
-		objects := resources.Redis(p.enforcer, p.Images)
-		slices.Reverse(objects) // the NetworkPolicy last
-		return p.remove(ctx, append(objects, resources.RedisClaim(p.enforcer))...)
-	case settings != nil && settings.Storage == nil:
-		return p.remove(ctx, resources.RedisClaim(p.enforcer))
 	}
 	return nil
 }

@@ -1,12 +1,13 @@
-// Package controller is the manager. Four reconcilers each write one kind of thing:
+// Package controller is the manager. Five reconcilers each write one kind of thing:
 //
 //   - admission, per namespace, decides which version of each policy is in force, and posts that
 //     plan on a board in memory;
 //   - enforcer carries out the plans for one enforcer: its ConfigMaps, pods and Redis;
 //   - front points one front Service at the enforcer or at the target's own pods;
-//   - policy writes one policy's status.
+//   - policy writes one policy's status;
+//   - resize changes the memory of one managed Redis while it runs.
 //
-// The last three also read what the pods say they run, from package observe. Nothing is only in
+// Enforcer, front and policy also read what the pods say they run, from package observe. Nothing is only in
 // memory: a restarted manager finds it all again in the objects.
 package controller
 
@@ -19,6 +20,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
@@ -52,6 +54,9 @@ type Options struct {
 	// RouteDrain is how long a route outlasts its use, 30 s if zero. ImplicitGrace is how long an
 	// implicit enforcer does, a minute if zero.
 	RouteDrain, ImplicitGrace time.Duration
+	// RedisStartup is how long a new managed Redis may take to answer before that is reported as
+	// an outage, two minutes if zero.
+	RedisStartup time.Duration
 }
 
 // shared is what the reconcilers have in common.
@@ -65,6 +70,8 @@ type shared struct {
 	observer *observe.Observer
 	board    *board
 	secret   key
+	// resizes is by enforcer.
+	resizes syncMap[types.NamespacedName, *resize]
 	// A trigger asks a reconciler to look at something that changed in memory.
 	namespaces, enforcers, fronts, policies trigger
 }
@@ -75,6 +82,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	defer stop()
 	options.RouteDrain = cmp.Or(options.RouteDrain, 30*time.Second)
 	options.ImplicitGrace = cmp.Or(options.ImplicitGrace, time.Minute)
+	options.RedisStartup = cmp.Or(options.RedisStartup, 2*time.Minute)
 	mgr, err := newManager(cluster, options)
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
@@ -85,7 +93,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 	s.applier = apply.New(s.client, s.direct)
 	// Reading usage twice an interval keeps what is written at most half an interval old.
-	s.observer = observe.New(ctx, s.client, min(options.StatusInterval/2, 5*time.Second), s.viewChanged)
+	s.observer = observe.New(ctx, s.client, min(options.StatusInterval/2, 5*time.Second), options.RedisStartup, s.viewChanged)
 	if s.secret, err = loadKey(ctx, s.client, s.direct, options.Namespace); err != nil {
 		return err
 	}
@@ -96,7 +104,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 	err = errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
-		s.addAdmission(mgr), s.addEnforcer(mgr), s.addFront(mgr), s.addPolicy(mgr),
+		s.addAdmission(mgr), s.addEnforcer(mgr), s.addFront(mgr), s.addPolicy(mgr), s.addResize(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,8 +19,10 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller/admit"
+	"github.com/headgate-dev/headgate/internal/controller/names"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
 	"github.com/headgate-dev/headgate/internal/controller/status"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // editGrace is how long an edit may take to spread before status says that it is pending. Until
@@ -54,6 +57,9 @@ func (s *shared) addPolicy(mgr manager.Manager) error {
 		})).
 		Watches(&v1alpha1.RateLimitEnforcer{}, on(func(_ context.Context, enforcer client.Object) {
 			s.wakeDependents(client.ObjectKeyFromObject(enforcer))
+		}), builder.WithPredicates(specChanged)).
+		Watches(&appsv1.Deployment{}, on(func(_ context.Context, deployment client.Object) {
+			s.wakeDependents(named(deployment.GetNamespace(), deployment.GetLabels()[wire.EnforcerLabel]))
 		}), builder.WithPredicates(specChanged)).
 		WatchesRawSource(&s.policies).
 		Complete(&policyReconciler{shared: s, budget: rate.NewLimiter(rate.Limit(s.StatusBudget), 1)})
@@ -140,6 +146,13 @@ func (r *policyReconciler) gather(ctx context.Context, policy *v1alpha1.RateLimi
 	}
 	if facts.View = r.observer.View(verdict.InForce.Enforcer, facts.Enforcer.UID); facts.View == nil {
 		return nil, nil
+	}
+	if managed := resources.ManagedRedis(facts.Enforcer); managed != nil && managed.Storage != nil {
+		redis, err := find[appsv1.Deployment](ctx, r.client, named(facts.Enforcer.Namespace, names.Redis(facts.Enforcer.Name)))
+		if err != nil {
+			return nil, err
+		}
+		facts.AwaitsVolume = redis != nil && !resources.OnVolume(&redis.Spec.Template.Spec)
 	}
 	facts.Failure = r.board.configFailures.get(key)
 	for _, claim := range verdict.Claims {

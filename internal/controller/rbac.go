@@ -19,6 +19,11 @@ package controller
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// A managed Redis gets more memory in its running pod. This subresource changes nothing but a
+// pod's CPU and memory.
+//
+// +kubebuilder:rbac:groups="",resources=pods/resize,verbs=patch
+
 // What it only looks at. EndpointSlices give the named ports of a headless target.
 //
 // +kubebuilder:rbac:groups="",resources=namespaces;pods,verbs=list;watch

@@ -92,6 +92,12 @@ func (a *Applier) Apply(ctx context.Context, desired client.Object, ours func(cl
 	return true, nil
 }
 
+// WasLast reports whether an object is the one that was last applied as live, drift aside.
+func (a *Applier) WasLast(desired, live client.Object) bool {
+	want, err := a.manifest(desired)
+	return err == nil && want.GetAnnotations()[names.AppliedAnnotation] == live.GetAnnotations()[names.AppliedAnnotation]
+}
+
 // write applies an object. Server-side apply keeps the list entries that others added, and fails
 // if they clash with ours, as a renumbered Service port does. A merge patch replaces such lists.
 func (a *Applier) write(ctx context.Context, want *unstructured.Unstructured) (*unstructured.Unstructured, error) {

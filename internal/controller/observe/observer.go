@@ -43,11 +43,12 @@ func (e *Expectation) metBy(view *View) bool {
 
 // Observer runs one polling loop per enforcer.
 type Observer struct {
-	pods     client.Reader
-	http     *http.Client
-	interval time.Duration
-	changed  func(enforcer types.NamespacedName, change Change)
-	ctx      context.Context
+	cache        client.Reader
+	http         *http.Client
+	interval     time.Duration
+	redisStartup time.Duration
+	changed      func(enforcer types.NamespacedName, change Change)
+	ctx          context.Context
 
 	mu      sync.Mutex
 	watches map[types.NamespacedName]*watch
@@ -62,10 +63,11 @@ type watch struct {
 	stop     context.CancelFunc
 }
 
-// New returns an Observer that reads usage every interval, until ctx ends.
-func New(ctx context.Context, pods client.Reader, interval time.Duration, changed func(types.NamespacedName, Change)) *Observer {
+// New returns an Observer that reads usage every interval, until ctx ends. A new managed Redis has
+// redisStartup to answer.
+func New(ctx context.Context, cache client.Reader, interval, redisStartup time.Duration, changed func(types.NamespacedName, Change)) *Observer {
 	return &Observer{
-		pods: pods, http: newHTTPClient(), interval: interval, changed: changed, ctx: ctx,
+		cache: cache, http: newHTTPClient(), interval: interval, redisStartup: redisStartup, changed: changed, ctx: ctx,
 		watches: map[types.NamespacedName]*watch{},
 	}
 }
@@ -132,12 +134,12 @@ func (w *watch) wake() {
 const fastestPoll = 25 * time.Millisecond
 
 func (o *Observer) run(ctx context.Context, w *watch) {
-	poller := poller{http: o.http}
+	poller, startup := poller{http: o.http}, startup{}
 	changedAt, usageAt := time.Now(), time.Time{}
 	for ctx.Err() == nil {
 		expected, before := w.expected.Load(), w.view.Load()
 		withUsage := time.Since(usageAt) >= o.interval
-		pods, err := readyPods(ctx, o.pods, w.key)
+		pods, err := readyPods(ctx, o.cache, w.key)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "listing enforcer pods", "enforcer", w.key)
 		}
@@ -151,7 +153,7 @@ func (o *Observer) run(ctx context.Context, w *watch) {
 			} else {
 				view.keepUsage(before)
 			}
-			view.UID = w.uid
+			view.UID, view.StoreStarting = w.uid, startup.underWay(ctx, o, w.key, view)
 			w.view.Store(view)
 			o.changed(w.key, diff(before, view))
 		}

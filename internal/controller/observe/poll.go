@@ -45,7 +45,7 @@ func readyPods(ctx context.Context, reader client.Reader, enforcer types.Namespa
 	})
 	var pods []pod
 	for i := range list.Items {
-		if p := &list.Items[i]; isReady(p) {
+		if p := &list.Items[i]; IsReady(p) {
 			pods = append(pods, pod{uid: p.UID, name: p.Name, addr: reportAddr(p)})
 		}
 	}
@@ -53,8 +53,8 @@ func readyPods(ctx context.Context, reader client.Reader, enforcer types.Namespa
 	return pods, err
 }
 
-// isReady is true for the pods that a Service sends new connections to.
-func isReady(p *corev1.Pod) bool {
+// IsReady is true for the pods that a Service sends new connections to.
+func IsReady(p *corev1.Pod) bool {
 	return p.DeletionTimestamp == nil && p.Status.PodIP != "" &&
 		slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
@@ -125,7 +125,7 @@ func (p *poller) poll(ctx context.Context, pods []pod, token string, withUsage b
 			wait = true
 		default:
 			log.FromContext(ctx).V(1).Info("pod gave no report", "pod", pod.name, "error", failures[i].Error())
-			silent = cmp.Or(silent, fmt.Sprintf("the manager gets no report from pod %s at %s: %s", pod.name, pod.addr, cause(failures[i])))
+			silent = cmp.Or(silent, fmt.Sprintf("the manager gets no report from pod %s at %s: %s", pod.name, pod.addr, Cause(failures[i])))
 		}
 	}
 	if wait {
@@ -161,8 +161,8 @@ func (p *poller) fetch(ctx context.Context, addr, token string, withUsage bool) 
 	return report, nil
 }
 
-// cause leaves out the local port and other details that differ with each attempt.
-func cause(err error) string {
+// Cause leaves out the local port and other details that differ with each attempt.
+func Cause(err error) string {
 	var timeout net.Error
 	if errors.As(err, &timeout) && timeout.Timeout() {
 		return "it times out; a NetworkPolicy may be in the way"

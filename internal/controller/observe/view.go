@@ -26,10 +26,12 @@ type Fleet struct {
 	ReadyPods int
 	// Silent says why a ready pod gave no report, if one did not.
 	Silent string
-	// Store is the worst that a pod reported.
-	Store  wire.StoreHealth
-	Routes map[wire.Route]Route
-	Faults []wire.Fault
+	// Store is the worst that a pod reported. While it is full, its MostKeys are over all pods.
+	Store wire.StoreHealth
+	// StoreStarting says that Store is down because a new managed Redis has yet to answer.
+	StoreStarting bool
+	Routes        map[wire.Route]Route
+	Faults        []wire.Fault
 }
 
 // Route is one proxy listener over all pods.
@@ -149,6 +151,9 @@ func Merge(readyPods int, reports ...*wire.Report) *View {
 			}
 		}
 	}
+	if view.Store.State == wire.StoreFull {
+		view.Store.MostKeys = mostKeys(reports)
+	}
 	for id, pods := range usages {
 		merged := view.Policies[id]
 		merged.Usage = mergeUsage(pods)
@@ -175,7 +180,32 @@ var localAddr = regexp.MustCompile(`\S+:[0-9]+->`)
 // steady drops what differs with each attempt, or an outage would have status rewritten while it lasts.
 func steady(health wire.StoreHealth) wire.StoreHealth {
 	health.Message = localAddr.ReplaceAllString(health.Message, "")
+	health.MostKeys = nil
 	return health
+}
+
+const maxMostKeys = 5
+
+// mostKeys sums the pods' estimates, and cuts them to two digits, so that status does not follow each key.
+func mostKeys(reports []*wire.Report) []wire.PolicyKeys {
+	sums := map[string]int64{}
+	for _, report := range reports {
+		for _, entry := range report.Store.MostKeys {
+			sums[entry.Policy] += entry.Keys
+		}
+	}
+	var most []wire.PolicyKeys
+	for policy, keys := range sums {
+		unit := int64(1)
+		for keys/unit >= 100 {
+			unit *= 10
+		}
+		most = append(most, wire.PolicyKeys{Policy: policy, Keys: keys / unit * unit})
+	}
+	slices.SortFunc(most, func(a, b wire.PolicyKeys) int {
+		return cmp.Or(cmp.Compare(b.Keys, a.Keys), cmp.Compare(a.Policy, b.Policy))
+	})
+	return most[:min(len(most), maxMostKeys)]
 }
 
 func worse(a, b wire.StoreHealth) wire.StoreHealth {

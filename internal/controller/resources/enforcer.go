@@ -3,8 +3,10 @@ package resources
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -27,10 +29,10 @@ const (
 	defaultCPUUtilization = 70
 
 	// A stopping pod serves on for drainDelay, while nodes and gateways learn that it is going,
-	// and then gives open requests drainTimeout. The grace period leaves time to save its totals.
-	drainDelay   = "10s"
-	drainTimeout = "45s"
-	graceSeconds = 60
+	// and then gives open requests its drainTimeout. The grace period adds saveTime, to save its totals.
+	drainDelay          = 10 * time.Second
+	defaultDrainTimeout = 45 * time.Second
+	saveTime            = 5 * time.Second
 )
 
 func enforcerMeta(enforcer *v1alpha1.RateLimitEnforcer) metav1.ObjectMeta {
@@ -107,7 +109,11 @@ func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.Pod
 	})
 	pod := &template.Spec
 	pod.ServiceAccountName = names.Enforcer(enforcer.Name)
-	pod.TerminationGracePeriodSeconds = new(int64(graceSeconds))
+	drainTimeout, err := enforcer.Spec.DrainTimeout.Parse()
+	if err != nil {
+		drainTimeout = defaultDrainTimeout
+	}
+	pod.TerminationGracePeriodSeconds = new(int64(math.Ceil((drainDelay + drainTimeout + saveTime).Seconds())))
 	for _, domain := range []string{corev1.LabelHostname, corev1.LabelTopologyZone} {
 		pod.TopologySpreadConstraints = append(pod.TopologySpreadConstraints, corev1.TopologySpreadConstraint{
 			MaxSkew: 1, TopologyKey: domain, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: enforcerSelector(enforcer),
@@ -116,8 +122,8 @@ func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.Pod
 
 	args := []string{
 		"--enforcer=" + enforcer.Namespace + "/" + enforcer.Name,
-		"--drain-delay=" + drainDelay,
-		"--drain-timeout=" + drainTimeout,
+		"--drain-delay=" + drainDelay.String(),
+		"--drain-timeout=" + drainTimeout.String(),
 		"--ticket-key-file=" + mountSecret(pod, "ticket", names.Keys(enforcer.Name, enforcer.UID), ticketKey) + "/" + ticketKey,
 	}
 	if check := enforcer.Spec.Check; check != nil && check.TokenSecretRef != nil {

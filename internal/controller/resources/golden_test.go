@@ -66,7 +66,7 @@ func render(t *testing.T, in input) string {
 		"pods":       {resources.Deployment(enforcer, images)},
 		"service":    {resources.CheckService(enforcer), resources.DisruptionBudget(enforcer)},
 		"autoscaler": {resources.Autoscaler(enforcer)},
-		"redis":      resources.Redis(enforcer, images),
+		"redis":      append(resources.RedisNetwork(enforcer, "headgate-system"), resources.RedisDeployment(enforcer, images)),
 		"claim":      {resources.RedisClaim(enforcer)},
 	}
 	var objects []client.Object

@@ -58,9 +58,14 @@ func redisMeta(enforcer *v1alpha1.RateLimitEnforcer) metav1.ObjectMeta {
 	return childMeta(enforcer, names.Redis(enforcer.Name), names.ComponentRedis)
 }
 
-// Redis returns the NetworkPolicy, Service and Deployment of a managed Redis.
-func Redis(enforcer *v1alpha1.RateLimitEnforcer, images Images) []client.Object {
+// RedisNetwork returns the NetworkPolicy and Service of a managed Redis. The manager is admitted
+// beside the enforcer, to set maxmemory.
+func RedisNetwork(enforcer *v1alpha1.RateLimitEnforcer, managerNamespace string) []client.Object {
 	pods := selector(enforcer.Name, names.ComponentRedis)
+	manager := networkingv1.NetworkPolicyPeer{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: managerNamespace}},
+		PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": "headgate", names.ComponentLabel: "manager"}},
+	}
 	return []client.Object{
 		&networkingv1.NetworkPolicy{
 			ObjectMeta: redisMeta(enforcer),
@@ -68,7 +73,7 @@ func Redis(enforcer *v1alpha1.RateLimitEnforcer, images Images) []client.Object 
 				PodSelector: metav1.LabelSelector{MatchLabels: pods},
 				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 				Ingress: []networkingv1.NetworkPolicyIngressRule{{
-					From:  []networkingv1.NetworkPolicyPeer{{PodSelector: enforcerSelector(enforcer)}},
+					From:  []networkingv1.NetworkPolicyPeer{{PodSelector: enforcerSelector(enforcer)}, manager},
 					Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(redisPort))}},
 				}},
 			},
@@ -77,27 +82,35 @@ func Redis(enforcer *v1alpha1.RateLimitEnforcer, images Images) []client.Object 
 			ObjectMeta: redisMeta(enforcer),
 			Spec:       corev1.ServiceSpec{Selector: pods, Ports: []corev1.ServicePort{servicePort("redis", redisPort, "tcp")}},
 		},
-		// Not a StatefulSet: its claims could not be added or changed later, and its pod would not
-		// be replaced while a lost node is out of reach.
-		&appsv1.Deployment{
-			ObjectMeta: redisMeta(enforcer),
-			Spec: appsv1.DeploymentSpec{
-				Replicas:             new(int32(1)),
-				RevisionHistoryLimit: new(int32(2)),
-				Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
-				Selector:             &metav1.LabelSelector{MatchLabels: pods},
-				Template:             redisPod(enforcer, images),
-			},
+	}
+}
+
+// RedisDeployment returns the pod of a managed Redis. It is not a StatefulSet, whose claims could
+// not be added or changed later, and whose pod would not be replaced while a lost node is out of reach.
+//
+// A release that changes the result asks every user without storage to give up their counters.
+func RedisDeployment(enforcer *v1alpha1.RateLimitEnforcer, images Images) *appsv1.Deployment {
+	return &appsv1.Deployment{
+		ObjectMeta: redisMeta(enforcer),
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             new(int32(1)),
+			RevisionHistoryLimit: new(int32(2)),
+			Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
+			Selector:             &metav1.LabelSelector{MatchLabels: selector(enforcer.Name, names.ComponentRedis)},
+			Template:             redisPod(enforcer, images),
 		},
 	}
 }
 
-func redisPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.PodTemplateSpec {
-	settings := redisSettings(enforcer)
-	maxMemory := int64(defaultMaxMemory)
-	if settings.MaxMemory != nil {
-		maxMemory = settings.MaxMemory.Value()
+func maxMemory(enforcer *v1alpha1.RateLimitEnforcer) int64 {
+	if size := redisSettings(enforcer).MaxMemory; size != nil {
+		return size.Value()
 	}
+	return defaultMaxMemory
+}
+
+func redisPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.PodTemplateSpec {
+	settings, maxMemory := redisSettings(enforcer), maxMemory(enforcer)
 	template := podTemplate(enforcer.Name, names.ComponentRedis, images, settings.Pod, corev1.Container{
 		Image: images.Redis,
 		Ports: []corev1.ContainerPort{{Name: "redis", ContainerPort: redisPort, Protocol: corev1.ProtocolTCP}},
@@ -123,7 +136,7 @@ func redisPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.PodTem
 	container.Command = []string{"redis-server", dir + "/" + redisConfigKey} // the image's entry point would load modules
 	container.Args = []string{
 		"--dir", "/data", "--appendonly", "yes", "--appendfsync", "everysec", "--save", "",
-		"--maxmemory", strconv.FormatInt(maxMemory, 10), "--maxmemory-policy", "noeviction",
+		maxMemoryFlag, strconv.FormatInt(maxMemory, 10), "--maxmemory-policy", "noeviction",
 	}
 	// The probes log in, so that a Redis whose password has been replaced restarts with the new one.
 	ping := func(answers string) corev1.ProbeHandler {

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -79,25 +80,48 @@ func Differ(a, b []metav1.Condition) bool {
 	})
 }
 
-func storeIssue(view *observe.View) *admit.Issue {
+// storeIssue names only policies of one namespace, unless that is metav1.NamespaceAll.
+func storeIssue(view *observe.View, namespace string) *admit.Issue {
 	switch {
-	case view == nil:
+	case view == nil, view.StoreStarting:
 		return nil
 	case view.Store.State == wire.StoreDown:
-		return admit.Issuef(v1alpha1.ReasonStoreDown, "Redis does not answer, so onStoreError applies: %s", view.Store.Message)
+		return storeDown(view)
 	case view.Store.State == wire.StoreFull:
-		return admit.Issuef(v1alpha1.ReasonStoreFull, "Redis is out of memory, so onStoreError applies: %s", view.Store.Message)
+		return admit.Issuef(v1alpha1.ReasonStoreFull,
+			"Redis is out of memory. Existing bans and counters of a fixed size stay exact, and what needs more memory follows onStoreError: %s%s",
+			view.Store.Message, mostKeys(view.Store.MostKeys, namespace))
 	}
 	return nil
 }
 
+func storeDown(view *observe.View) *admit.Issue {
+	return admit.Issuef(v1alpha1.ReasonStoreDown, "Redis does not answer, so onStoreError applies: %s", view.Store.Message)
+}
+
+func mostKeys(entries []wire.PolicyKeys, namespace string) string {
+	if len(entries) == 0 {
+		return ""
+	}
+	var list []string
+	for _, entry := range entries {
+		if namespace != metav1.NamespaceAll && !strings.HasPrefix(entry.Policy, namespace+"/") {
+			entry.Policy = "a policy of another namespace"
+		}
+		list = append(list, fmt.Sprintf("%s (about %d)", entry.Policy, entry.Keys))
+	}
+	return "\nThe most keys were made by " + strings.Join(list, ", ")
+}
+
 // unreached says why not every pod counts in Redis, if that is so.
 func unreached(view *observe.View) *admit.Issue {
-	switch view.Store.State {
-	case wire.StoreConnecting:
+	switch {
+	case view.StoreStarting:
+		return admit.Issuef(v1alpha1.ReasonStoreDown, "Waiting for the managed Redis to start")
+	case view.Store.State == wire.StoreConnecting:
 		return admit.Issuef(v1alpha1.ReasonPending, "Waiting for every ready enforcer pod to reach Redis")
-	case wire.StoreDown:
-		return storeIssue(view)
+	case view.Store.State == wire.StoreDown:
+		return storeDown(view)
 	}
 	return nil
 }

@@ -26,6 +26,10 @@ type EnforcerFacts struct {
 	Policies   int
 	// Failure is why the spec could not be carried out, and Storage why the volume was not changed.
 	Failure, Storage *admit.Issue
+	// RedisHeld is why a change waits for a new Redis pod. ResizingRedis is true while the running
+	// one is being given its memory.
+	RedisHeld     *admit.Issue
+	ResizingRedis bool
 }
 
 // Enforcer returns an enforcer's status, and all the issues that make it Degraded.
@@ -37,11 +41,11 @@ func Enforcer(f EnforcerFacts, now time.Time) (v1alpha1.RateLimitEnforcerStatus,
 	}
 	c.accept(refusal)
 	c.setUnless(v1alpha1.ConditionReady, f.obstacle(), v1alpha1.ReasonReady, "The pods are serving")
-	issues := present(storeIssue(f.View))
+	issues := present(storeIssue(f.View, metav1.NamespaceAll))
 	for _, fault := range f.View.Faults {
 		issues = append(issues, *faultIssue(fault))
 	}
-	issues = append(issues, present(f.Storage)...)
+	issues = append(issues, present(f.Storage, f.RedisHeld)...)
 	c.degrade(issues)
 	return v1alpha1.RateLimitEnforcerStatus{
 		ObservedGeneration: f.Enforcer.Generation,
@@ -66,6 +70,8 @@ func (f *EnforcerFacts) obstacle() *admit.Issue {
 		return &admit.Issue{Reason: v1alpha1.ReasonPodUnreachable, Message: f.View.Silent}
 	case f.RollingOut && !settled:
 		return admit.Issuef(v1alpha1.ReasonPending, "The pods are being replaced; %s", f.hint())
+	case f.ResizingRedis && !settled:
+		return admit.Issuef(v1alpha1.ReasonPending, "The running Redis is being resized")
 	case !settled:
 		return unreached(f.View)
 	}

@@ -30,6 +30,8 @@ type PolicyFacts struct {
 	// Enforcer and View are those of the version in force, and nil without one.
 	Enforcer *v1alpha1.RateLimitEnforcer
 	View     *observe.View
+	// AwaitsVolume says that a managed Redis has storage in its spec, and not yet in its pod.
+	AwaitsVolume bool
 	// Unrouted names a front Service that does not lead to the enforcer yet.
 	Unrouted string
 	// Failure is why the policy's ConfigMap or a front Service could not be written.
@@ -86,7 +88,7 @@ func (f *PolicyFacts) obstacle() *admit.Issue {
 			admit.Issuef(v1alpha1.ReasonPending, "Waiting for every ready enforcer pod to load this configuration"))
 	case f.Unrouted != "":
 		return cmp.Or(f.fault(),
-			admit.Issuef(v1alpha1.ReasonPending, "Service %s waits for every ready enforcer pod to bind its ports", f.Unrouted))
+			admit.Issuef(v1alpha1.ReasonPending, "Service %s waits for every ready enforcer pod to bind its ports and load its policies", f.Unrouted))
 	case !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady) && !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReceiving):
 		// Whoever waits for a new policy expects its first requests to be counted exactly.
 		return cmp.Or(unreached(f.View), f.Verdict.Missing)
@@ -109,19 +111,27 @@ func (f *PolicyFacts) fault() *admit.Issue {
 
 func (f *PolicyFacts) issues() []admit.Issue {
 	version := f.Verdict.InForce
-	issues := present(storeIssue(f.View), f.fault())
+	issues := present(storeIssue(f.View, f.Policy.Namespace), f.fault())
 	problems := slices.Concat(f.View.Policies[version.Policy().String()].Problems, f.routeProblems())
 	for _, problem := range problems {
 		issues = append(issues, admit.Issue(problem))
 	}
 	issues = append(issues, present(f.Verdict.Missing)...)
 	issues = append(issues, f.Verdict.Notes...)
-	if redis := resources.ManagedRedis(f.Enforcer); redis != nil && redis.Storage == nil && version.LongLimit != "" {
-		issues = append(issues, *admit.Issuef(v1alpha1.ReasonNoStorage,
-			"Limit %q counts over a day or more, and its Redis forgets when its pod is replaced; set redis.managed.storage in RateLimitEnforcer %s",
-			version.LongLimit, version.Enforcer))
+	return append(issues, present(f.noStorage())...)
+}
+
+func (f *PolicyFacts) noStorage() *admit.Issue {
+	version, redis := f.Verdict.InForce, resources.ManagedRedis(f.Enforcer)
+	if redis == nil || version.LongLimit == "" || redis.Storage != nil && !f.AwaitsVolume {
+		return nil
 	}
-	return issues
+	fix := "set redis.managed.storage in"
+	if f.AwaitsVolume {
+		fix = "its volume waits for a restart, as told by"
+	}
+	return admit.Issuef(v1alpha1.ReasonNoStorage,
+		"Limit %q counts over a day or more, and its Redis forgets when its pod is replaced; %s RateLimitEnforcer %s", version.LongLimit, fix, version.Enforcer)
 }
 
 func (f *PolicyFacts) routeProblems() []wire.Problem {

@@ -285,6 +285,13 @@ spec:
         matchLabels:
           app.kubernetes.io/component: enforcer
           headgate.dev/enforcer: default
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: headgate-system
+      podSelector:
+        matchLabels:
+          app.kubernetes.io/component: manager
+          app.kubernetes.io/name: headgate
     ports:
     - port: 6379
       protocol: TCP

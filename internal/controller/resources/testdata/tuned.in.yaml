@@ -2,6 +2,7 @@ show: [pods, autoscaler]
 pullSecrets: [registry]
 enforcer:
   autoscaling: {maxReplicas: 10}
+  drainTimeout: 10m500ms
   pod:
     resources: {limits: {memory: 1Gi}}
     labels: {team: shop, app.kubernetes.io/component: mine}

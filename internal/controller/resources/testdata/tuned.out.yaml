@@ -39,7 +39,7 @@ spec:
       - args:
         - --enforcer=shop/default
         - --drain-delay=10s
-        - --drain-timeout=45s
+        - --drain-timeout=10m0.5s
         - --ticket-key-file=/etc/headgate/ticket/ticketKey
         - --redis-topology=Standalone
         - --redis-addr=headgate-default-redis.shop.svc:6379
@@ -122,7 +122,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: headgate-default
-      terminationGracePeriodSeconds: 60
+      terminationGracePeriodSeconds: 616
       tolerations:
       - key: edge
         operator: Exists
