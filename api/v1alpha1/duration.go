@@ -11,7 +11,7 @@ import (
 // largest unit first: 500ms, 90s, 1h30m, 7d. A day is 24 hours.
 //
 // +kubebuilder:validation:MaxLength=24
-// +kubebuilder:validation:XValidation:rule="size(self) > 0 && self.matches('^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$') && (self.contains('d') ? int(self.find('[0-9]+')) <= 366 : duration(self) <= duration('8784h'))",message="must be a duration of at most 366d in whole d, h, m, s and ms, such as 500ms, 90s, 1h30m or 7d"
+// +kubebuilder:validation:XValidation:rule="size(self) > 0 && self.matches('^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$') && (self.contains('d') ? int(self.find('[0-9]+')) <= 366 && timestamp(int(self.find('[0-9]+')) * 86400) + duration('0s' + self.substring(self.indexOf('d') + 1)) <= timestamp(366 * 86400) : duration(self) <= duration('8784h'))",message="must be a duration of at most 366d in whole d, h, m, s and ms, such as 500ms, 90s, 1h30m or 7d"
 type Duration string
 
 const (

@@ -61,7 +61,7 @@ type Limit struct {
 	// maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to 5m. One that
 	// would wait longer is denied. The default is 5s.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="!self.contains('d') && duration(self) <= duration('5m')",message="must be at most 5m"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('[1-9][0-9]*d') && duration('0s' + self.substring(self.indexOf('d') + 1)) <= duration('5m')",message="must be at most 5m"
 	MaxDelay Duration `json:"maxDelay,omitempty"`
 
 	// queueSize is how many requests of one key may wait in a LeakyBucket. By default only

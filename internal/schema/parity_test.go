@@ -79,9 +79,16 @@ var badEnforcers = map[string]string{
 	"redis: {external: {addresses: ['a:1'], keyPrefix: '{a}'}}":                "keyPrefix",
 }
 
+func policyWith(spec, limit string) string {
+	return fmt.Sprintf("apiVersion: headgate.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: p}\nspec: {%s, limits: [{name: a, %s}]}", spec, limit)
+}
+
+func enforcerWith(name, spec string) string {
+	return "apiVersion: headgate.dev/v1alpha1\nkind: RateLimitEnforcer\nmetadata: {name: " + name + "}\nspec: {" + spec + "}"
+}
+
 func parsePolicy(spec, limit string) source.Result {
-	text := fmt.Sprintf("apiVersion: headgate.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: p}\nspec: {%s, limits: [{name: a, %s}]}", spec, limit)
-	return source.Compile(source.ParseDocuments("policy", strings.NewReader(text)))[0]
+	return source.Compile(source.ParseDocuments("policy", strings.NewReader(policyWith(spec, limit))))[0]
 }
 
 func TestAPIServer(t *testing.T) {
@@ -104,8 +111,7 @@ func TestAPIServer(t *testing.T) {
 
 	t.Run("refuses the enforcers that the schema refuses", func(t *testing.T) {
 		for spec, want := range badEnforcers {
-			text := "apiVersion: headgate.dev/v1alpha1\nkind: RateLimitEnforcer\nmetadata: {name: e}\nspec: {" + spec + "}"
-			object := source.ParseDocuments("enforcer", strings.NewReader(text))[0].Object
+			object := source.ParseDocuments("enforcer", strings.NewReader(enforcerWith("e", spec)))[0].Object
 			for judge, refusal := range map[string]any{
 				"schema":     schema.Validate(object),
 				"API server": cluster.Create(t.Context(), object.DeepCopy(), client.DryRunAll),
@@ -116,6 +122,9 @@ func TestAPIServer(t *testing.T) {
 			}
 		}
 	})
+
+	t.Run("agrees on both sides of every bound of the schema", func(t *testing.T) { testEveryBoundOfTheSchema(t, cluster) })
+	t.Run("agrees on both sides of every bound of a rule", func(t *testing.T) { testEveryBoundOfARule(t, cluster) })
 
 	t.Run("takes a limit of zero, and marks the policy as not yet seen", func(t *testing.T) {
 		result := parsePolicy(target, "algorithm: TokenBucket, limit: 0, window: 7d")

@@ -468,7 +468,10 @@ spec:
                               h, m, s and ms, such as 500ms, 90s, 1h30m or 7d
                             rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                               && (self.contains(''d'') ? int(self.find(''[0-9]+''))
-                              <= 366 : duration(self) <= duration(''8784h''))'
+                              <= 366 && timestamp(int(self.find(''[0-9]+'')) * 86400)
+                              + duration(''0s'' + self.substring(self.indexOf(''d'')
+                              + 1)) <= timestamp(366 * 86400) : duration(self) <=
+                              duration(''8784h''))'
                         within:
                           description: within is the span in which they must fall,
                             from 1ms to 366d.
@@ -481,7 +484,10 @@ spec:
                               h, m, s and ms, such as 500ms, 90s, 1h30m or 7d
                             rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                               && (self.contains(''d'') ? int(self.find(''[0-9]+''))
-                              <= 366 : duration(self) <= duration(''8784h''))'
+                              <= 366 && timestamp(int(self.find(''[0-9]+'')) * 86400)
+                              + duration(''0s'' + self.substring(self.indexOf(''d'')
+                              + 1)) <= timestamp(366 * 86400) : duration(self) <=
+                              duration(''8784h''))'
                       required:
                       - afterDenials
                       - duration
@@ -949,12 +955,15 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be at most 5m
-                        rule: '!self.contains(''d'') && duration(self) <= duration(''5m'')'
+                        rule: '!self.matches(''[1-9][0-9]*d'') && duration(''0s''
+                          + self.substring(self.indexOf(''d'') + 1)) <= duration(''5m'')'
                       - message: must be a duration of at most 366d in whole d, h,
                           m, s and ms, such as 500ms, 90s, 1h30m or 7d
                         rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                           && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <=
-                          366 : duration(self) <= duration(''8784h''))'
+                          366 && timestamp(int(self.find(''[0-9]+'')) * 86400) + duration(''0s''
+                          + self.substring(self.indexOf(''d'') + 1)) <= timestamp(366
+                          * 86400) : duration(self) <= duration(''8784h''))'
                     mode:
                       description: mode is Enforce, the default, Shadow or Disabled.
                         The milder of this and the policy's mode wins.
@@ -1081,7 +1090,9 @@ spec:
                           m, s and ms, such as 500ms, 90s, 1h30m or 7d
                         rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
                           && (self.contains(''d'') ? int(self.find(''[0-9]+'')) <=
-                          366 : duration(self) <= duration(''8784h''))'
+                          366 && timestamp(int(self.find(''[0-9]+'')) * 86400) + duration(''0s''
+                          + self.substring(self.indexOf(''d'') + 1)) <= timestamp(366
+                          * 86400) : duration(self) <= duration(''8784h''))'
                   required:
                   - algorithm
                   - limit

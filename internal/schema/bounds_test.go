@@ -1,0 +1,126 @@
+package schema_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/schema"
+	"github.com/headgate-dev/headgate/internal/source"
+)
+
+// judges says which of the three take an object. The plugin's validate asks the last two, and file
+// mode only the compiler.
+type judges struct{ apiServer, schema, compiler bool }
+
+func judge(t *testing.T, cluster client.Client, object *unstructured.Unstructured) (judges, string) {
+	text, err := object.MarshalJSON()
+	if err != nil {
+		t.Fatal(err)
+	}
+	refusal, offline := cluster.Create(t.Context(), object.DeepCopy(), client.DryRunAll), schema.Validate(object)
+	mistakes := source.Compile(source.ParseDocuments("edge", bytes.NewReader(text)))[0].Errors
+	return judges{refusal == nil, len(offline) == 0, len(mistakes) == 0}, fmt.Sprintf("%.300s; %.300s", fmt.Sprint(refusal), fmt.Sprint(mistakes))
+}
+
+func testEveryBoundOfTheSchema(t *testing.T, cluster client.Client) {
+	examples := source.ReadDocuments("testdata/bounds.yaml")
+	for kind, file := range map[string]string{
+		v1alpha1.PolicyKind: "headgate.dev_ratelimitpolicies.yaml", v1alpha1.EnforcerKind: "headgate.dev_ratelimitenforcers.yaml",
+	} {
+		edges := edgesOf(t, file)
+		t.Logf("%s: %d values", kind, len(edges))
+		for _, edge := range edges {
+			path := strings.Join(edge.path, ".")
+			object, value := withEdge(examples, kind, edge)
+			if object == nil {
+				t.Errorf("no %s in testdata/bounds.yaml has %s", kind, path)
+				continue
+			}
+			got, said := judge(t, cluster, object)
+			want := judges{edge.inside, edge.inside, edge.inside}
+			switch {
+			case edge.inside && path == "spec.limits.*.calendar.timeZone":
+				want.compiler = false // only it knows the zones, and none has a name of 1 or 64 characters
+			case edge.inside && (path == "spec.response.contentType" || path == "spec.jwt.jwks") && len(value.(string)) == 1:
+				want.compiler = false // nor is a media type or a key set so short
+			case !edge.inside && (value == "" || kind == v1alpha1.EnforcerKind && edge.path[1] != "clientIP" && edge.path[1] != "jwksHosts"):
+				// In a file, an empty text is an absent one, and an enforcer's other fields have no use.
+				want.compiler = got.compiler
+			}
+			if got != want {
+				t.Errorf("%s %s at %s: taken by %+v, want %+v: %s", kind, path, edge.name, got, want, said)
+			}
+		}
+	}
+}
+
+// withEdge returns the first example that has an edge's field, with the edge's value in it.
+func withEdge(examples []source.Document, kind string, edge edge) (object *unstructured.Unstructured, value any) {
+	for _, example := range examples {
+		object = example.Object.DeepCopy()
+		if object.GetKind() != kind {
+			continue
+		}
+		if _, found := set(object.Object, edge.path, func(valid any) any { value = edge.value(valid); return value }); found {
+			declareTiers(object, edge.path)
+			return object, value
+		}
+	}
+	return nil, nil
+}
+
+// declareTiers keeps the policy's tiers in step with changed figures for them.
+func declareTiers(policy *unstructured.Unstructured, changed []string) {
+	if !slices.Equal(changed[:min(4, len(changed))], []string{"spec", "limits", "*", "tiers"}) {
+		return
+	}
+	var declared []any
+	set(policy.Object, changed[:4], func(figures any) any {
+		for _, tier := range figures.([]any) {
+			declared = append(declared, map[string]any{"name": tier.(map[string]any)["name"]})
+		}
+		return figures
+	})
+	set(policy.Object, []string{"spec", "tiers"}, func(any) any { return declared[:min(len(declared), 32)] })
+}
+
+// ruleBounds are the bounds, other than those of durations, that CEL rules set: an object with a
+// gap, what is just inside, and what is just outside.
+var ruleBounds = []struct{ object, inside, outside string }{
+	{policyWith(target, "algorithm: SlidingWindowLog, window: 1m, limit: %s"), "10000", "10001"},
+	{policyWith(target, "algorithm: Concurrency, limit: %s"), "10000", "10001"},
+	{policyWith(target+", tiers: [{name: t, match: [{path: /}]}]", "algorithm: Concurrency, limit: 1, tiers: [{name: t, limit: %s}]"), "10000", "10001"},
+	{policyWith("targetRefs: [{name: %s}]", fixed), strings.Repeat("a", 51), strings.Repeat("a", 52)},
+	{policyWith(target+", exempt: [{sourceCIDRs: [%s]}]", fixed), "10.0.0.1/32", "10.0.0.1/33"},
+	{policyWith(target+", exempt: [{sourceCIDRs: [%s]}]", fixed), "'::1/128'", "'::1/129'"},
+	{enforcerWith("%s", ""), strings.Repeat("a", 37), strings.Repeat("a", 38)},
+	{enforcerWith("e", "autoscaling: {maxReplicas: %s}"), "2", "1"},
+	{enforcerWith("e", "redis: {managed: {maxMemory: %s}}"), "1Mi", "1048575"},
+	{enforcerWith("e", "redis: {managed: {storage: {size: %s}}}"), "1048576", "1023Ki"},
+	{enforcerWith("e", "pod: {labels: {%s: a}}"), longestKey, "a" + longestKey},
+	{enforcerWith("e", "pod: {annotations: {%s: a}}"), longestKey, "a" + longestKey},
+	{enforcerWith("e", "pod: {nodeSelector: {%s: a}}"), longestKey, "a" + longestKey},
+}
+
+var longestKey = strings.Repeat("a", 253) + "/" + strings.Repeat("a", 63)
+
+func testEveryBoundOfARule(t *testing.T, cluster client.Client) {
+	for _, bound := range ruleBounds {
+		for value, inside := range map[string]bool{bound.inside: true, bound.outside: false} {
+			text := fmt.Sprintf(bound.object, value)
+			object := source.ParseDocuments("edge", strings.NewReader(text))[0].Object
+			got, said := judge(t, cluster, object)
+			want := judges{inside, inside, inside || object.GetKind() == v1alpha1.EnforcerKind && got.compiler}
+			if got != want {
+				t.Errorf("%s\nis taken by %+v, want %+v: %s", text, got, want, said)
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+# Between them, these have every field that has a bound. The first object with a field is used for it.
+apiVersion: headgate.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: proxy, namespace: default}
+spec:
+  targetRefs: [{name: orders, sectionName: http, frontService: front, upstream: {host: example}}]
+  clientIP: {trustedProxies: [10.0.0.0/8], header: Forwarded, ipv6Prefix: 56}
+  jwt: {issuer: id, audiences: [shop], jwksURI: "https://id.example.com/keys"}
+  consumers: {key: {from: Header, name: X-Key}, configMapRef: {name: customers}}
+  exempt: &matches
+  - path: /a
+    methods: [GET]
+    hosts: [example]
+    sourceCIDRs: [10.0.0.0/8]
+    where: [{from: Query, name: q, in: [a]}, {from: Query, name: q, notIn: [b]}, {from: Query, name: q, regex: a}]
+  - pathPrefix: /b
+  - pathRegex: /c
+  tiers: [{name: pro, match: *matches}]
+  limits:
+  - {name: plain, algorithm: TokenBucket, limit: 1, burst: 1, window: 1m}
+  - name: rich
+    algorithm: FixedWindow
+    limit: 1
+    calendar: {period: Day, timeZone: UTC}
+    match: *matches
+    key: [{from: Query, name: user}]
+    costs: [{match: *matches, value: 1}]
+    responseCost: {jsonPointers: [/usage]}
+    countStatuses: [200]
+    ban: {afterDenials: 1, within: 1m, duration: 1m}
+  - {name: paced, algorithm: LeakyBucket, limit: 1, window: 1m, maxDelay: 1s, queueSize: 1, responseCost: {header: X-Cost}}
+  response: {status: 429, contentType: text/plain, body: later}
+  usage: {topKeys: 1}
+---
+apiVersion: headgate.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: check, namespace: default}
+spec:
+  integration: Check
+  targetRefs: [{name: orders}]
+  enforcerRef: {name: shared, namespace: platform}
+  consumers: {key: {from: Header, name: X-Key}, configMapRef: {name: customers}}
+  jwt: {issuer: id, jwks: '{"keys":[{"kty":"OKP","crv":"Ed25519","x":"11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"}]}'}
+  tiers: [{name: pro}]
+  limits: [{name: tiered, algorithm: TokenBucket, limit: 1, window: 1m, tiers: [{name: pro, limit: 1, burst: 1}]}]
+---
+apiVersion: headgate.dev/v1alpha1
+kind: RateLimitEnforcer
+metadata: {name: managed, namespace: default}
+spec:
+  replicas: 1
+  drainTimeout: 1m
+  pod: &pod
+    env:
+    - {name: A, value: a}
+    - {name: B, valueFrom: {secretKeyRef: {name: s, key: k}}}
+    - {name: C, valueFrom: {configMapKeyRef: {name: c, key: k}}}
+    - {name: D, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+    nodeSelector: {pool: a}
+    tolerations: [{operator: Exists}]
+    labels: {team: a}
+    annotations: {note: a}
+    priorityClassName: high
+  clientIP: {trustedProxies: [10.0.0.0/8], header: Forwarded, ipv6Prefix: 56}
+  check: {tokenSecretRef: {name: token}}
+  jwksHosts: [example]
+  redis:
+    timeout: 1s
+    managed: {maxMemory: 1Gi, storage: {size: 1Gi, storageClassName: fast}, pod: *pod}
+---
+apiVersion: headgate.dev/v1alpha1
+kind: RateLimitEnforcer
+metadata: {name: external, namespace: default}
+spec:
+  autoscaling: {minReplicas: 1, maxReplicas: 1000, targetCPUUtilization: 70}
+  redis:
+    external:
+      topology: Sentinel
+      addresses: ["redis:26379"]
+      masterName: main
+      database: 1
+      credentialsSecretRef: {name: login}
+      tls: {secretRef: {name: tls}}
+      keyPrefix: shop
