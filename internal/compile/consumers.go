@@ -65,20 +65,95 @@ func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	} else {
 		c.invalid(at.Child("key", "from"), string(from), "an API key comes from a Header, Query, Cookie or Attribute")
 	}
-	owners := make(map[string]string, len(c.inputs.Consumers))
-	for _, name := range slices.Sorted(maps.Keys(c.inputs.Consumers)) {
-		if consumer := c.consumer(name, owners); len(consumer.KeySHA256) > 0 {
-			compiled.Entries = append(compiled.Entries, consumer)
+	var tiers []string
+	for _, tier := range c.spec.Tiers {
+		tiers = append(tiers, tier.Name)
+	}
+	compiled.Entries, c.warnings = readConsumers(c.inputs.Consumers, tiers)
+	return compiled
+}
+
+// Consumers reads the ConsumerEntries of a ConfigMap for a policy that was compiled earlier.
+func Consumers(policy *wire.Policy, entries map[string]string) (consumers []wire.Consumer, warnings []string) {
+	return readConsumers(entries, tierNames(policy))
+}
+
+// WithConsumers returns a policy that has consumers, with others in their place. If those would take
+// it over MaxSize, new consumers are left out and, failing that, all changes but the removal of keys.
+// Either way, no key stays that is not among the given ones. The result shares memory with the arguments.
+func WithConsumers(policy *wire.Policy, consumers []wire.Consumer) *wire.Policy {
+	next, settings := *policy, *policy.Consumers
+	next.Consumers = &settings
+	fits := func() bool { return len(wire.Encode(&next)) <= MaxSize }
+
+	tiers := tierNames(policy)
+	settings.Entries = slices.Clone(consumers)
+	for i, consumer := range consumers {
+		if !slices.Contains(tiers, consumer.Tier) {
+			settings.Entries[i].Tier = ""
 		}
 	}
-	return compiled
+	if fits() {
+		return &next
+	}
+	known := map[string]bool{}
+	for _, consumer := range policy.Consumers.Entries {
+		known[consumer.Name] = true
+	}
+	settings.Entries = slices.DeleteFunc(settings.Entries, func(consumer wire.Consumer) bool { return !known[consumer.Name] })
+	if !fits() {
+		settings.Entries = withKeysOf(policy.Consumers.Entries, settings.Entries)
+	}
+	return &next
+}
+
+// withKeysOf returns the old consumers with only those keys that they still have.
+func withKeysOf(old, present []wire.Consumer) (kept []wire.Consumer) {
+	owners := map[string]string{}
+	for _, consumer := range present {
+		for _, digest := range consumer.KeySHA256 {
+			owners[digest] = consumer.Name
+		}
+	}
+	for _, consumer := range old {
+		consumer.KeySHA256 = slices.DeleteFunc(slices.Clone(consumer.KeySHA256), func(digest string) bool { return owners[digest] != consumer.Name })
+		if len(consumer.KeySHA256) > 0 {
+			kept = append(kept, consumer)
+		}
+	}
+	return kept
+}
+
+func tierNames(policy *wire.Policy) (names []string) {
+	for _, tier := range policy.Tiers {
+		names = append(names, tier.Name)
+	}
+	return names
+}
+
+// consumerReader carries what the entries of one ConfigMap need to know of each other.
+type consumerReader struct {
+	tiers []string
+	// owners is by digest.
+	owners   map[string]string
+	warnings []string
+}
+
+func readConsumers(entries map[string]string, tiers []string) (consumers []wire.Consumer, warnings []string) {
+	r := &consumerReader{tiers: tiers, owners: make(map[string]string, len(entries))}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if consumer := r.consumer(name, entries[name]); len(consumer.KeySHA256) > 0 {
+			consumers = append(consumers, consumer)
+		}
+	}
+	return consumers, r.warnings
 }
 
 // consumer keeps as much of an entry as it can, so that a slip does not lock a customer out.
 // No warning quotes a key's digest, as the likeliest slip is to paste the key itself.
-func (c *compiler) consumer(name string, owners map[string]string) wire.Consumer {
+func (r *consumerReader) consumer(name, text string) wire.Consumer {
 	warn := func(format string, args ...any) {
-		c.warnings = append(c.warnings, fmt.Sprintf("consumer %.253q: ", name)+fmt.Sprintf(format, args...))
+		r.warnings = append(r.warnings, fmt.Sprintf("consumer %.253q: ", name)+fmt.Sprintf(format, args...))
 	}
 	consumer := wire.Consumer{Name: name}
 	if len(validation.IsConfigMapKey(name)) > 0 {
@@ -86,26 +161,26 @@ func (c *compiler) consumer(name string, owners map[string]string) wire.Consumer
 		return consumer
 	}
 	var entry consumerEntry
-	decoder := yaml.NewDecoder(strings.NewReader(c.inputs.Consumers[name]))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&entry); err != nil || len(entry.KeySHA256) == 0 {
 		warn("left out: write {tier: NAME, keySHA256: [DIGEST]}, with at least one digest and no other field")
 		return consumer
 	}
-	if entry.Tier == "" || c.declaresTier(entry.Tier) {
+	if entry.Tier == "" || slices.Contains(r.tiers, entry.Tier) {
 		consumer.Tier = entry.Tier
 	} else {
 		warn("kept without its tier: add %.63q to spec.tiers", entry.Tier)
 	}
 	for i, digest := range entry.KeySHA256 {
 		digest = strings.ToLower(strings.TrimSpace(digest))
-		switch owner, taken := owners[digest]; {
+		switch owner, taken := r.owners[digest]; {
 		case !digestPattern.MatchString(digest):
 			warn("keySHA256[%d] left out: write the key's SHA-256 as 64 hex digits, not the key", i)
 		case digest == emptyKeyDigest:
 			warn("keySHA256[%d] left out: it is the SHA-256 of an empty key, so hash the key again", i)
 		case !taken:
-			owners[digest] = name
+			r.owners[digest] = name
 			consumer.KeySHA256 = append(consumer.KeySHA256, digest)
 		case owner != name:
 			warn("keySHA256[%d] left out: consumer %q has the same key, so give each its own", i, owner)

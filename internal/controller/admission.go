@@ -60,8 +60,22 @@ func (r *admissionReconciler) enforcerChanged(ctx context.Context, enforcer clie
 	r.wakeNamespacesOf(ctx, client.MatchingFields{byEnforcer: key.String()})
 }
 
+// configMapChanged also wakes for the consumers of a last good version, which the spec may no longer
+// name. While a first plan is in the making, those could be in any ConfigMap.
 func (r *admissionReconciler) configMapChanged(ctx context.Context, configMap client.Object) {
-	r.wakeNamespacesOf(ctx, client.InNamespace(configMap.GetNamespace()), client.MatchingFields{byConsumers: configMap.GetName()})
+	namespace, name := configMap.GetNamespace(), configMap.GetName()
+	plan := r.board.plans.get(namespace)
+	if plan == nil {
+		r.wakeNamespacesOf(ctx, client.InNamespace(namespace), client.Limit(1))
+		return
+	}
+	for _, verdict := range plan.Verdicts {
+		if verdict.InForce != nil && verdict.InForce.ConsumersFrom == name {
+			r.namespaces.add(named("", namespace))
+			return
+		}
+	}
+	r.wakeNamespacesOf(ctx, client.InNamespace(namespace), client.MatchingFields{byConsumers: name})
 }
 
 func (r *admissionReconciler) wakeNamespacesOf(ctx context.Context, filters ...client.ListOption) {
@@ -109,6 +123,10 @@ func (r *admissionReconciler) Reconcile(ctx context.Context, request reconcile.R
 		return reconcile.Result{}, err
 	}
 	plan := admit.Decide(candidates, servicesByName)
+	if err := g.followConsumers(ctx, candidates, plan); err != nil {
+		return reconcile.Result{}, err
+	}
+	r.compiled.set(namespace, new(g.current))
 	r.board.plans.set(namespace, plan)
 	r.planChanged(ctx, namespace, cmp.Or(before, &admit.Plan{}), plan)
 	if before == nil { // they have been waiting for it

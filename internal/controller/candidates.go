@@ -28,6 +28,8 @@ type compileInputs struct {
 	policy, enforcer                     types.UID
 	policyGeneration, enforcerGeneration int64
 	consumersVersion                     string
+	// lastGood is set, in place of the generations, when only its consumers are compiled.
+	lastGood *admit.Version
 }
 
 type compilation struct {
@@ -74,7 +76,6 @@ func (g *gatherer) candidates(ctx context.Context, policies []v1alpha1.RateLimit
 			Policy: policy, Current: compiled.version, Refusal: compiled.refusal, Notes: compiled.notes, LastGood: lastGood,
 		})
 	}
-	g.compiled.set(g.namespace, new(g.current))
 	return candidates, nil
 }
 
@@ -123,12 +124,8 @@ func (g *gatherer) compile(ctx context.Context, policy *v1alpha1.RateLimitPolicy
 		policy: policy.UID, policyGeneration: policy.Generation,
 		enforcer: access.enforcer.UID, enforcerGeneration: access.enforcer.Generation,
 	}
-	if consumers := policy.Spec.Consumers; consumers != nil {
-		version := configMapVersion()
-		if err := g.configMapVersions.Get(ctx, named(g.namespace, consumers.ConfigMapRef.Name), version); client.IgnoreNotFound(err) != nil {
-			return compilation{}, err
-		}
-		inputs.consumersVersion = version.ResourceVersion
+	if inputs.consumersVersion, err = g.consumersVersion(ctx, admit.ConsumersFrom(policy)); err != nil {
+		return compilation{}, err
 	}
 	result, ok := g.previous[inputs]
 	if !ok {
@@ -154,11 +151,7 @@ func (g *gatherer) compileAfresh(ctx context.Context, policy *v1alpha1.RateLimit
 	if len(mistakes) > 0 {
 		return compilation{refusal: &admit.Issue{Reason: v1alpha1.ReasonInvalid, Message: listSome(mistakes)}}, nil
 	}
-	result := compilation{version: admit.NewVersion(policy, compiled.Policy)}
-	if len(compiled.Warnings) > 0 {
-		result.notes = []admit.Issue{{Reason: v1alpha1.ReasonInvalidConsumers, Message: listSome(compiled.Warnings)}}
-	}
-	return result, nil
+	return compilation{version: admit.NewVersion(policy, compiled.Policy), notes: consumerNotes(compiled.Warnings)}, nil
 }
 
 func listSome[T any](items []T) string {

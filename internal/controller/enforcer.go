@@ -41,9 +41,10 @@ type enforcerReconciler struct {
 type enforcerMemory struct {
 	uid   types.UID
 	table *routes.Table
-	// unusedSince is by port, and movedSince by the name of a policy's ConfigMap.
+	index policyIndex
+	// unusedSince is by port, and movedSince by policy.
 	unusedSince map[int]time.Time
-	movedSince  map[string]time.Time
+	movedSince  map[types.NamespacedName]time.Time
 	idleSince   time.Time
 	// keysOffered holds the pending pods for which the Secret has been created again.
 	keysOffered map[types.UID]bool
@@ -61,6 +62,8 @@ type enforcerPass struct {
 	verdicts map[types.NamespacedName]*admit.Verdict
 	// versions are the policies in force here, by the name of their ConfigMap.
 	versions map[string]*admit.Version
+	// stored are the ConfigMaps that the manager has written for policies here.
+	stored map[types.NamespacedName]*corev1.ConfigMap
 	// fronts are the front Services that lead here.
 	fronts []*corev1.Service
 	// facts grows as the pass goes on.
@@ -101,8 +104,8 @@ func (r *enforcerReconciler) Reconcile(ctx context.Context, request reconcile.Re
 	if p == nil {
 		return reconcile.Result{}, err
 	}
-	// Policies go before routes, so that a new route is limited from its first request. A step
-	// that fails does not hold up the others.
+	// Policies go before the routes and their index, so that a new route is limited from its first
+	// request, and the sweep goes after. A step that fails does not hold up the others.
 	policiesErr := p.applyPolicies(ctx)
 	routesErr := p.applyRoutes(ctx)
 	p.expect()
@@ -152,11 +155,16 @@ func (r *enforcerReconciler) begin(ctx context.Context, key types.NamespacedName
 		deployment = new(appsv1.Deployment)
 	}
 	p.facts = status.EnforcerFacts{Enforcer: enforcer, Deployment: deployment, Policies: len(p.versions), View: r.observer.View(key, enforcer.UID)}
-	if err := p.findFronts(ctx); err != nil {
+	if err := errors.Join(p.findFronts(ctx), p.findStored(ctx)); err != nil {
 		return nil, err
 	}
 	if p.memory.table == nil {
 		if p.memory.table, err = p.recoverTable(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if p.memory.index == nil {
+		if p.memory.index, err = p.recoverIndex(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -2,15 +2,12 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/names"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
@@ -18,95 +15,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-const (
-	// drainRecheck is how often a pass looks again at what waits for traffic to move.
-	drainRecheck = time.Second
-	// moveGrace is how long a policy stays on its old enforcer after its front Service has left
-	// that, while the nodes learn of it.
-	moveGrace = 5 * time.Second
-)
-
-func (p *enforcerPass) applyPolicies(ctx context.Context) error {
-	var failures []error
-	for _, name := range slices.Sorted(maps.Keys(p.versions)) {
-		version := p.versions[name]
-		err := p.apply(ctx, resources.PolicyConfigMap(p.enforcer, version))
-		issue := issueOf(err)
-		if p.board.configFailures.update(version.Policy(), issue) {
-			p.policies.add(version.Policy())
-		}
-		if err != nil && issue == nil {
-			return err // the API server is away, so the rest would fail too
-		}
-		failures = append(failures, p.retryable(err))
-	}
-	return errors.Join(failures...)
-}
-
-// sweepPolicies deletes the ConfigMaps of policies that are no longer in force here.
-func (p *enforcerPass) sweepPolicies(ctx context.Context) error {
-	var list corev1.ConfigMapList
-	err := p.client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy,
-		client.MatchingLabels{wire.EnforcerLabel: p.key.Name})
-	if err != nil {
-		return err
-	}
-	movedSince := map[string]time.Time{}
-	defer func() { p.memory.movedSince = movedSince }()
-	for i := range list.Items {
-		configMap := &list.Items[i]
-		if p.versions[configMap.Name] != nil {
-			continue
-		}
-		record := admit.ReadRecord(configMap)
-		if record == nil {
-			continue
-		}
-		keep, err := p.stillNeeds(ctx, configMap, record, movedSince)
-		if err == nil && !keep {
-			err = p.remove(ctx, configMap)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// stillNeeds keeps a policy that has no verdict yet, and one that has moved to another enforcer
-// until its traffic can have followed.
-func (p *enforcerPass) stillNeeds(ctx context.Context, configMap *corev1.ConfigMap, record *admit.Record, movedSince map[string]time.Time) (bool, error) {
-	policy, err := find[v1alpha1.RateLimitPolicy](ctx, p.client, record.Policy())
-	if policy == nil {
-		return false, err
-	}
-	verdict := p.board.verdict(record.Policy())
-	if verdict == nil || verdict.InForce != nil && verdict.InForce.Enforcer == p.key {
-		p.after(drainRecheck) // the verdict is still to come, or came during this pass
-		p.facts.Policies++
-		return true, nil
-	}
-	namespace, err := p.namespaceOf(ctx, record.Namespace)
-	if err != nil || verdict.InForce == nil || admit.Bars(p.enforcer, namespace) != nil {
-		return false, err
-	}
-	if old := admit.ReadVersion(configMap); old == nil || !admit.MayFetchKeys(p.enforcer, old) {
-		return false, nil
-	}
-	successor, err := find[v1alpha1.RateLimitEnforcer](ctx, p.client, verdict.InForce.Enforcer)
-	if err != nil {
-		return false, err
-	}
-	loaded := successor != nil && p.observer.View(verdict.InForce.Enforcer, successor.UID).Runs(record.Policy().String(), verdict.InForce.Hash)
-	if !loaded || slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
-		return slices.ContainsFunc(verdict.Claims, func(claim *admit.Claim) bool { return claim.Front == front.Name })
-	}) {
-		p.after(drainRecheck)
-		return true, nil
-	}
-	movedSince[configMap.Name] = p.sinceOrNow(p.memory.movedSince[configMap.Name])
-	return !p.elapsed(movedSince[configMap.Name], min(moveGrace, p.RouteDrain)), nil
-}
+// drainRecheck is how often a pass looks again at what waits for traffic to move.
+const drainRecheck = time.Second
 
 func (p *enforcerPass) sinceOrNow(since time.Time) time.Time {
 	if since.IsZero() {
@@ -115,7 +25,8 @@ func (p *enforcerPass) sinceOrNow(since time.Time) time.Time {
 	return since
 }
 
-// applyRoutes gives each claimed port a route, and drops a route once it has drained.
+// applyRoutes gives each claimed port a route, and drops a route once it has drained. It writes
+// the index with them.
 func (p *enforcerPass) applyRoutes(ctx context.Context) error {
 	var wanted []wire.Route
 	for _, claim := range p.plan.Claims {
@@ -142,10 +53,12 @@ func (p *enforcerPass) applyRoutes(ctx context.Context) error {
 	if scaled := p.facts.Deployment.Spec.Replicas; scaled != nil && p.enforcer.Spec.Autoscaling != nil {
 		replicas = max(1, *scaled)
 	}
-	return p.apply(ctx, resources.RoutesConfigMap(p.enforcer, &wire.Routes{
+	configMap := resources.RoutesConfigMap(p.enforcer, &wire.Routes{
 		Version: wire.Version, Routes: table.Routes, Cursor: table.Cursor,
 		Replicas: int(replicas), ReportTokenSHA256: p.secret.reportTokenDigest(p.enforcer.UID),
-	}))
+	})
+	resources.AddIndex(configMap, p.memory.index.document())
+	return p.apply(ctx, configMap)
 }
 
 // drained waits for the nodes to learn that the front Service has moved, and then for the requests

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,9 +28,13 @@ import (
 // after the API server is back.
 var reconnect = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: math.MaxInt32, Cap: 2 * time.Second}
 
-// WatchConfigMaps calls apply with an enforcer's configuration once it has all been read, and
-// again whenever it changes, until ctx ends. While the API server is away it keeps trying, and
-// the last snapshot stands. It fails only if it cannot make a client.
+// restPeriod is how long nothing must change before a ConfigMap that the index lacks is reported.
+// The manager writes new policies first and the index after them.
+const restPeriod = 3 * time.Second
+
+// WatchConfigMaps calls apply with an enforcer's configuration once it has read the routes and every
+// listed policy, and again whenever it changes, until ctx ends. While the API server is away it
+// keeps trying, and the last snapshot stands. It fails only if it cannot make a client.
 func WatchConfigMaps(ctx context.Context, config *rest.Config, namespace, enforcerName string, logger *slog.Logger, apply func(wire.Snapshot)) error {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Set{wire.EnforcerLabel: enforcerName})
 	if err != nil {
@@ -43,7 +48,7 @@ func WatchConfigMaps(ctx context.Context, config *rest.Config, namespace, enforc
 		options.LabelSelector = selector.String()
 	})
 	logOutages(lister, logger)
-	store := newConfigMapStore()
+	store := newConfigMapStore(enforcerName)
 	log := logr.FromSlogHandler(logger.Handler())
 	reflector := cache.NewReflectorWithOptions(lister, &corev1.ConfigMap{}, store,
 		cache.ReflectorOptions{Name: "configuration", Logger: &log, Backoff: new(reconnect)})
@@ -51,14 +56,30 @@ func WatchConfigMaps(ctx context.Context, config *rest.Config, namespace, enforc
 	defer running.Wait()
 	running.StartWithContext(logr.NewContext(ctx, log), reflector.RunWithContext)
 
-	// Changes that arrive while one snapshot is applied all go into the next.
-	out := &publisher{logger: logger, apply: apply}
+	publishChanges(ctx, store, &publisher{logger: logger, apply: apply})
+	return nil
+}
+
+// publishChanges puts all changes that arrive while one snapshot is applied into the next.
+func publishChanges(ctx context.Context, store *configMapStore, out *publisher) {
+	var rested <-chan time.Time
+	var awaited []string
 	for {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-store.changed:
-			out.publish(store.snapshot())
+			rested = time.After(restPeriod)
+		case <-rested:
+			rested = nil
+		}
+		snapshot, lacking := store.snapshot(rested == nil)
+		if out.last != nil || len(lacking) == 0 {
+			out.publish(snapshot)
+		} else if !slices.Equal(lacking, awaited) {
+			awaited = lacking
+			out.logger.Warn("not ready until the manager writes the ConfigMaps that are missing or damaged",
+				"count", len(lacking), "configMaps", lacking[:min(len(lacking), maxListed)])
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,49 +10,51 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
+const (
+	faultMissing = "the ConfigMap is missing or has lost its label: until the manager restores it, running pods keep what it held and new pods are not ready"
+	faultStray   = "the ConfigMap has the enforcer's label but is not one that the manager has put in force, so it is ignored: delete it"
+)
+
 // configMapStore is a cache.ReflectorStore that keeps what ConfigMaps decode to, and not the
 // objects themselves.
+//
+// The manager's index says which policies are in force, and the ConfigMaps only what they are.
+// Under a manager that writes no index, a policy is in force while its ConfigMap exists.
 type configMapStore struct {
+	enforcer string
 	// changed holds a token while there is something new to take a snapshot of.
 	changed chan struct{}
 
 	mu      sync.Mutex
 	entries map[string]configMapEntry
+	// managed is set by the first sign of a manager. From then on, only its names count.
+	managed bool
 	// routes outlasts its ConfigMap, which the garbage collector deletes while pods still drain.
 	routes *wire.Routes
 }
 
-// configMapEntry is the last good content of a ConfigMap, and what is wrong with its latest.
-type configMapEntry struct {
-	hash   string
-	policy *wire.Policy
-	routes *wire.Routes
-	fault  string
-}
-
-func newConfigMapStore() *configMapStore {
-	return &configMapStore{changed: make(chan struct{}, 1), entries: map[string]configMapEntry{}}
+func newConfigMapStore(enforcer string) *configMapStore {
+	return &configMapStore{enforcer: enforcer, changed: make(chan struct{}, 1), entries: map[string]configMapEntry{}}
 }
 
 func (s *configMapStore) Add(object any) error { return s.Update(object) }
 
 func (s *configMapStore) Update(object any) error {
-	configMap := object.(*corev1.ConfigMap)
-	return s.change(func() { s.entries[configMap.Name] = s.entries[configMap.Name].updated(configMap.Data) })
+	return s.change(func() { s.put(object.(*corev1.ConfigMap)) })
 }
 
 func (s *configMapStore) Delete(object any) error {
-	return s.change(func() { delete(s.entries, object.(*corev1.ConfigMap).Name) })
+	return s.change(func() { s.lose(object.(*corev1.ConfigMap).Name) })
 }
 
 func (s *configMapStore) Replace(objects []any, _ string) error {
 	return s.change(func() {
-		entries := make(map[string]configMapEntry, len(objects))
-		for _, object := range objects {
-			configMap := object.(*corev1.ConfigMap)
-			entries[configMap.Name] = s.entries[configMap.Name].updated(configMap.Data)
+		for name := range s.entries {
+			s.lose(name)
 		}
-		s.entries = entries
+		for _, object := range objects {
+			s.put(object.(*corev1.ConfigMap))
+		}
 	})
 }
 
@@ -70,67 +71,62 @@ func (s *configMapStore) change(edit func()) error {
 	return nil
 }
 
-// updated decodes a ConfigMap's document, unless it is the one that was decoded last.
-func (e configMapEntry) updated(data map[string]string) configMapEntry {
-	text, isPolicy := data[wire.PolicyKey]
-	routes, isRoutes := data[wire.RoutesKey]
-	if isPolicy == isRoutes {
-		e.fault = fmt.Sprintf("the ConfigMap must have exactly one of the keys %s and %s", wire.PolicyKey, wire.RoutesKey)
-		return e
-	}
-	document := []byte(text + routes)
-	next := configMapEntry{hash: wire.Hash(document)}
-	var err error
-	switch {
-	case next.hash == e.hash && isPolicy == (e.policy != nil):
-		e.fault = ""
-		return e
-	case isPolicy:
-		next.policy, err = wire.Decode[wire.Policy](document)
-		if err == nil && (next.policy.Namespace == "" || next.policy.Name == "" || len(next.policy.Targets) == 0 || len(next.policy.Limits) == 0) {
-			err = fmt.Errorf("%s lacks a namespace, name, target or limit", wire.PolicyKey)
-		}
-	default:
-		next.routes, err = wire.Decode[wire.Routes](document)
-	}
-	if err != nil {
-		e.fault = err.Error()
-		return e
-	}
-	return next
+func (s *configMapStore) put(configMap *corev1.ConfigMap) {
+	entry := s.entries[configMap.Name].updated(s.enforcer, configMap)
+	s.entries[configMap.Name] = entry
+	s.managed = s.managed || entry.home == configMap.Name || configMap.Annotations[wire.RecordAnnotation] != ""
 }
 
-func (s *configMapStore) snapshot() wire.Snapshot {
+func (s *configMapStore) lose(name string) {
+	s.entries[name] = configMapEntry{content: s.entries[name].content, missing: true}
+}
+
+// snapshot returns the configuration, and the ConfigMaps without which no pod should start on it.
+// atRest says that there has been time for the manager's last writes to arrive.
+func (s *configMapStore) snapshot(atRest bool) (snapshot wire.Snapshot, lacking []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var snapshot wire.Snapshot
-	holders := make(map[string]string, len(s.entries))
+	atRest = atRest && len(s.changed) == 0
+	routesName := wire.RoutesConfigMap(s.enforcer)
+	index := s.entries[routesName].index
+	for name := range index {
+		if _, seen := s.entries[name]; !seen {
+			s.lose(name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.entries)) {
 		entry := s.entries[name]
+		_, listed := index[name]
+		expected := listed || index != nil && name == routesName
+		if entry.missing && !expected {
+			delete(s.entries, name)
+			continue
+		}
+		entry.overdue = index != nil && !expected && (entry.overdue || atRest)
+		s.entries[name] = entry
+
+		misnamed := s.managed && entry.hash != "" && entry.home != name
+		switch {
+		case entry.missing:
+			entry.fault = faultMissing
+		case misnamed || entry.overdue:
+			entry.fault = faultStray
+		}
 		if entry.fault != "" {
 			snapshot.Faults = append(snapshot.Faults, wire.Fault{Source: name, Message: entry.fault})
 		}
-		if entry.hash == "" {
-			continue
-		}
-		content := "the routes"
-		if entry.policy != nil {
-			content = "the policy " + entry.policy.ID()
-		}
-		// A copy made by hand would otherwise charge every request twice.
-		if holder, taken := holders[content]; taken {
-			snapshot.Faults = append(snapshot.Faults, wire.Fault{Source: name,
-				Message: fmt.Sprintf("the ConfigMap %s holds %s too, and is the one in force: delete the copy", holder, content)})
-			continue
-		}
-		holders[content] = name
-		if entry.policy != nil {
+		switch usable := entry.hash != "" && !misnamed && (expected || index == nil); {
+		case usable && entry.policy != nil:
 			snapshot.Policies = append(snapshot.Policies, wire.Loaded{Policy: entry.policy, Hash: entry.hash})
-		} else {
+		case usable:
 			s.routes = entry.routes
+		case listed && !entry.intact: // one in a newer format must not keep all others from being served
+			lacking = append(lacking, name)
 		}
 	}
-	snapshot.Routes = s.routes
+	if snapshot.Routes = s.routes; s.routes == nil {
+		lacking = append(lacking, routesName)
+	}
 	sortPolicies(snapshot.Policies)
-	return snapshot
+	return snapshot, lacking
 }

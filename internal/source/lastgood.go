@@ -12,7 +12,8 @@ import (
 // lastGood remembers the last good version of each object in a set of files.
 //
 // An object with an error keeps that version. So does one that has vanished from a file with an
-// error, since the file may be cut short: removals take effect once the file is clean.
+// error, since the file may be cut short: removals take effect once the file is clean. Consumers
+// are no part of that version: they follow their ConfigMap.
 type lastGood struct {
 	policies map[objectKey]keptPolicy
 	// inputs are the enforcers and consumers ConfigMaps.
@@ -22,6 +23,10 @@ type lastGood struct {
 type keptPolicy struct {
 	wire.Loaded
 	file string
+	// refused says that the files hold no good version now.
+	refused bool
+	// consumers names this version's ConfigMap, and editedConsumers that of the refused edit.
+	consumers, editedConsumers string
 }
 
 // update takes the files' present documents. The errors are among the snapshot's Faults too.
@@ -40,7 +45,7 @@ func (l *lastGood) update(documents []Document) (wire.Snapshot, []error) {
 		for i := range replaced {
 			fail(&replaced[i])
 		}
-		results = Compile(mended)
+		documents, results = mended, Compile(mended)
 	}
 	next := lastGood{policies: map[objectKey]keptPolicy{}, inputs: map[objectKey]Document{}}
 	for i := range results {
@@ -50,14 +55,15 @@ func (l *lastGood) update(documents []Document) (wire.Snapshot, []error) {
 	}
 	for key, kept := range l.policies {
 		if _, present := next.policies[key]; !present && broken.has(kept.file) {
+			kept.refused = true
 			next.policies[key] = kept
 		}
 	}
 	*l = next
-	for _, kept := range l.policies {
-		snapshot.Policies = append(snapshot.Policies, kept.Loaded)
+	for _, key := range slices.SortedFunc(maps.Keys(l.policies), compareKeys) {
+		snapshot.Faults = append(snapshot.Faults, l.followConsumers(key, documents)...)
+		snapshot.Policies = append(snapshot.Policies, l.policies[key].Loaded)
 	}
-	sortPolicies(snapshot.Policies)
 	return snapshot, errs
 }
 
@@ -70,7 +76,8 @@ func (l *lastGood) add(result *Result, before *lastGood) {
 	switch {
 	case result.err() != nil:
 		if known {
-			l.policies[key] = keptPolicy{old.Loaded, result.File}
+			old.file, old.refused, old.editedConsumers = result.File, true, consumersOf(result.Policy)
+			l.policies[key] = old
 		}
 	case result.Compiled == nil:
 		l.inputs[key] = result.Document
@@ -79,12 +86,13 @@ func (l *lastGood) add(result *Result, before *lastGood) {
 		if known && old.Hash == loaded.Hash {
 			loaded = old.Loaded
 		}
-		l.policies[key] = keptPolicy{loaded, result.File}
+		l.policies[key] = keptPolicy{Loaded: loaded, file: result.File, consumers: consumersOf(result.Policy)}
 	}
 }
 
 // withLastInputs puts the last good enforcers and ConfigMaps in place of those that are bad or
-// lost, so that their policies can still be edited. It returns nil if there are none such.
+// lost, so that their policies can still be edited. Of a bad ConfigMap it takes the entries that
+// can be read. It returns nil if there are none such.
 func (l *lastGood) withLastInputs(results []Result, documents []Document, broken fileSet) (mended []Document, replaced []Result) {
 	restore := map[objectKey]Document{}
 	for key, input := range l.inputs {
@@ -101,9 +109,19 @@ func (l *lastGood) withLastInputs(results []Result, documents []Document, broken
 		if result.Object == nil || len(result.Errors) == 0 {
 			continue
 		}
-		if input, known := l.inputs[result.key()]; known {
+		input, known := l.inputs[result.key()]
+		if !known {
+			continue
+		}
+		replaced = append(replaced, result)
+		if restore[result.key()].Object == nil {
 			restore[result.key()] = input
-			replaced = append(replaced, result)
+		}
+		// A copy in another file has no say.
+		if result.key().kind == configMapKind && result.File == input.File {
+			if salvaged, ok := salvage(result.Document); ok {
+				restore[result.key()] = salvaged.Document
+			}
 		}
 	}
 	if len(restore) == 0 {
@@ -128,6 +146,10 @@ func brokenFiles(results []Result) fileSet {
 		}
 	}
 	return broken
+}
+
+func compareKeys(a, b objectKey) int {
+	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 }
 
 func sortPolicies(policies []wire.Loaded) {

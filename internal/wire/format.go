@@ -8,7 +8,7 @@ import (
 	"fmt"
 )
 
-// Version is the format of the Policy, Routes and Report documents that this release writes.
+// Version is the format of the Policy, Routes, Index and Report documents that this release writes.
 const Version = 1
 
 // How an enforcer finds its configuration among the ConfigMaps of its namespace.
@@ -42,18 +42,18 @@ type Fault struct {
 	Message string `json:"message"`
 }
 
-// Encode returns the document for a Policy or Routes.
-func Encode[T Policy | Routes](value *T) []byte {
+// Encode returns the document for a Policy, Routes or Index.
+func Encode[T Policy | Routes | Index](value *T) []byte {
 	document, err := json.Marshal(value)
 	if err != nil {
-		panic(err) // both types hold only strings, integers and booleans
+		panic(err) // these types hold only strings, integers and booleans
 	}
 	return document
 }
 
 // Decode reads a document. It refuses a version or a field that it does not know: ignoring a
 // newer release's field would enforce something other than what the policy says.
-func Decode[T Policy | Routes](document []byte) (*T, error) {
+func Decode[T Policy | Routes | Index](document []byte) (*T, error) {
 	var head struct{ Version int }
 	if err := json.Unmarshal(document, &head); err != nil {
 		return nil, fmt.Errorf("reading configuration: %w", err)

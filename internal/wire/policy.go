@@ -1,6 +1,6 @@
 // Package wire holds what the manager, the enforcer and the kubectl plugin exchange.
 //
-// Policy and Routes are stored in ConfigMaps, so every later release must keep reading them:
+// Policy, Routes and Index are stored in ConfigMaps, so every later release must keep reading them:
 // add fields with omitempty, and never rename one or change what it means.
 package wire
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/controller/names"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -21,6 +22,8 @@ type Record struct {
 	UID        types.UID            `json:"uid"`
 	Hash       string               `json:"hash"`
 	TargetRefs []v1alpha1.TargetRef `json:"targetRefs"`
+	// ConsumersFrom names the ConfigMap of the consumers. The first release did not record it.
+	ConsumersFrom string `json:"consumersFrom,omitempty"`
 }
 
 // Policy returns the policy's namespace and name.
@@ -51,13 +54,49 @@ func NewVersion(policy *v1alpha1.RateLimitPolicy, compiled *wire.Policy) *Versio
 	version := &Version{
 		Record: Record{
 			Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID,
-			Hash: wire.Hash(document), TargetRefs: policy.Spec.TargetRefs,
+			Hash: wire.Hash(document), TargetRefs: policy.Spec.TargetRefs, ConsumersFrom: ConsumersFrom(policy),
 		},
 		Enforcer: Key(policy.Enforcer()),
 		Document: string(document),
 	}
 	version.summarise(compiled)
 	return version
+}
+
+// ConsumersFrom names the ConfigMap that a policy's spec takes its consumers from, if any.
+func ConsumersFrom(policy *v1alpha1.RateLimitPolicy) string {
+	if policy.Spec.Consumers == nil {
+		return ""
+	}
+	return policy.Spec.Consumers.ConfigMapRef.Name
+}
+
+// WithConsumers returns a version that has consumers, with those of a ConfigMap in their place.
+func (v *Version) WithConsumers(configMap string, entries map[string]string) (next *Version, warnings []string) {
+	compiled := v.decode()
+	consumers, warnings := compile.Consumers(compiled, entries)
+	return v.replaced(compile.WithConsumers(compiled, consumers), configMap), warnings
+}
+
+// WithConsumersOf returns a version with the consumers of its successor, if both have any.
+func (v *Version) WithConsumersOf(successor *Version) *Version {
+	if v.Consumers == nil || successor.Consumers == nil {
+		return v
+	}
+	return v.replaced(compile.WithConsumers(v.decode(), successor.decode().Consumers.Entries), successor.ConsumersFrom)
+}
+
+func (v *Version) decode() *wire.Policy {
+	compiled, _ := wire.Decode[wire.Policy]([]byte(v.Document)) // every version was made from a document that decodes
+	return compiled
+}
+
+func (v *Version) replaced(compiled *wire.Policy, consumersFrom string) *Version {
+	document := wire.Encode(compiled)
+	next := &Version{Record: v.Record, Enforcer: v.Enforcer, Document: string(document)}
+	next.Hash, next.ConsumersFrom = wire.Hash(document), consumersFrom
+	next.summarise(compiled)
+	return next
 }
 
 // ReadRecord returns the record of a policy's ConfigMap, or nil for any other ConfigMap.

@@ -5,9 +5,10 @@ package names
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Labels, besides wire.EnforcerLabel.
@@ -33,7 +34,7 @@ const (
 	// AppliedAnnotation is the hash of what the manager last applied to an object.
 	AppliedAnnotation = "headgate.dev/applied"
 	// RecordAnnotation holds, as JSON, what a restarted manager must know about an object.
-	RecordAnnotation = "headgate.dev/record"
+	RecordAnnotation = wire.RecordAnnotation
 	// ServedCheckAnnotation keeps an implicit enforcer that a gateway may still point at.
 	ServedCheckAnnotation = "headgate.dev/served-check"
 )
@@ -49,7 +50,7 @@ func Enforcer(enforcer string) string { return "headgate-" + enforcer }
 func Redis(enforcer string) string { return Enforcer(enforcer) + "-redis" }
 
 // Routes names an enforcer's routes ConfigMap.
-func Routes(enforcer string) string { return Enforcer(enforcer) + "-routes" }
+func Routes(enforcer string) string { return wire.RoutesConfigMap(enforcer) }
 
 // Keys names an enforcer's generated Secret. The manager cannot read a Secret to see who made it,
 // so the name holds something that nobody could know before the enforcer existed.
@@ -57,11 +58,9 @@ func Keys(enforcer string, uid types.UID) string {
 	return Enforcer(enforcer) + "-keys-" + digest(string(uid), 8)
 }
 
-// Policy names the ConfigMap that holds a policy for an enforcer. Joined names are ambiguous
-// ("a-b/c" and "a/b-c"), so a digest too long to forge keeps tenants apart.
+// Policy names the ConfigMap that holds a policy for an enforcer.
 func Policy(enforcer string, policy types.NamespacedName) string {
-	readable := Enforcer(enforcer) + "-" + policy.Namespace + "-" + strings.ReplaceAll(policy.Name, ".", "-")
-	return readable[:min(len(readable), 160)] + "-" + digest(enforcer+"/"+policy.String(), 32)
+	return wire.PolicyConfigMap(enforcer, policy.String())
 }
 
 // Host is a Service's name in the cluster's DNS, whatever the cluster's domain is.

@@ -37,3 +37,23 @@ func ReadRoutes(configMap *corev1.ConfigMap) *wire.Routes {
 	routes, _ := wire.Decode[wire.Routes](document) // nil for a format that this release does not know
 	return routes
 }
+
+// AddIndex puts the index of an enforcer's policies into the ConfigMap of its routes.
+func AddIndex(configMap *corev1.ConfigMap, index *wire.Index) {
+	document := wire.Encode(index)
+	configMap.Data[wire.IndexKey], configMap.Annotations[wire.IndexAnnotation] = string(document), wire.Hash(document)
+}
+
+// ReadIndex returns the index in the ConfigMap of the routes, or nil if that is not as the manager
+// left it. It is empty if that manager wrote none.
+func ReadIndex(configMap *corev1.ConfigMap) *wire.Index {
+	document, hash := []byte(configMap.Data[wire.IndexKey]), configMap.Annotations[wire.IndexAnnotation]
+	switch {
+	case hash == "" && ReadRoutes(configMap) != nil:
+		return &wire.Index{Version: wire.Version}
+	case hash != wire.Hash(document):
+		return nil
+	}
+	index, _ := wire.Decode[wire.Index](document) // nil for a format that this release does not know
+	return index
+}

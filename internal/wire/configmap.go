@@ -1,0 +1,39 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+// How an enforcer tells the manager's ConfigMaps from others that have its label.
+const (
+	// RecordAnnotation is a JSON object whose "hash" is the Hash of the ConfigMap's Policy or Routes.
+	RecordAnnotation = "headgate.dev/record"
+	// IndexKey holds the Index, beside RoutesKey, and IndexAnnotation its Hash. An enforcer that
+	// knows no index passes over the key. A manager that knows none drops both when it applies the
+	// routes, so a rollback leaves no stale index behind.
+	IndexKey        = "index.json"
+	IndexAnnotation = "headgate.dev/index"
+)
+
+// Index lists the policies in force on an enforcer. A policy's ConfigMap is written before the
+// policy enters the index, and deleted after it has left.
+type Index struct {
+	Version int `json:"version"`
+	// Policies are "<namespace>/<name>", in order.
+	Policies []string `json:"policies,omitempty"`
+}
+
+// RoutesConfigMap names the ConfigMap of an enforcer's routes and index.
+func RoutesConfigMap(enforcer string) string { return "headgate-" + enforcer + "-routes" }
+
+// PolicyConfigMap names the ConfigMap that holds the policy "<namespace>/<name>" for an enforcer.
+// Joined names are ambiguous ("a-b/c" and "a/b-c"), so a digest too long to forge keeps tenants apart.
+func PolicyConfigMap(enforcer, policy string) string {
+	readable := "headgate-" + enforcer + "-" + dashes.Replace(policy)
+	sum := sha256.Sum256([]byte(enforcer + "/" + policy))
+	return readable[:min(len(readable), 160)] + "-" + hex.EncodeToString(sum[:16])
+}
+
+var dashes = strings.NewReplacer("/", "-", ".", "-")
