@@ -1,0 +1,62 @@
+package testenv
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+)
+
+// PreviousRelease is the commit whose stored data must still open, and beside whose programs
+// today's must run.
+const PreviousRelease = "200c7bae675cba3f1757d0593f2df39f375a6ab6"
+
+// PreviousPath returns the absolute path of a file of the previous release, which it takes from git.
+func PreviousPath(t T, elements ...string) string {
+	t.Helper()
+	dir := Path(t, ".cache", "previous", PreviousRelease)
+	if _, err := os.Stat(dir); err != nil {
+		if err := extract(Path(t), PreviousRelease, dir); err != nil {
+			t.Fatalf("taking the previous release from git, which needs a clone with its history (git fetch --unshallow): %v", err)
+		}
+	}
+	return filepath.Join(append([]string{dir}, elements...)...)
+}
+
+// PreviousBinary is Binary for the previous release.
+func PreviousBinary(t T, name string) string {
+	t.Helper()
+	root, path := PreviousPath(t), PreviousPath(t, "bin", name)
+	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return build(root, name, path) }))
+	if err := once.(func() error)(); err != nil {
+		t.Fatalf("building the previous release's %s: %v", name, err)
+	}
+	return path
+}
+
+// extract unpacks under a private name and renames, so that dir is whole if it exists.
+func extract(repository, commit, dir string) error {
+	var complaint bytes.Buffer
+	git := exec.Command("git", "-C", repository, "archive", commit)
+	git.Stderr = &complaint
+	archive, err := git.Output()
+	if err != nil {
+		return fmt.Errorf("git archive %s: %w\n%s", commit, err, &complaint)
+	}
+	private := fmt.Sprintf("%s.%d", dir, os.Getpid())
+	if err := os.MkdirAll(private, 0o755); err != nil {
+		return err
+	}
+	defer os.RemoveAll(private)
+	tar := exec.Command("tar", "-x", "-f", "-", "-C", private)
+	tar.Stdin = bytes.NewReader(archive)
+	if output, err := tar.CombinedOutput(); err != nil {
+		return fmt.Errorf("unpacking %s: %w\n%s", commit, err, output)
+	}
+	if err := os.Rename(private, dir); !os.IsExist(err) {
+		return err
+	}
+	return nil
+}
