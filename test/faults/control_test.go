@@ -89,3 +89,37 @@ func configurationUnreadable(t *testing.T, c *controlPlane) {
 	d.record("A policy's ConfigMap made unreadable")[0].recovery = recovery
 	d.wantUnharmed()
 }
+
+// The ConfigMaps of the policy and of the routes are deleted again and again while the manager runs,
+// and once while it is down.
+func TestConfigMapsDeleted(t *testing.T) {
+	c := startControlPlane(t)
+	for _, managerState := range []string{"up", "down"} {
+		t.Run(managerState, func(t *testing.T) {
+			server := startRedis(t)
+			d := startDrill(c.startSite(t, standalone(server.Addr), allow), withoutReceipts)
+			policy := types.NamespacedName{Namespace: d.namespace, Name: allow.name()}
+			each := func(do func(*corev1.ConfigMap) error) {
+				for _, name := range []string{names.Policy("default", policy), names.Routes("default")} {
+					testenv.Eventually(t, patience, func() error {
+						return do(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace, Name: name}})
+					})
+				}
+			}
+			remove := func() { each(func(stored *corev1.ConfigMap) error { return c.Client.Delete(t.Context(), stored) }) }
+			if managerState == "up" {
+				repeat(200*time.Millisecond, remove)
+			} else {
+				c.manager.Stop(syscall.SIGTERM)
+				remove()
+				d.hold(form.fault)
+			}
+			d.over = time.Now()
+			c.keepManagerRunning()
+			each(func(stored *corev1.ConfigMap) error { return d.get(stored.Name, stored) })
+			d.finish(server)
+			d.record("A policy's ConfigMap and the routes' deleted, manager " + managerState)
+			d.wantUnharmed()
+		})
+	}
+}
