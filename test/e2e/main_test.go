@@ -36,12 +36,14 @@ const (
 )
 
 var (
-	kubeconfig  = pathFromEnv("E2E_KUBECONFIG")
-	image       = cmp.Or(os.Getenv("E2E_IMAGE"), "headgate:dev")
-	nextImage   = cmp.Or(os.Getenv("E2E_NEXT_IMAGE"), image+"-next")
-	sampleImage = cmp.Or(os.Getenv("E2E_SAMPLE_IMAGE"), defaultSampleImage)
-	redisImage  = cmp.Or(os.Getenv("E2E_REDIS_IMAGE"), "redis:8-alpine")
-	headgate    = installerFor(pathFromEnv("E2E_INSTALL"))
+	kubeconfig = pathFromEnv("E2E_KUBECONFIG")
+	image      = cmp.Or(os.Getenv("E2E_IMAGE"), "headgate:dev")
+	nextImage  = cmp.Or(os.Getenv("E2E_NEXT_IMAGE"), image+"-next")
+	// previousImage is that of the previous release, if there is one to upgrade from.
+	previousImage = os.Getenv("E2E_PREVIOUS_IMAGE")
+	sampleImage   = cmp.Or(os.Getenv("E2E_SAMPLE_IMAGE"), defaultSampleImage)
+	redisImage    = cmp.Or(os.Getenv("E2E_REDIS_IMAGE"), "redis:8-alpine")
+	headgate      = installerFor(pathFromEnv("E2E_INSTALL"))
 
 	cluster client.Client
 )

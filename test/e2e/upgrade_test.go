@@ -12,20 +12,22 @@ import (
 
 func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 	t.Cleanup(func() { must(t, install(image)) })
+	from, to := image, nextImage
+	if previousImage != "" {
+		from, to = previousImage, image
+	}
+	t.Logf("upgrading from %s to %s", from, to)
+	must(t, install(from))
 	ns := newNamespace(t, "upgrade").withApp()
 	ns.apply(enforcer(patientRedis), policy("orders", drillLimits))
+	ns.awaitImage(from)
 	ns.awaitServing()
 	old := ns.pods(enforcerPods)
 	drill := startDrill(ns, "a")
 	drill.spend(quota/2).want(t, quota/2, 0)
 
-	must(t, install(nextImage))
-	eventually(t, patience, func() error {
-		if got := ns.deployment(enforcerDeployment).Spec.Template.Spec.Containers[0].Image; got != nextImage {
-			return fmt.Errorf("the enforcer's image is %s, want %s", got, nextImage)
-		}
-		return nil
-	})
+	must(t, install(to))
+	ns.awaitImage(to)
 	ns.awaitRollout(enforcerDeployment)
 	ns.awaitGone(old)
 	ns.awaitReady("orders")
@@ -42,6 +44,20 @@ func TestUpgradeAndUninstallFailNoRequest(t *testing.T) {
 	got := drill.stream.stop()
 	got.want(t, len(got), 0)
 	send(t, 5, ns.front("/quota?user=a")).want(t, 5, 0)
+}
+
+func (ns namespace) awaitImage(want string) {
+	ns.t.Helper()
+	eventually(ns.t, patience, func() error {
+		var deployment appsv1.Deployment
+		if err := ns.get(enforcerDeployment, &deployment); err != nil {
+			return err
+		}
+		if got := deployment.Spec.Template.Spec.Containers[0].Image; got != want {
+			return fmt.Errorf("the enforcer's image is %s, want %s", got, want)
+		}
+		return nil
+	})
 }
 
 func uninstallAsDocumented(t *testing.T) {
