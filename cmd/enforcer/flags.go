@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/admin"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/enforcer/server"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/redisstore"
@@ -148,7 +149,7 @@ func (s *settings) checkAddresses(flags *pflag.FlagSet) error {
 		if err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
-		if name == "admin-addr" && !server.IsLoopback(host) {
+		if name == "admin-addr" && !admin.IsLoopback(host) {
 			return fmt.Errorf("--admin-addr %q is not a loopback address such as 127.0.0.1:%d; the admin door has no login", s.server.AdminAddr, wire.AdminPort)
 		}
 	}

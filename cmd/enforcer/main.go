@@ -79,8 +79,7 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 	if options.Guard, err = token.Load(lifetime, settings.checkTokenFile); err != nil {
 		return fmt.Errorf("--check-token-file: %w", err)
 	}
-	ticketKey, err := readTicketKey(settings.ticketKeyFile)
-	if err != nil {
+	if options.TicketKey, err = readTicketKey(settings.ticketKeyFile); err != nil {
 		return fmt.Errorf("--ticket-key-file: %w", err)
 	}
 	counters, closeStore, err := settings.openStore(options.Registry, logger)
@@ -94,7 +93,7 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 
 	logger.Info("starting", "version", version.Version, "redis", settings.usesRedis())
 	options.Engine = enforcer.New(enforcer.Options{
-		Store: counters, Logger: logger, Registerer: options.Registry, TicketKey: ticketKey, Replicas: settings.replicas,
+		Store: counters, Logger: logger, Registerer: options.Registry, Replicas: settings.replicas,
 	})
 	return server.Run(ctx, options)
 }
@@ -133,7 +132,7 @@ func (s *settings) openStore(registerer prometheus.Registerer, logger *slog.Logg
 	return counters, func() { _ = counters.Close() }, err
 }
 
-// readTicketKey returns nil without a path, for which the engine makes up a key.
+// readTicketKey returns nil without a path, for which the check API makes up a key.
 func readTicketKey(path string) ([]byte, error) {
 	if path == "" {
 		return nil, nil

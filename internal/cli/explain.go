@@ -16,8 +16,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/cli/assume"
 	"github.com/headgate-dev/headgate/internal/cli/render"
-	"github.com/headgate-dev/headgate/internal/enforcer"
-	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -31,7 +30,7 @@ type explainCommand struct {
 }
 
 type explainResult struct {
-	Policies []enforcer.Explanation `json:"policies"`
+	Policies []rules.Explanation `json:"policies"`
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -99,8 +98,8 @@ func cutPair(flag, text, separator string) (name, value string, err error) {
 	return name, strings.TrimSpace(value), nil
 }
 
-func (x *explainCommand) request() (request enforcer.Request, err error) {
-	request = enforcer.Request{Method: x.method, URI: x.url, Header: http.Header{}}
+func (x *explainCommand) request() (request rules.Request, err error) {
+	request = rules.Request{Method: x.method, URI: x.url, Header: http.Header{}}
 	if request.Peer, err = netip.ParseAddr(x.ip); err != nil {
 		return request, fail(exitUsage, "--ip takes an IP address, not %q", x.ip)
 	}
@@ -130,16 +129,16 @@ func (x *explainCommand) request() (request enforcer.Request, err error) {
 		if i >= len(x.attributes) {
 			name = assume.ClaimAttribute(name)
 		}
-		request.Attributes = append(request.Attributes, enforcer.Attribute{Name: name, Value: value})
+		request.Attributes = append(request.Attributes, rules.Attribute{Name: name, Value: value})
 	}
 	if x.consumer != "" {
-		request.Attributes = append(request.Attributes, enforcer.Attribute{Name: assume.ConsumerAttribute, Value: x.consumer})
+		request.Attributes = append(request.Attributes, rules.Attribute{Name: assume.ConsumerAttribute, Value: x.consumer})
 	}
 	return request, nil
 }
 
 // adapt makes a policy take the flags' word, and says what a reader should know of the answer.
-func (x *explainCommand) adapt(policy *wire.Policy, request *enforcer.Request) (notes []string) {
+func (x *explainCommand) adapt(policy *wire.Policy, request *rules.Request) (notes []string) {
 	if policy.Integration == wire.IntegrationProxy && len(x.attributes) > 0 {
 		notes = append(notes, "the policy's integration is Proxy, where real requests have no attributes")
 	}
@@ -163,19 +162,16 @@ func (x *explainCommand) adapt(policy *wire.Policy, request *enforcer.Request) (
 			notes = append(notes, "no claims count: explain does not fetch jwt.jwksURI to verify the token, so give them with --claim")
 		}
 	}
-	policy.Integration, policy.Targets = wire.IntegrationProxy, []wire.Target{{Name: "explained"}}
-	request.Target = policy.Namespace + "/explained"
 	return notes
 }
 
-func (x *explainCommand) explain(policy *wire.Policy, request enforcer.Request) (enforcer.Explanation, error) {
+func (x *explainCommand) explain(policy *wire.Policy, request rules.Request) (rules.Explanation, error) {
 	notes := x.adapt(policy, &request)
-	engine := enforcer.New(enforcer.Options{Store: memory.New(memory.Options{})})
-	engine.Load(wire.Snapshot{Policies: []wire.Loaded{{Policy: policy}}})
-	if faults := engine.Report(false).Faults; len(faults) > 0 {
-		return enforcer.Explanation{}, fail(exitInvalid, "%s", faults[0].Message)
+	set := rules.Empty(time.Now).Next(wire.Snapshot{Policies: []wire.Loaded{{Policy: policy}}})
+	if len(set.Faults) > 0 {
+		return rules.Explanation{}, fail(exitInvalid, "%s", set.Faults[0].Message)
 	}
-	e := engine.Explain(&request)[0]
+	e := set.Policies[0].Explain(&request, time.Now())
 	e.Notes, e.NotExempt, e.Refusal = append(e.Notes, notes...), assume.Restore(e.NotExempt), assume.Restore(e.Refusal)
 	for i := range e.Tiers {
 		e.Tiers[i].Reason = assume.Restore(e.Tiers[i].Reason)
@@ -233,7 +229,7 @@ func printTables(w io.Writer, tables ...*render.Table) {
 	}
 }
 
-func allowance(limit *enforcer.LimitExplanation) string {
+func allowance(limit *rules.LimitExplanation) string {
 	text := render.Count(limit.Limit)
 	switch {
 	case limit.Calendar != nil:

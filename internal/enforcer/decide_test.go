@@ -1,4 +1,4 @@
-package enforcer
+package enforcer_test
 
 import (
 	"context"
@@ -7,6 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/testenv"
@@ -41,23 +47,23 @@ func TestHeadersDescribeTheLimitThatBinds(t *testing.T) {
 	epoch := start.Unix()
 	same(t, "first", headersOf(r.send("/")), fmt.Sprintf("[{X-RateLimit-Limit 2} {X-RateLimit-Remaining 1} {X-RateLimit-Reset %d}]", epoch+10))
 	r.send("/")
-	r.pass(6500 * time.Millisecond)
+	r.advance(6500 * time.Millisecond)
 	denied := r.send("/")
 	same(t, "denied", headersOf(denied), fmt.Sprintf("[{Retry-After 4} {X-RateLimit-Limit 2} {X-RateLimit-Remaining 0} {X-RateLimit-Reset %d}]", epoch+10))
-	_, body := denied.Body()
+	_, body := reply.Body(denied)
 	same(t, "body", body, `{"error":"Too Many Requests","retryAfter":4,"limitName":"short"}`)
-	r.pass(4 * time.Second)
+	r.advance(4 * time.Second)
 	r.expect([]int{200, 200}, "/")
 	both := r.send("/")
-	same(t, "with both spent, the longer wait", fmt.Sprint(both.LimitName, " ", both.RetryAfterSeconds()), "long 50")
-	r.pass(50 * time.Second)
+	same(t, "with both spent, the longer wait", fmt.Sprint(both.LimitName, " ", reply.Seconds(both.RetryAfter)), "long 50")
+	r.advance(50 * time.Second)
 	r.expect([]int{200}, "/")
 }
 
 func TestRetryAfterIsNeverZero(t *testing.T) {
 	r := newRig(t, "limits: [{name: l, algorithm: TokenBucket, limit: 4, window: 1s, burst: 1}]")
 	r.send("/")
-	same(t, "Retry-After", r.send("/").RetryAfterSeconds(), 1)
+	same(t, "Retry-After", reply.Seconds(r.send("/").RetryAfter), 1)
 }
 
 func TestResponsesTakeThePolicysShape(t *testing.T) {
@@ -69,7 +75,7 @@ func TestResponsesTakeThePolicysShape(t *testing.T) {
 		r := newRig(t, "limits: [{name: l, algorithm: FixedWindow, limit: 1, window: 1m}]\nresponse: {status: 503, contentType: text/plain, body: later, rateLimitHeaders: "+style+"}")
 		r.send("/")
 		d := r.send("/")
-		contentType, body := d.Body()
+		contentType, body := reply.Body(d)
 		same(t, style, fmt.Sprintln(d.Status, contentType, body, headersOf(d)), "503 text/plain later "+want+"\n")
 	}
 }
@@ -80,11 +86,11 @@ limits:
 - {name: leaky, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 1s, key: [{from: ClientIP}], ban: {afterDenials: 1, within: 1m, duration: 1h}}
 - {name: keyed, algorithm: FixedWindow, limit: 1, window: 1s, key: [{from: Header, name: X-User}], whenKeyMissing: Deny, mode: Enforce}`)
 	for range 4 {
-		if d := r.send("/"); !d.Passes() || d.Delay != 0 || headersOf(d) != "[]" {
+		if d := r.send("/"); !d.Admitted() || d.Delay != 0 || headersOf(d) != "[]" {
 			t.Fatalf("%+v", d)
 		}
 	}
-	r.pass(time.Minute)
+	r.advance(time.Minute)
 	r.send("/", "X-User: a")
 	totals := r.usage().Totals
 	same(t, "leaky", totals.Limits["leaky"], wire.Counts{Allowed: 5, ShadowDenied: 2})
@@ -108,14 +114,16 @@ func TestPoliciesAnswerOnlyAtTheirDoorsAndPorts(t *testing.T) {
 	snapshot.Policies[0].Policy.Targets[0].Section, snapshot.Policies[0].Hash = "http", "edited"
 	r.Load(snapshot)
 	for _, c := range []struct {
-		req  Request
-		want Verdict
+		door rules.Door
+		req  rules.Request
+		want enforcer.Verdict
 	}{
-		{Request{Target: "shop/orders", Section: "http"}, Limited},
-		{Request{Target: "shop/orders", Section: "metrics"}, Allowed},
-		{Request{Target: "shop/orders", Door: DoorRLS}, UnknownTarget},
-		{Request{Target: "other/orders"}, UnknownTarget},
+		{proxy.Abilities, rules.Request{Target: "shop/orders", Section: "http"}, enforcer.Limited},
+		{proxy.Abilities, rules.Request{Target: "shop/orders", Section: "metrics"}, enforcer.Allowed},
+		{rls, rules.Request{Target: "shop/orders"}, enforcer.UnknownTarget},
+		{proxy.Abilities, rules.Request{Target: "other/orders"}, enforcer.UnknownTarget},
 	} {
+		r.use(c.door)
 		same(t, fmt.Sprint(c.req), r.decide(&c.req).Verdict, c.want)
 	}
 }
@@ -140,12 +148,12 @@ limits:
 	same(t, "a probe", r.decide(req).Remaining, 79)
 	req.Cost = 9
 	same(t, "the call's cost", r.decide(req).Remaining, 70)
-	_, body := r.send("/a/huge").Body()
+	_, body := reply.Body(r.send("/a/huge"))
 	same(t, "too big", body, `{"error":"Too Many Requests","limitName":"l","message":"a cost of 101 can never fit this limit, so waiting will not help"}`)
 }
 
 func TestWaitingRequestsAreBounded(t *testing.T) {
-	r := rigWith(t, Options{MaxWaiting: 1}, "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1m, maxDelay: 5m}]")
+	r := rigWith(t, enforcer.Options{MaxWaiting: 1}, "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1m, maxDelay: 5m}]")
 	same(t, "the first one's delay", r.send("/").Delay, 0)
 	second := r.send("/")
 	same(t, "the second one's delay", second.Delay, time.Minute)
@@ -153,7 +161,7 @@ func TestWaitingRequestsAreBounded(t *testing.T) {
 	left := make(chan error)
 	go func() { left <- r.Wait(waiting, second) }()
 	testenv.Eventually(t, 10*time.Second, func() error {
-		if r.waiting.taken.Load() == 0 {
+		if r.metric("headgate_waiting_requests") == 0 {
 			return fmt.Errorf("nothing waits")
 		}
 		return nil
@@ -164,11 +172,24 @@ func TestWaitingRequestsAreBounded(t *testing.T) {
 	same(t, "the next delay, with the 503 not charged", r.send("/").Delay, 2*time.Minute)
 }
 
+// wait has a request take its place until the test ends.
+func (r *rig) wait(d *enforcer.Decision) {
+	before := r.metric("headgate_waiting_requests")
+	d.Delay = time.Hour
+	go func() { _ = r.Wait(r.t.Context(), d) }()
+	for r.metric("headgate_waiting_requests") == before {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func TestAFullWaitingRoomHoldsBackNoCallerThatWaitsByItself(t *testing.T) {
-	r := rigWith(t, Options{MaxWaiting: 1}, "integration: Check\nlimits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s}]")
-	r.waiting.taken.Add(1)
+	r := rigWith(t, enforcer.Options{MaxWaiting: 1}, "integration: Check\nlimits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s}]")
+	r.use(forwardauth.Abilities)
+	r.send("/")
+	r.wait(r.send("/"))
+	r.use(checkapi.Abilities)
 	r.expect([]int{200, 200}, "/")
-	r.door = DoorForwardAuth
+	r.use(forwardauth.Abilities)
 	r.expect([]int{503}, "/")
 }
 
@@ -176,16 +197,11 @@ func TestOnePolicyCannotTakeAllWaitingPlaces(t *testing.T) {
 	queue := func(path string) string {
 		return "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 5m, match: [{path: " + path + "}]}]"
 	}
-	r := rigWith(t, Options{MaxWaiting: 40}, queue("/hog")+"\n---\n"+queue("/neighbour"))
+	r := rigWith(t, enforcer.Options{MaxWaiting: 40}, queue("/hog")+"\n---\n"+queue("/neighbour"))
 	fill := func(path string) (waiting int64) {
 		r.send(path)
-		for d := r.send(path); d.Passes(); d = r.send(path) {
-			before := r.waiting.taken.Load()
-			d.Delay = time.Hour
-			go func() { _ = r.Wait(t.Context(), d) }()
-			for r.waiting.taken.Load() == before {
-				time.Sleep(time.Millisecond)
-			}
+		for d := r.send(path); d.Admitted(); d = r.send(path) {
+			r.wait(d)
 			waiting++
 		}
 		return waiting
@@ -204,7 +220,7 @@ func (overloadedStore) Take(context.Context, []store.Charge, []store.Result) err
 }
 
 func TestOverloadOpensNoFallbackAndAShadowLimitStillDeniesNothing(t *testing.T) {
-	r := rigWith(t, Options{Store: overloadedStore{memory.New(memory.Options{})}}, `limits:
+	r := rigWith(t, enforcer.Options{Store: overloadedStore{memory.New(memory.Options{})}}, `limits:
 - {name: local, algorithm: FixedWindow, limit: 9, window: 1h, match: [{path: /local}]}
 - {name: open, algorithm: FixedWindow, limit: 9, window: 1h, match: [{path: /open}], onStoreError: Allow}
 - {name: trial, algorithm: FixedWindow, limit: 9, window: 1h, mode: Shadow}`)
@@ -218,10 +234,10 @@ func TestWhatADoorCannotDoIsReported(t *testing.T) {
 limits:
 - {name: slots, algorithm: Concurrency, limit: 0}
 - {name: leaky, algorithm: LeakyBucket, limit: 1, window: 1s}`)
-	r.door = DoorRLS
+	r.use(rls)
 	r.expect([]int{200, 429}, "/")
 	same(t, "problems", strings.Join(r.problems(), " "), "CannotDelay LimitSkipped")
-	r.pass(time.Minute)
+	r.advance(time.Minute)
 	same(t, "problems a minute later", len(r.problems()), 0)
 }
 
@@ -249,15 +265,15 @@ func BenchmarkDecide(b *testing.B) {
 	for _, algorithm := range []string{"TokenBucket", "FixedWindow", "SlidingWindowCounter"} {
 		b.Run(algorithm, func(b *testing.B) {
 			r := newRig(b, "integration: Check\nlimits: [{name: l, algorithm: "+algorithm+", limit: 1000000000, window: 1h, match: [{pathPrefix: /api}], key: [{from: Attribute, name: user}]}]")
-			requests := make([]*Request, 10_000)
+			requests := make([]*rules.Request, 10_000)
 			for i := range requests {
 				requests[i] = r.request("/api/orders", fmt.Sprint("user=", i))
 			}
-			var d Decision
+			var d enforcer.Decision
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				if r.Decide(ctx, requests[i%len(requests)], &d); !d.Passes() {
-					b.Fatal(d.Message())
+				if r.Decide(ctx, requests[i%len(requests)], &d); !d.Admitted() {
+					b.Fatal(d.Message)
 				}
 			}
 		})

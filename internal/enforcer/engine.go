@@ -1,17 +1,20 @@
+// Package enforcer turns a request into a Decision: it plans the charges (package rules), takes them
+// (package store), and concludes. Every door adapts its protocol to that, so a policy gives the same
+// verdicts through all of them.
 package enforcer
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/time/rate"
 
-	"github.com/headgate-dev/headgate/internal/enforcer/identity"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
@@ -23,8 +26,6 @@ type Options struct {
 	Store      store.Store
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
-	// TicketKey signs tickets. Replicas must share it; by default it is random.
-	TicketKey []byte
 	// Replicas divides limits under OnErrorLocal, until Routes give the number. The default is 1.
 	Replicas int
 	// MaxWaiting is how many requests may wait in LeakyBuckets at once. The default is DefaultMaxWaiting.
@@ -34,7 +35,7 @@ type Options struct {
 	// Now is the clock for usage, tokens and headers. Counters follow the store's clock.
 	Now func() time.Time
 	// Observer is told each counter's answer, during Decide.
-	Observer func(Observation)
+	Observer func(report.Observation)
 }
 
 // DefaultMaxWaiting bounds the connections and memory that delayed requests hold.
@@ -45,55 +46,77 @@ const lastWrites = 2 * time.Second
 
 // Engine decides requests. It is safe for concurrent use.
 type Engine struct {
-	options Options
-	store   store.Store
-	// fallback is the store too, if that is one that can fail.
+	Reporter *report.Reporter
+	options  Options
+	// fallback is options.Store too, if that is one that can fail.
 	fallback *fallback.Store
-	tokens   *identity.TokenCache
-
-	loading sync.Mutex
-	config  atomic.Pointer[config]
-	passes  atomic.Pointer[passes]
-	leases  leases
-	waiting waitingRoom
-
-	// syncing keeps an older list of passes from replacing a newer one.
-	syncing      sync.Mutex
-	metrics      *metrics
-	denialLog    *rate.Limiter
-	rejectionLog rate.Sometimes
+	waiting  waitingRoom
+	passes   atomic.Pointer[rules.Passes]
+	// loading and syncing keep older rules and passes from replacing newer ones.
+	loading, syncing sync.Mutex
 }
 
 // New returns an engine without policies.
 func New(options Options) *Engine {
-	if options.Logger == nil {
-		options.Logger = slog.New(slog.DiscardHandler)
-	}
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	if len(options.TicketKey) == 0 {
-		options.TicketKey = []byte(rand.Text())
-	}
-	if options.MaxWaiting == 0 {
-		options.MaxWaiting = DefaultMaxWaiting
-	}
-	e := &Engine{
-		options: options, store: options.Store, waiting: waitingRoom{places: int64(options.MaxWaiting)},
-		tokens: identity.NewTokenCache(), denialLog: rate.NewLimiter(denialLinesPerSecond, denialLinesPerSecond),
-		rejectionLog: rate.Sometimes{Interval: time.Minute},
-	}
+	e := &Engine{options: options, waiting: waitingRoom{places: cmp.Or(options.MaxWaiting, DefaultMaxWaiting), byPolicy: map[string]int{}}}
+	e.Reporter = report.New(report.Options{
+		Store: options.Store, Logger: options.Logger, Registerer: options.Registerer, Now: options.Now, Observer: options.Observer,
+	})
+	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.count)
 	if remote, ok := options.Store.(store.Remote); ok {
-		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.noteLoss}))
-		e.store = e.fallback
+		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.Reporter.NoteLoss}))
+		e.options.Store = e.fallback
+		e.Reporter.Gauge("headgate_backlog_entries", "Costs, refunds, slot releases and finished tickets that wait for the store.", e.fallback.Len)
 	}
-	e.config.Store(&config{})
-	e.passes.Store(&passes{})
-	e.metrics = newMetrics(e)
-	if options.Registerer != nil {
-		options.Registerer.MustRegister(e.metrics)
-	}
+	e.passes.Store(&rules.Passes{})
 	return e
+}
+
+// Store returns the engine's store, with its backlog and fallback.
+func (e *Engine) Store() store.Store { return e.options.Store }
+
+// Rules returns the policies in force.
+func (e *Engine) Rules() *rules.Set { return e.Reporter.Ledger().Rules }
+
+// Passes returns the passes as they were last read. They outlast an outage of the store.
+func (e *Engine) Passes() *rules.Passes { return e.passes.Load() }
+
+// Now reads the engine's clock.
+func (e *Engine) Now() time.Time { return e.options.Now() }
+
+// Report returns the engine's part of the pod's report: all but the routes.
+func (e *Engine) Report(withUsage bool) wire.Report { return e.Reporter.Report(e.Passes(), withUsage) }
+
+// Load puts a snapshot in force.
+func (e *Engine) Load(snapshot wire.Snapshot) {
+	e.loading.Lock()
+	defer e.loading.Unlock()
+	set, replicas := e.Rules().Next(snapshot), e.options.Replicas
+	for _, fault := range set.Faults[len(snapshot.Faults):] {
+		e.options.Logger.Error("cannot use policy", "policy", fault.Source, "error", fault.Message)
+	}
+	if snapshot.Routes != nil {
+		replicas = snapshot.Routes.Replicas
+	}
+	if e.fallback != nil {
+		e.fallback.SetReplicas(int64(max(1, replicas)))
+	}
+	e.Reporter.Load(set)
+}
+
+// SyncPasses reads the passes from the store.
+func (e *Engine) SyncPasses(ctx context.Context) error {
+	e.syncing.Lock()
+	defer e.syncing.Unlock()
+	list, err := e.Store().Passes(ctx)
+	if err == nil {
+		e.passes.Store(rules.NewPasses(list))
+	}
+	return err
 }
 
 // Run does the engine's periodic work until ctx ends, and then stores its last counts and outcomes.
@@ -101,44 +124,25 @@ func (e *Engine) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	every := func(interval time.Duration, task func(context.Context)) {
 		tasks.Go(func() {
-			ticker := time.NewTicker(interval)
-			defer ticker.Stop()
-			for {
+			for ticks := time.Tick(interval); ctx.Err() == nil; {
 				task(ctx)
 				select {
 				case <-ctx.Done():
-					return
-				case <-ticker.C:
+				case <-ticks:
 				}
 			}
 		})
 	}
-	every(time.Second, e.syncTotals)
-	every(time.Second/2, func(ctx context.Context) { _ = e.syncPasses(ctx) }) // the store reports its own failures
-	every(time.Second, e.lookForProblems)
-	every(leaseTTL/4, e.renewLeases)
+	every(time.Second, e.Reporter.SyncTotals)
+	every(time.Second/2, func(ctx context.Context) { _ = e.SyncPasses(ctx) }) // the store reports its own failures
+	every(time.Second, e.Reporter.LookForProblems)
 	tasks.Wait()
-	tasks.Go(e.flushTotals)
-	if e.fallback != nil {
-		if lost := e.fallback.Close(lastWrites); lost > 0 {
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
+	defer cancel()
+	if e.Reporter.FlushTotals(last); e.fallback != nil {
+		if lost := e.fallback.Close(last); lost > 0 {
 			e.options.Logger.Error("stopping with outcomes that Redis has not taken", "outcomes", lost)
 		}
 	}
-	tasks.Wait()
-}
-
-// Report returns the engine's part of the pod's report: all but the routes.
-func (e *Engine) Report(withUsage bool) wire.Report {
-	config, passes, now := e.config.Load(), e.passes.Load(), e.options.Now()
-	report := wire.Report{Version: wire.Version, Store: e.store.Health(), Faults: config.faults}
-	report.Policies = make([]wire.PolicyReport, len(config.policies))
-	for i, p := range config.policies {
-		entry := wire.PolicyReport{Policy: p.id, Hash: p.hash, Problems: p.state.problems.current(now), Passes: passes.of(p, now)}
-		if withUsage {
-			entry.Usage = p.state.usage.Recent(p.limitNames(), now)
-			entry.Usage.Totals = p.totals()
-		}
-		report.Policies[i] = entry
-	}
-	return report
 }

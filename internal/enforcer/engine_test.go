@@ -1,4 +1,4 @@
-package enforcer
+package enforcer_test
 
 import (
 	"context"
@@ -13,6 +13,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/admin"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -41,7 +44,7 @@ func TestReplicasAdmitExactlyTheLimitAndShareTheirTotals(t *testing.T) {
 	const spec = "limits: [{name: l, algorithm: FixedWindow, limit: 50, window: 1h}]"
 	server := testenv.StartRedis(t)
 	replica := func() *rig {
-		r, snapshot := rigWith(t, Options{Store: onRedis(t, server)}, spec), snapshotOf(t, spec)
+		r, snapshot := rigWith(t, enforcer.Options{Store: onRedis(t, server)}, spec), snapshotOf(t, spec)
 		snapshot.Policies[0].Policy.UID, snapshot.Policies[0].Hash = "uid", "stored"
 		r.Load(snapshot)
 		return r
@@ -55,7 +58,7 @@ func TestReplicasAdmitExactlyTheLimitAndShareTheirTotals(t *testing.T) {
 		for range 30 {
 			clients.Go(func() {
 				for range 10 {
-					if r.send("/").Passes() {
+					if r.send("/").Admitted() {
 						admitted.Add(1)
 					}
 				}
@@ -68,7 +71,7 @@ func TestReplicasAdmitExactlyTheLimitAndShareTheirTotals(t *testing.T) {
 	same(t, "admitted", admitted.Load(), 50)
 
 	successor := replica()
-	successor.syncTotals(ctx)
+	successor.Reporter.SyncTotals(ctx)
 	totals := successor.usage().Totals
 	same(t, "totals after every replica was replaced", totals.Counts, wire.Counts{Allowed: 50, Denied: 850})
 	same(t, "the limit's totals", totals.Limits["l"], totals.Counts)
@@ -76,7 +79,7 @@ func TestReplicasAdmitExactlyTheLimitAndShareTheirTotals(t *testing.T) {
 
 func TestEachLimitChoosesItsAnswerToAStoreError(t *testing.T) {
 	server := testenv.StartRedis(t)
-	r := rigWith(t, Options{Store: onRedis(t, server), Replicas: 2}, `limits:
+	r := rigWith(t, enforcer.Options{Store: onRedis(t, server), Replicas: 2}, `limits:
 - {name: local, algorithm: FixedWindow, limit: 5, window: 1h, match: [{pathPrefix: /local}], costs: [{match: [{path: /local/big}], value: 4}]}
 - {name: open, algorithm: FixedWindow, limit: 1, window: 1h, match: [{path: /open}], onStoreError: Allow}
 - {name: closed, algorithm: FixedWindow, limit: 9, window: 1h, match: [{path: /local/closed}], onStoreError: Deny}
@@ -87,7 +90,7 @@ func TestEachLimitChoosesItsAnswerToAStoreError(t *testing.T) {
 	r.expect([]int{503}, "/local/big")
 	r.expect([]int{200, 200, 429}, "/local")
 	same(t, "health", r.Report(false).Store.State, wire.StoreDown)
-	same(t, "fallbacks to Allow", r.config.Load().policies[0].state.fallbacks[1].Load(), 3)
+	same(t, "fallbacks to Allow", r.metric("headgate_fallback_decisions_total", "Allow"), 3)
 }
 
 func TestAPassLetsOneKeyThroughUntilItExpires(t *testing.T) {
@@ -100,11 +103,11 @@ func TestAPassLetsOneKeyThroughUntilItExpires(t *testing.T) {
 	if err != nil || !answer.Limits[0].AllowedUntil.Equal(start.Add(time.Minute)) || answer.Limits[0].Remaining != 0 {
 		t.Fatal(answer, err)
 	}
-	same(t, "sync", other.syncPasses(ctx), nil)
+	same(t, "sync", other.SyncPasses(ctx), nil)
 	other.expect([]int{200, 200, 200}, "/", "X-User: a")
 	other.expect([]int{200, 200, 429}, "/", "X-User: b")
 	same(t, "passes in the report", len(other.Report(false).Policies[0].Passes), 1)
-	r.pass(time.Minute)
+	r.advance(time.Minute)
 	other.expect([]int{429}, "/", "X-User: a")
 	same(t, "passes once expired", len(other.Report(false).Policies[0].Passes), 0)
 }
@@ -119,7 +122,7 @@ func TestAdminRequestsNameTheirMistake(t *testing.T) {
 		"at most 168h":               {Policy: "shop/p0", Key: []string{"a"}, ForMs: 1 << 40},
 	} {
 		_, err := r.Allow(ctx, req)
-		if !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrBadKey) || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, admin.ErrNotFound) && !errors.Is(err, admin.ErrBadKey) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", req, err, want)
 		}
 	}
@@ -127,13 +130,13 @@ func TestAdminRequestsNameTheirMistake(t *testing.T) {
 
 func TestLogsAndMetricsDoNotGrowWithClients(t *testing.T) {
 	r := newRig(t, "limits:\n"+perUser)
-	series := testutil.CollectAndCount(r.metrics)
+	series := testutil.CollectAndCount(r.registry)
 	for i := range 1000 {
 		r.expect([]int{200, 200, 429}, "/", fmt.Sprint("X-User: ", i))
 	}
-	r.pass(time.Second)
+	r.advance(time.Second)
 	r.send("/", "X-User: 0")
-	same(t, "series", testutil.CollectAndCount(r.metrics), series)
+	same(t, "series", testutil.CollectAndCount(r.registry), series)
 	lines := strings.Split(strings.TrimSpace(r.log.String()), "\n")
 	if len(lines) != 2 || !strings.Contains(lines[1], `"limit":"user"`) || !strings.Contains(lines[1], `"notLogged":999`) {
 		t.Errorf("logged %q", lines)
@@ -152,13 +155,13 @@ tiers: [{name: office, match: [{sourceCIDRs: [10.0.0.0/8]}]}, {name: docs, match
 limits:
 - {name: writes, algorithm: FixedWindow, limit: 1, window: 1h, match: [{methods: [POST]}]}
 - {name: all, algorithm: FixedWindow, limit: 9, window: 1h, key: [{from: ClientIP}], tiers: [{name: docs, limit: 1}]}`)
-	x := r.Explain(r.request("/"))[0]
+	x := r.explain(r.request("/"))
 	same(t, "exemption", x.NotExempt, "match[0] fails on the path")
 	same(t, "tiers", fmt.Sprint(x.Tiers), "[{office false match[0] fails on sourceCIDRs} {docs true match[0] holds}]")
 	same(t, "writes", x.Limits[0].Reason, "match[0] fails on methods")
-	same(t, "all", x.Limits[1], LimitExplanation{
+	same(t, "all", x.Limits[1], rules.LimitExplanation{
 		Name: "all", Algorithm: wire.FixedWindow, Mode: wire.ModeEnforce, Applies: true, Key: "192.0.2.1", Cost: 1, Limit: 1, WindowMs: 3_600_000,
 	})
-	same(t, "exempt", r.Explain(r.request("/healthz"))[0].Exemption, "exempt[0]")
+	same(t, "exempt", r.explain(r.request("/healthz")).Exemption, "exempt[0]")
 	r.expect([]int{200, 429}, "/")
 }

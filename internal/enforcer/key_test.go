@@ -1,4 +1,4 @@
-package enforcer
+package enforcer_test
 
 import (
 	"crypto/ed25519"
@@ -14,6 +14,9 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -44,7 +47,7 @@ func TestAMissingKeyDoesNotSwitchTheLimitOff(t *testing.T) {
 	newRig(t, keyed(key+", whenKeyMissing: Skip")).expect([]int{200, 200, 200}, "/")
 	newRig(t, keyed(key+", whenKeyMissing: Deny")).expect([]int{403}, "/")
 	for _, status := range []int{200, 200, 429} {
-		same(t, "with no address either", r.decide(&Request{Target: "shop/orders"}).Status, status)
+		same(t, "with no address either", r.decide(&rules.Request{Target: "shop/orders"}).Status, status)
 	}
 }
 
@@ -52,7 +55,7 @@ func TestARepeatedKeyEarnsNoCounter(t *testing.T) {
 	r := newRig(t, keyed("key: [{from: Query, name: user}]"))
 	r.expect([]int{200, 200, 429}, "/?user=a&user=%61")
 	d := r.send("/?user=x&user=a")
-	same(t, "answer", fmt.Sprint(d.Status, " ", d.Message()), "400 the request has several different values for Query user; send one")
+	same(t, "answer", fmt.Sprint(d.Status, " ", d.Message), "400 the request has several different values for Query user; send one")
 }
 
 // Each of these paths is /users/bob to some server, and another path to others.
@@ -99,11 +102,10 @@ func TestCounterNamesAreFixed(t *testing.T) {
 	r := newRig(t, `limits:
 - {name: shared, algorithm: FixedWindow, limit: 1, calendar: {period: Month, timeZone: Europe/Berlin}}
 - {name: parts, algorithm: TokenBucket, limit: 1, window: 1m, key: [{from: Path}, {from: Header, name: x-absent}, {from: ClientIP}]}`)
-	var pl plan
-	pl.begin(r.request("/Orders/"), &passes{}, start)
-	pl.addPolicy(r.config.Load().policies[0])
+	var pl rules.Plan
+	r.Rules().Plan(&pl, &proxy.Abilities, r.request("/Orders/"), r.Passes(), start)
 	var names []string
-	for _, charge := range pl.charges {
+	for _, charge := range pl.Charges {
 		names = append(names, fmt.Sprintf("%x/%d", charge.Counter.ID, charge.Counter.Spread))
 	}
 	same(t, "names", strings.Join(names, " "), "af6109cd802b62243921784557edaa3c/13701 124d4762798f04442fe836964bc0323c/27765")
@@ -112,7 +114,7 @@ func TestCounterNamesAreFixed(t *testing.T) {
 func TestHashedKeysNeverShowInClear(t *testing.T) {
 	const secret = "sk-live-abc123"
 	server := testenv.StartRedis(t)
-	r := rigWith(t, Options{Store: onRedis(t, server)}, `limits:
+	r := rigWith(t, enforcer.Options{Store: onRedis(t, server)}, `limits:
 - {name: l, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Header, name: X-Api-Key}]}
 - {name: ip, algorithm: FixedWindow, limit: 9, window: 1h, key: [{from: ClientIP}]}`)
 	r.expect([]int{200, 429}, "/?k="+secret, "X-Api-Key: "+secret)
@@ -121,7 +123,7 @@ func TestHashedKeysNeverShowInClear(t *testing.T) {
 		t.Fatal(err)
 	}
 	families, _ := r.registry.Gather()
-	shown := fmt.Sprint(r.log.String(), r.usage(), r.Report(false), answer, families, r.Explain(r.request("/", "X-Api-Key: "+secret)))
+	shown := fmt.Sprint(r.log.String(), r.usage(), r.Report(false), answer, families, r.explain(r.request("/", "X-Api-Key: "+secret)))
 	server.Client.ConfigSet(ctx, "rdbcompression", "no")
 	for _, key := range server.Client.Keys(ctx, "*").Val() {
 		shown += key + server.Client.Dump(ctx, key).Val()
@@ -139,7 +141,7 @@ func TestAKeyIsHiddenFromTheEditThatHashesIt(t *testing.T) {
 	r.load(keyed("key: [{from: Header, name: X-Api-Key}]"))
 	r.expect([]int{429}, "/", "X-Api-Key: sk-live")
 	usage := r.usage()
-	if top := usage.Limits[0].TopKeys; len(top) != 1 || !strings.HasPrefix(top[0].Key, hashPrefix) {
+	if top := usage.Limits[0].TopKeys; len(top) != 1 || !strings.HasPrefix(top[0].Key, "sha256:") {
 		t.Errorf("top keys: %+v", top)
 	}
 	same(t, "the limit's totals", usage.Totals.Limits["l"], wire.Counts{Allowed: 2, Denied: 1})
@@ -159,7 +161,7 @@ func TestAKeyGivenByHandFitsAndShowsAsItsKind(t *testing.T) {
 - {name: key, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Header, name: X-Api-Key}]}
 - {name: ip, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: ClientIP}]}
 - {name: user, algorithm: FixedWindow, limit: 1, window: 1h, key: [{from: Query, name: user, display: Plain}]}`)
-	hash := func(value string) string { return fmt.Sprintf("sha256:%x", digestOf([]byte(value))) }
+	hash := func(value string) string { return fmt.Sprintf("sha256:%.16x", sha256.Sum256([]byte(value))) }
 	for given, want := range map[string][]string{
 		"203.0.113.7":    {"key " + hash("203.0.113.7"), "ip 203.0.113.7", "user " + hash("203.0.113.7")},
 		"2001:db8::/64":  {"key " + hash("2001:db8::/64"), "ip 2001:db8::/64", "user " + hash("2001:db8::/64")},
@@ -182,7 +184,7 @@ func TestEveryShownKeyLeadsBackToItsCounter(t *testing.T) {
 		r := newRig(t, "integration: Check\n"+keyed("key: [{from: Attribute, name: user}, {from: Header, name: X-Key}]"))
 		r.expect([]int{200, 200, 429}, "/", "user="+value, "X-Key: k")
 		shown := r.usage().Limits[0].TopKeys[0].Key
-		if strings.ContainsAny(shown, "\r\n\x1b") || strings.Count(r.log.String(), "\n") != 1 || len(shown) > 2*maxShownPart {
+		if strings.ContainsAny(shown, "\r\n\x1b") || strings.Count(r.log.String(), "\n") != 1 || len(shown) > 2*64 {
 			t.Errorf("%q shows as %q, and is logged as %s", value, shown, r.log.String())
 		}
 		answer, err := r.Reset(ctx, wire.KeyRequest{Policy: "shop/p0", Key: []string{shown}})
@@ -240,6 +242,6 @@ func TestOnlyAVerifiedTokenGivesAKeyOrATier(t *testing.T) {
 	r.expect([]int{200, 200, 429}, "/", bearer(forger, "ada"))
 	r.expect([]int{200, 200, 200, 429}, "/", bearer(private, "ada"))
 	r.expect([]int{400}, "/", bearer(private, "ada"), "Authorization: x", "@192.0.2.9")
-	r.pass(time.Minute)
+	r.advance(time.Minute)
 	r.expect([]int{429}, "/", bearer(private, "bob"))
 }

@@ -1,14 +1,14 @@
-package enforcer
+package enforcer_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/testutil"
-
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/redisstore"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -25,7 +25,7 @@ type site struct {
 	a, b      *rig
 }
 
-func newSite(t *testing.T, options Options, spec string) *site {
+func newSite(t *testing.T, options enforcer.Options, spec string) *site {
 	s := &site{t: t, server: testenv.StartRedis(t)}
 	s.forwarder = testenv.StartForwarder(t, s.server.Addr)
 	replica := func() *rig {
@@ -33,10 +33,10 @@ func newSite(t *testing.T, options Options, spec string) *site {
 		if err != nil {
 			t.Fatal(err)
 		}
-		options.Store, options.TicketKey = shared, []byte("key")
+		options.Store = shared
 		r := rigWith(t, options, spec)
 		t.Cleanup(func() {
-			r.fallback.Close(0)
+			r.Store().(*fallback.Store).Close(t.Context()) // which has ended by now
 			_ = shared.Close()
 		})
 		return r
@@ -49,7 +49,7 @@ func newSite(t *testing.T, options Options, spec string) *site {
 func (s *site) await(state wire.StoreState) {
 	s.t.Helper()
 	testenv.Eventually(s.t, time.Minute, func() error {
-		if a, b := s.a.store.Health().State, s.b.store.Health().State; a != state || b != state {
+		if a, b := s.a.Store().Health().State, s.b.Store().Health().State; a != state || b != state {
 			return fmt.Errorf("the stores are %s and %s, want %s", a, b, state)
 		}
 		return nil
@@ -71,7 +71,7 @@ func (s *site) comeBack() {
 func (s *site) awaitBacklogs() {
 	s.t.Helper()
 	testenv.Eventually(s.t, time.Minute, func() error {
-		if left := s.a.fallback.Len() + s.b.fallback.Len(); left > 0 {
+		if left := s.a.metric("headgate_backlog_entries") + s.b.metric("headgate_backlog_entries"); left > 0 {
 			return fmt.Errorf("%d entries wait", left)
 		}
 		return nil
@@ -98,16 +98,16 @@ const metered = `limits:
 - {name: slots, algorithm: Concurrency, limit: 8}
 - {name: quota, algorithm: FixedWindow, limit: 100, calendar: {period: Year}}`
 
-var cost100 = Outcome{Status: 200, Costs: []int64{100}}
+var cost100 = outcome.Outcome{Status: 200, Costs: []int64{100}}
 
 func TestOutcomesThatRedisMissedAreAppliedWhenItIsBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Options{Replicas: 2}, metered)
-	before := s.a.send("/").Hold
+	s := newSite(t, enforcer.Options{Replicas: 2}, metered)
+	before := s.a.follow("/")
 	s.leave()
 	before.Finish(cost100)
-	s.a.send("/").Hold.Finish(Outcome{Status: 401, Costs: []int64{3}})
-	during := s.b.send("/").Hold
+	s.a.follow("/").Finish(outcome.Outcome{Status: 401, Costs: []int64{3}})
+	during := s.b.follow("/")
 	s.comeBack()
 	during.Finish(cost100)
 	same(t, "left", s.left(), "[797 19 8 97]")
@@ -115,19 +115,19 @@ func TestOutcomesThatRedisMissedAreAppliedWhenItIsBack(t *testing.T) {
 
 func TestATicketFinishedWhileRedisIsAwayCountsOnce(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Options{Replicas: 2}, "integration: Check\n"+metered)
-	before, _ := s.a.Ticket(ctx, s.a.send("/").Hold)
+	s := newSite(t, enforcer.Options{Replicas: 2}, "integration: Check\n"+metered)
+	before, _ := s.a.tickets.Issue(ctx, s.a.follow("/"))
 	s.leave()
-	during, _ := s.a.Ticket(ctx, s.a.send("/").Hold)
-	after, _ := s.a.Ticket(ctx, s.a.send("/").Hold)
+	during, _ := s.a.tickets.Issue(ctx, s.a.follow("/"))
+	after, _ := s.a.tickets.Issue(ctx, s.a.follow("/"))
 	for _, ticket := range []string{before, during} {
 		same(t, "at another replica", s.b.finish(ticket, 100), nil)
-		same(t, "there again", s.b.finish(ticket, 100), ErrTicketSpent)
+		same(t, "there again", s.b.finish(ticket, 100), outcome.ErrTicketSpent)
 		same(t, "at a replica that cannot know", s.a.finish(ticket, 100), nil)
 	}
 	s.comeBack()
 	same(t, "once Redis is back", s.b.finish(after, 100), nil)
-	same(t, "and again elsewhere", s.a.finish(after, 100), ErrTicketSpent)
+	same(t, "and again elsewhere", s.a.finish(after, 100), outcome.ErrTicketSpent)
 	same(t, "left", s.left(), "[700 20 8 97]")
 }
 
@@ -135,13 +135,13 @@ func TestWhateverReplyIsLateOrLostARequestIsChargedOnce(t *testing.T) {
 	for mode, left := range map[string]string{"Local": "[900 20 8 99]", "Allow": "[900 20 8 99]", "Deny": "[1000 20 8 100]"} {
 		t.Run("the check under "+mode, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, Options{}, "onStoreError: "+mode+"\n"+metered)
+			s := newSite(t, enforcer.Options{}, "onStoreError: "+mode+"\n"+metered)
 			s.forwarder.DelayReply("\r\n$1\r\n4\r\n", 2*lateTimeout) // the script with four keys
 			d := s.a.send("/")
-			same(t, "admitted", d.Passes(), mode != "Deny")
-			same(t, "fallbacks", s.a.config.Load().policies[0].state.fallbacks[slices.Index(fallbackActions[:], wire.OnStoreError(mode))].Load(), 4)
-			if d.Passes() {
-				d.Hold.Finish(cost100)
+			same(t, "admitted", d.Admitted(), mode != "Deny")
+			same(t, "fallbacks", s.a.metric("headgate_fallback_decisions_total", mode), 4)
+			if d.Admitted() {
+				s.a.track(d).Finish(cost100)
 			}
 			testenv.Eventually(t, 10*time.Second, func() error {
 				if got := s.left(); got != left {
@@ -153,15 +153,15 @@ func TestWhateverReplyIsLateOrLostARequestIsChargedOnce(t *testing.T) {
 	}
 	t.Run("the outcome", func(t *testing.T) {
 		t.Parallel()
-		s := newSite(t, Options{}, "integration: Check\n"+metered)
+		s := newSite(t, enforcer.Options{}, "integration: Check\n"+metered)
 		for _, harm := range []func(){
 			func() { s.forwarder.DelayReply("writer:", 2*lateTimeout) },
 			func() { s.forwarder.DropReply("writer:") },
 		} {
-			hold := s.a.send("/").Hold
+			hold := s.a.follow("/")
 			harm()
 			hold.Finish(cost100)
-			ticket, _ := s.a.Ticket(ctx, s.a.send("/").Hold)
+			ticket, _ := s.a.tickets.Issue(ctx, s.a.follow("/"))
 			harm()
 			same(t, "finish", s.b.finish(ticket, 100), nil)
 			s.awaitBacklogs()
@@ -174,7 +174,7 @@ func TestLocalStartsFromWhatTheReplicaLastKnew(t *testing.T) {
 	for _, algorithm := range []string{"TokenBucket", "FixedWindow", "SlidingWindowCounter", "SlidingWindowLog"} {
 		t.Run(algorithm, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, Options{Replicas: 2}, "limits:\n- {name: l, algorithm: "+algorithm+
+			s := newSite(t, enforcer.Options{Replicas: 2}, "limits:\n- {name: l, algorithm: "+algorithm+
 				", limit: 8, window: 1d, key: [{from: Header, name: X-User}], ban: {afterDenials: 3, within: 1h, duration: 30d}}")
 			for user, requests := range map[string]int{"half": 4, "spent": 8, "banned": 11} {
 				for range requests {
@@ -196,19 +196,19 @@ func TestLocalStartsFromWhatTheReplicaLastKnew(t *testing.T) {
 
 func TestACostFromAPeriodThatHasEndedIsNotChargedToTheNext(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Options{}, `limits:
+	s := newSite(t, enforcer.Options{}, `limits:
 - {name: short, algorithm: FixedWindow, limit: 1000, window: 2s, responseCost: {header: X-Cost}}
 - {name: sliding, algorithm: SlidingWindowLog, limit: 1000, window: 2s, responseCost: {header: X-Cost}}
 - {name: long, algorithm: FixedWindow, limit: 1000, window: 1h, responseCost: {header: X-Cost}}
 - {name: plain, algorithm: FixedWindow, limit: 1000, window: 59m}`)
-	early, streaming := s.a.send("/").Hold, s.a.send("/").Hold
+	early, streaming := s.a.follow("/"), s.a.follow("/")
 	s.leave()
-	early.Finish(Outcome{Status: 200, Costs: []int64{100, 100, 100}})
-	s.a.send("/").Hold.Finish(Outcome{Status: 200, Costs: []int64{0, 0, 0}})
+	early.Finish(outcome.Outcome{Status: 200, Costs: []int64{100, 100, 100}})
+	s.a.follow("/").Finish(outcome.Outcome{Status: 200, Costs: []int64{0, 0, 0}})
 	time.Sleep(2200 * time.Millisecond)
 	s.comeBack()
 	same(t, "left", s.left(), "[1000 1000 899 998]")
-	streaming.Finish(Outcome{Status: 200, Costs: []int64{11, 11, 11}})
+	streaming.Finish(outcome.Outcome{Status: 200, Costs: []int64{11, 11, 11}})
 	same(t, "left after a response that outlasted its window", s.left(), "[990 990 889 998]")
 }
 
@@ -217,7 +217,7 @@ func TestTheBacklogIsBoundedAndOnePolicyCannotTakeItAll(t *testing.T) {
 	quota := func(path string) string {
 		return "limits: [{name: l, algorithm: FixedWindow, limit: 500, window: 1d, key: [{from: Query, name: user}], match: [{path: " + path + "}]}]"
 	}
-	s := newSite(t, Options{MaxBacklog: 20}, quota("/neighbour")+"\n---\n"+quota("/hog"))
+	s := newSite(t, enforcer.Options{MaxBacklog: 20}, quota("/neighbour")+"\n---\n"+quota("/hog"))
 	s.leave()
 	for i := range 100 {
 		s.a.send(fmt.Sprint("/hog?user=", i))
@@ -225,8 +225,8 @@ func TestTheBacklogIsBoundedAndOnePolicyCannotTakeItAll(t *testing.T) {
 	for i := range 300 {
 		s.a.send(fmt.Sprint("/neighbour?user=", i%3))
 	}
-	same(t, "entries", s.a.fallback.Len(), 13)
-	same(t, "lost", testutil.ToFloat64(s.a.metrics.lostSettlements), 90)
+	same(t, "entries", s.a.metric("headgate_backlog_entries"), 13)
+	same(t, "lost", s.a.metric("headgate_lost_settlements_total"), 90)
 	same(t, "problems of the neighbour", len(s.a.problems()), 0)
 	same(t, "problem of the hog", s.a.Report(false).Policies[1].Problems[0].Reason, wire.ProblemBacklogFull)
 	s.comeBack()
@@ -235,7 +235,7 @@ func TestTheBacklogIsBoundedAndOnePolicyCannotTakeItAll(t *testing.T) {
 
 func TestAFullRedisHarmsOnlyWhatNeedsMoreMemory(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Options{}, `integration: Check
+	s := newSite(t, enforcer.Options{}, `integration: Check
 limits: [{name: l, algorithm: FixedWindow, limit: 300, window: 1d, key: [{from: Attribute, name: user}], whenKeyMissing: Skip, responseCost: {header: X}, onStoreError: Deny}]
 ---
 integration: Check
@@ -247,9 +247,9 @@ limits: [{name: l, algorithm: FixedWindow, limit: 2, window: 1d, key: [{from: At
 	s.server.Do(t, "config", "set", "maxmemory", "1")
 	s.await(wire.StoreFull)
 	for range 3 {
-		ticket, _ := s.a.Ticket(ctx, s.a.send("/", "user=known").Hold)
+		ticket, _ := s.a.tickets.Issue(ctx, s.a.follow("/", "user=known"))
 		same(t, "finish", s.b.finish(ticket, 100), nil)
-		same(t, "again", s.b.finish(ticket, 100), ErrTicketSpent)
+		same(t, "again", s.b.finish(ticket, 100), outcome.ErrTicketSpent)
 	}
 	s.b.expect([]int{429}, "/", "user=known")
 	s.a.expect([]int{503}, "/", "user=new")
@@ -263,7 +263,7 @@ limits: [{name: l, algorithm: FixedWindow, limit: 2, window: 1d, key: [{from: At
 
 func TestACounterThatRaisesAnErrorIsReported(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Options{}, "limits: [{name: l, algorithm: SlidingWindowLog, limit: 2, window: 1m, key: [{from: Header, name: X-User}], onStoreError: Deny}]")
+	s := newSite(t, enforcer.Options{}, "limits: [{name: l, algorithm: SlidingWindowLog, limit: 2, window: 1m, key: [{from: Header, name: X-User}], onStoreError: Deny}]")
 	s.a.send("/", "X-User: a")
 	key := s.server.Client.Keys(ctx, "*").Val()[0]
 	s.server.Do(t, "del", key)

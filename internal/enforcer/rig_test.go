@@ -1,4 +1,4 @@
-package enforcer
+package enforcer_test
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/admin"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/redisstore"
@@ -30,24 +38,31 @@ var (
 
 // rig is an engine with a clock that only the test moves.
 type rig struct {
-	*Engine
+	*enforcer.Decider
+	admin.Admin
+	tickets  *outcome.Tickets
+	options  enforcer.Options
 	t        testing.TB
-	door     Door
 	elapsed  *atomic.Int64
 	log      bytes.Buffer
 	registry *prometheus.Registry
 }
 
-func newRig(t testing.TB, spec string) *rig { return rigWith(t, Options{}, spec) }
+// rls is a door that can neither wait nor see the response.
+var rls = rules.Door{Name: "rls", Integration: wire.IntegrationCheck, Waiter: rules.NobodyWaits}
 
-func rigWith(t testing.TB, options Options, spec string) *rig {
+func newRig(t testing.TB, spec string) *rig { return rigWith(t, enforcer.Options{}, spec) }
+
+func rigWith(t testing.TB, options enforcer.Options, spec string) *rig {
 	r := &rig{t: t, elapsed: new(atomic.Int64), registry: prometheus.NewPedanticRegistry()}
 	if options.Store == nil {
 		options.Now = func() time.Time { return start.Add(time.Duration(r.elapsed.Load())) }
 		options.Store = memory.New(memory.Options{Now: options.Now})
 	}
 	options.Logger, options.Registerer = slog.New(slog.NewJSONHandler(&r.log, nil)), r.registry
-	r.Engine = New(options)
+	r.options, r.Admin = options, admin.Admin{Engine: enforcer.New(options), Logger: options.Logger}
+	r.tickets = outcome.NewTickets(r.Admin.Engine, []byte("shared by the replicas"))
+	r.use(proxy.Abilities)
 	r.load(spec)
 	return r
 }
@@ -85,7 +100,7 @@ func (r *rig) load(specs ...string) {
 	r.t.Helper()
 	snapshot := snapshotOf(r.t, specs...)
 	if snapshot.Policies[0].Policy.Integration == wire.IntegrationCheck {
-		r.door = DoorCheckAPI
+		r.use(checkapi.Abilities)
 	}
 	r.Load(snapshot)
 	if faults := r.Report(false).Faults; len(faults) > 0 {
@@ -93,11 +108,11 @@ func (r *rig) load(specs ...string) {
 	}
 }
 
-func (r *rig) pass(span time.Duration) { r.elapsed.Add(int64(span)) }
+func (r *rig) advance(span time.Duration) { r.elapsed.Add(int64(span)) }
 
 // request builds a GET from 192.0.2.1. Each extra is a header, "@address" or "name=attribute".
-func (r *rig) request(uri string, extras ...string) *Request {
-	req := &Request{Door: r.door, Target: "shop/orders", Peer: netip.MustParseAddr("192.0.2.1"), Method: "GET", URI: uri, Header: http.Header{}}
+func (r *rig) request(uri string, extras ...string) *rules.Request {
+	req := &rules.Request{Target: "shop/orders", Peer: netip.MustParseAddr("192.0.2.1"), Method: "GET", URI: uri, Header: http.Header{}}
 	for _, extra := range extras {
 		if addr, found := strings.CutPrefix(extra, "@"); found {
 			req.Peer = netip.MustParseAddr(addr)
@@ -105,20 +120,47 @@ func (r *rig) request(uri string, extras ...string) *Request {
 			req.Header.Add(name, value)
 		} else {
 			name, value, _ := strings.Cut(extra, "=")
-			req.Attributes = append(req.Attributes, Attribute{Name: name, Value: value})
+			req.Attributes = append(req.Attributes, rules.Attribute{Name: name, Value: value})
 		}
 	}
 	return req
 }
 
-func (r *rig) decide(req *Request) *Decision {
-	d := new(Decision)
+func (r *rig) decide(req *rules.Request) *enforcer.Decision {
+	d := new(enforcer.Decision)
 	r.Decide(ctx, req, d)
 	return d
 }
 
-func (r *rig) send(uri string, extras ...string) *Decision {
+func (r *rig) send(uri string, extras ...string) *enforcer.Decision {
 	return r.decide(r.request(uri, extras...))
+}
+
+func (r *rig) use(door rules.Door) { r.Decider = r.Admin.Engine.For(door) }
+
+func (r *rig) track(d *enforcer.Decision) *outcome.Tracker { return outcome.Follow(r.Admin.Engine, d) }
+
+func (r *rig) follow(uri string, extras ...string) *outcome.Tracker {
+	return r.track(r.send(uri, extras...))
+}
+
+func (r *rig) explain(req *rules.Request) rules.Explanation {
+	return r.Rules().Policies[0].Explain(req, r.Now())
+}
+
+// metric adds up the series of a name that have all the given label values.
+func (r *rig) metric(name string, values ...string) (sum int64) {
+	families, err := r.registry.Gather()
+	same(r.t, "gathering", err, nil)
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			lacks := func(value string) bool { return !strings.Contains(fmt.Sprint(series.GetLabel()), strconv.Quote(value)) }
+			if family.GetName() == name && !slices.ContainsFunc(values, lacks) {
+				sum += int64(series.GetCounter().GetValue() + series.GetGauge().GetValue())
+			}
+		}
+	}
+	return sum
 }
 
 // expect sends one request for each status.
@@ -136,7 +178,7 @@ func (r *rig) expect(statuses []int, uri string, extras ...string) {
 func (r *rig) usage() *wire.Usage { return r.Report(true).Policies[0].Usage }
 
 func (r *rig) problems() []string {
-	r.lookForProblems(ctx)
+	r.Reporter.LookForProblems(ctx)
 	var reasons []string
 	for _, problem := range r.Report(false).Policies[0].Problems {
 		reasons = append(reasons, problem.Reason)
@@ -144,7 +186,7 @@ func (r *rig) problems() []string {
 	return reasons
 }
 
-func headersOf(d *Decision) string { return fmt.Sprint(d.AppendHeaders(nil)) }
+func headersOf(d *enforcer.Decision) string { return fmt.Sprint(reply.AppendHeaders(nil, d)) }
 
 func same[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()

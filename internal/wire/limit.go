@@ -55,6 +55,9 @@ const (
 	OnErrorDeny  OnStoreError = "Deny"
 )
 
+// StoreErrorAnswers lists them.
+var StoreErrorAnswers = [...]OnStoreError{OnErrorLocal, OnErrorAllow, OnErrorDeny}
+
 // WhenKeyMissing is what a limit does with a request that lacks a part of its key.
 type WhenKeyMissing string
 

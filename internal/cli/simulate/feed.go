@@ -9,7 +9,9 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/cli/accesslog"
 	"github.com/headgate-dev/headgate/internal/cli/assume"
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -99,7 +101,7 @@ func (f *feed) addSource(source wire.Source) {
 }
 
 // fill overwrites a request with an entry.
-func (f *feed) fill(request *enforcer.Request, entry *accesslog.Entry) {
+func (f *feed) fill(request *rules.Request, entry *accesslog.Entry) {
 	request.Peer, request.Method, request.Host, request.URI = entry.Peer, entry.Method, entry.Host, entry.URI
 	clear(request.Header)
 	for name, i := range f.headers {
@@ -114,26 +116,26 @@ func (f *feed) fill(request *enforcer.Request, entry *accesslog.Entry) {
 	}
 	request.Attributes = request.Attributes[:0]
 	for name, i := range f.attributes {
-		request.Attributes = append(request.Attributes, enforcer.Attribute{Name: name, Value: entry.Extra[i]})
+		request.Attributes = append(request.Attributes, rules.Attribute{Name: name, Value: entry.Extra[i]})
 	}
 }
 
-func (f *feed) outcome(hold *enforcer.Hold, entry *accesslog.Entry) enforcer.Outcome {
-	outcome := enforcer.Outcome{Status: entry.Status}
+func (f *feed) outcome(tracker *outcome.Tracker, entry *accesslog.Entry) outcome.Outcome {
+	ended := outcome.Outcome{Status: entry.Status}
 	if entry.Status == statusClientLeft {
-		outcome.Status = 0
+		ended.Status = 0
 	}
-	for _, meter := range hold.Meters() {
-		cost := int64(enforcer.NoCost)
-		for _, field := range costFields(meter) {
+	for _, source := range tracker.Meters() {
+		cost := int64(meter.NoCost)
+		for _, field := range costFields(source) {
 			if number, err := strconv.ParseFloat(entry.Extra[f.index(field)], 64); err == nil && number >= 0 {
 				cost = int64(math.Ceil(min(number, wire.MaxFigure)))
 				break
 			}
 		}
-		outcome.Costs = append(outcome.Costs, cost)
+		ended.Costs = append(ended.Costs, cost)
 	}
-	return outcome
+	return ended
 }
 
 // statusClientLeft is what nginx and Traefik log when no response was sent.

@@ -10,8 +10,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/cli/accesslog"
 	"github.com/headgate-dev/headgate/internal/cli/assume"
 	"github.com/headgate-dev/headgate/internal/cli/render"
-	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -154,7 +154,7 @@ func (f *fitting) checkAddresses(feed *feed) error {
 	}
 	// With a header that names nobody, the finder says whether it would have believed the peer.
 	probe := http.Header{http.CanonicalHeaderKey(settings.Header): {"?"}}
-	request := enforcer.Request{Header: http.Header{}}
+	request := rules.Request{Header: http.Header{}}
 	var all, ignored, proxied int64
 	for entry := range f.log.Sample() {
 		feed.fill(&request, entry)

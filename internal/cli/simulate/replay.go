@@ -8,7 +8,9 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/cli/accesslog"
 	"github.com/headgate-dev/headgate/internal/enforcer"
-	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -21,7 +23,7 @@ const (
 
 // replay is one policy's engine and its counts.
 type replay struct {
-	engine   *enforcer.Engine
+	engine   *enforcer.Decider
 	feed     *feed
 	target   string
 	now      time.Time
@@ -35,12 +37,15 @@ type replay struct {
 	decision enforcer.Decision
 }
 
+// door applies every kind of limit. Its leases last, as if they were being renewed.
+var door = rules.Door{Integration: wire.IntegrationProxy, SeesResponse: true, LeaseTTL: wire.MaxWindow, Waiter: rules.CallerWaits}
+
 func newReplay(given Policy, log *accesslog.Reader, feed *feed, timeline *timeline, enforce bool) (*replay, error) {
 	policy, err := wire.Decode[wire.Policy](wire.Encode(given.Policy)) // a copy to change
 	if err != nil {
 		return nil, err
 	}
-	// The proxy door applies every kind of limit. The report keeps its own top keys.
+	// The report keeps its own top keys.
 	policy.Integration, policy.Targets, policy.TopKeys = wire.IntegrationProxy, []wire.Target{{Name: "log"}}, 0
 	if enforce {
 		enforceShadow(policy)
@@ -58,8 +63,8 @@ func newReplay(given Policy, log *accesslog.Reader, feed *feed, timeline *timeli
 		r.limits[limit.Name] = newLimitTally(limit, timeline.newSeries())
 	}
 	clock := func() time.Time { return r.now }
-	counters := lastingLeases{memory.New(memory.Options{Now: clock, MaxCounters: maxCounters})}
-	r.engine = enforcer.New(enforcer.Options{Store: counters, Now: clock, Observer: r.observe})
+	counters := memory.New(memory.Options{Now: clock, MaxCounters: maxCounters})
+	r.engine = enforcer.New(enforcer.Options{Store: counters, Now: clock, Observer: r.observe}).For(door)
 	r.engine.Load(wire.Snapshot{Policies: []wire.Loaded{{Policy: policy}}})
 	if faults := r.engine.Report(false).Faults; len(faults) > 0 {
 		return nil, errors.New(faults[0].Message)
@@ -78,43 +83,31 @@ func enforceShadow(policy *wire.Policy) {
 	}
 }
 
-// lastingLeases stands for the renewals that a running engine makes on the wall clock.
-type lastingLeases struct{ store.Store }
-
-func (s lastingLeases) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
-	for i := range charges {
-		if charges[i].LeaseTTL != 0 {
-			charges[i].LeaseTTL = wire.MaxWindow
-		}
-	}
-	return s.Store.Take(ctx, charges, results)
-}
-
 // decide reports whether the request is denied, or would be but for Shadow.
-func (r *replay) decide(ctx context.Context, request *enforcer.Request, entry *accesslog.Entry) (bool, error) {
+func (r *replay) decide(ctx context.Context, request *rules.Request, entry *accesslog.Entry) (bool, error) {
 	for len(r.inFlight) > 0 && !r.inFlight[0].ends.After(entry.Time) {
 		ended := heap.Pop(&r.inFlight).(*flight)
 		r.now = ended.ends
-		ended.hold.Finish(ended.outcome)
+		ended.tracker.Finish(ended.outcome)
 	}
 	d := &r.decision
 	r.now, r.shadowed, request.Target = entry.Time, false, r.target
 	r.engine.Decide(ctx, request, d)
-	if d.Hold != nil {
+	if tracker := outcome.Follow(r.engine.Engine, d); tracker != nil {
 		if len(r.inFlight) >= maxInFlight {
 			return false, errors.New("by the log's durations, over 500,000 requests are in flight at once; check --duration-unit")
 		}
-		heap.Push(&r.inFlight, &flight{entry.Time.Add(d.Delay + entry.Duration), d.Hold, r.feed.outcome(d.Hold, entry)})
+		heap.Push(&r.inFlight, &flight{entry.Time.Add(d.Delay + entry.Duration), tracker, r.feed.outcome(tracker, entry)})
 	}
 	r.report.count(d, r.shadowed)
-	denied := !d.Passes() || r.shadowed
+	denied := !d.Admitted() || r.shadowed
 	if denied {
 		r.denials.count()
 	}
 	return denied, nil
 }
 
-func (r *replay) observe(o enforcer.Observation) {
+func (r *replay) observe(o report.Observation) {
 	r.shadowed = r.shadowed || (o.Shadow && o.Denied)
 	r.limits[o.Limit].count(&o)
 }
@@ -131,8 +124,8 @@ func (r *replay) finish(topKeys int) {
 // flight is an admitted request whose response has not ended.
 type flight struct {
 	ends    time.Time
-	hold    *enforcer.Hold
-	outcome enforcer.Outcome
+	tracker *outcome.Tracker
+	outcome outcome.Outcome
 }
 
 // flights is a heap, the soonest to end first.

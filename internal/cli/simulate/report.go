@@ -48,7 +48,7 @@ type PolicyReport struct {
 }
 
 func (p *PolicyReport) count(d *enforcer.Decision, shadowed bool) {
-	if !d.Passes() {
+	if !d.Admitted() {
 		if p.Denied++; d.Verdict == enforcer.Refused {
 			p.Refused++
 		}

@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/headgate-dev/headgate/internal/cli/accesslog"
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -52,7 +52,7 @@ func Run(ctx context.Context, inputs []accesslog.Input, policies []Policy, optio
 			return nil, fmt.Errorf("--field %s: the log has no %q; give a JSON name or a column number", field, options.Log.Names[field])
 		}
 	}
-	s := &simulation{feed: feed, report: report, request: enforcer.Request{Header: http.Header{}}}
+	s := &simulation{feed: feed, report: report, request: rules.Request{Header: http.Header{}}}
 	s.requests = s.timeline.newSeries()
 	for _, policy := range policies {
 		r, err := newReplay(policy, log, feed, &s.timeline, options.Enforce)
@@ -88,7 +88,7 @@ type simulation struct {
 	report   *Report
 	timeline timeline
 	requests *series
-	request  enforcer.Request
+	request  rules.Request
 }
 
 // second is the requests of one second of the log, and the lines read by then.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/cli/accesslog"
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
 	"github.com/headgate-dev/headgate/internal/source"
 )
 
@@ -176,13 +176,13 @@ func TestTimelineKeepsEachCountInItsStepAsItWidens(t *testing.T) {
 }
 
 func TestAFloodOfKeysIsBoundedAndKeepsTheDenied(t *testing.T) {
-	report := &LimitReport{Name: "a"}
-	tally := newLimitTally(report, &series{values: []int64{0}})
-	tally.count(&enforcer.Observation{Key: "heavy", Denied: true})
+	limit := &LimitReport{Name: "a"}
+	tally := newLimitTally(limit, &series{values: []int64{0}})
+	tally.count(&report.Observation{Key: "heavy", Denied: true})
 	for i := range maxKeys {
-		tally.count(&enforcer.Observation{Key: fmt.Sprint(i)})
+		tally.count(&report.Observation{Key: fmt.Sprint(i)})
 	}
-	if notes := tally.finish(1); len(tally.keys) > maxKeys || !report.KeysInexact || len(notes) != 1 || report.TopKeys[0].Key != "heavy" {
-		t.Errorf("%d keys, %+v, notes %q", len(tally.keys), report.LimitCounts, notes)
+	if notes := tally.finish(1); len(tally.keys) > maxKeys || !limit.KeysInexact || len(notes) != 1 || limit.TopKeys[0].Key != "heavy" {
+		t.Errorf("%d keys, %+v, notes %q", len(tally.keys), limit.LimitCounts, notes)
 	}
 }

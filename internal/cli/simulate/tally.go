@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/headgate-dev/headgate/internal/cli/render"
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
 )
 
 // maxKeys bounds the keys that one limit's tally remembers.
@@ -29,7 +29,7 @@ func newLimitTally(report *LimitReport, denials *series) *limitTally {
 	return &limitTally{name: report.Name, counts: report.LimitCounts, denials: denials, keys: map[string]*KeyReport{}}
 }
 
-func (t *limitTally) count(o *enforcer.Observation) {
+func (t *limitTally) count(o *report.Observation) {
 	key := t.key(o.Key)
 	key.Tier = o.Tier
 	key.Requests++

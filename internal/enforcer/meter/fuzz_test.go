@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -21,10 +20,10 @@ func FuzzEventStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, stream string, size uint8) {
 		got, err := measure(newMeter(eventsType, "", inAndOut[1:]), []byte(stream), int(size)+1)
-		if err != nil || got < enforcer.NoCost || got > wire.MaxFigure {
+		if err != nil || got < NoCost || got > wire.MaxFigure {
 			t.Fatalf("cost %d, error %v", got, err)
 		}
-		want := int64(enforcer.NoCost)
+		want := int64(NoCost)
 		for _, data := range splitEvents(stream) {
 			cost, _ := measure(newMeter(jsonType, "", []string{"/usage/output_tokens"}), []byte(data), len(data)+1)
 			for _, envelope := range envelopes {
@@ -65,7 +64,7 @@ func FuzzJSON(f *testing.F) {
 		if !json.Valid([]byte(beside)) || json.Unmarshal([]byte(at), &value) != nil || len(at) > maxText {
 			return
 		}
-		want := int64(enforcer.NoCost)
+		want := int64(NoCost)
 		switch value := value.(type) {
 		case string:
 			return // a string may spell a number

@@ -13,9 +13,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
+
+// NoCost stands for a response that named no cost.
+const NoCost = -1
 
 // Meter measures one response for several limits. It is not safe for concurrent use.
 type Meter struct {
@@ -84,14 +86,14 @@ func (m *Meter) Done() bool {
 		return false
 	}
 	for i := range m.costs {
-		if m.cost(i, nil) == enforcer.NoCost {
+		if m.cost(i, nil) == NoCost {
 			return false
 		}
 	}
 	return true
 }
 
-// Close ends the body, and returns each cost, or enforcer.NoCost where the response named none.
+// Close ends the body, and returns each cost, or NoCost where the response named none.
 // An error says why the body could not be read through; the costs then stand for the part that was.
 func (m *Meter) Close(trailer http.Header) ([]int64, error) {
 	if m.stop != nil {
@@ -108,7 +110,7 @@ func (m *Meter) Close(trailer http.Header) ([]int64, error) {
 }
 
 func (m *Meter) cost(i int, trailer http.Header) int64 {
-	var sum figure
+	var sum highest
 	if name := m.costs[i].Header; name != "" {
 		for _, header := range []http.Header{m.header, trailer} {
 			for _, text := range header.Values(name) {
@@ -121,19 +123,19 @@ func (m *Meter) cost(i int, trailer http.Header) int64 {
 		sum.known = sum.known || f.known
 	}
 	if !sum.known {
-		return enforcer.NoCost
+		return NoCost
 	}
 	return int64(math.Ceil(min(sum.value, wire.MaxFigure)))
 }
 
-// figure is the largest number seen in one place. Streams report running totals.
-type figure struct {
+// highest is the largest number seen in one place. Streams report running totals.
+type highest struct {
 	value float64
 	known bool
 }
 
 // note takes a decimal number that is not negative, and ignores any other text.
-func (f *figure) note(text string) {
+func (f *highest) note(text string) {
 	if text == "" || text[0] < '0' || text[0] > '9' || strings.ContainsAny(text, "xX_") {
 		return
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -104,15 +103,15 @@ func TestCostIsReadHoweverTheBodyIsSplit(t *testing.T) {
 		{"a fraction rounds up", jsonType, `{"usage":{"total_tokens":1.25e1}}`, total, 13},
 		{"a number in a string", jsonType, `{"usage":{"total_tokens":"12"}}`, total, 12},
 		{"a huge number is capped", jsonType, `{"usage":{"total_tokens":1e999}}`, total, wire.MaxFigure},
-		{"a negative number refunds nothing", jsonType, `{"usage":{"total_tokens":-5}}`, total, enforcer.NoCost},
-		{"null", jsonType, `{"usage":{"total_tokens":null}}`, total, enforcer.NoCost},
-		{"an object where a number should be", jsonType, `{"usage":{"total_tokens":{"a":1}}}`, total, enforcer.NoCost},
-		{"the same name elsewhere", jsonType, `{"choices":[{"usage":{"total_tokens":1}}],"message":{"usage":{"total_tokens":2}}}`, total, enforcer.NoCost},
+		{"a negative number refunds nothing", jsonType, `{"usage":{"total_tokens":-5}}`, total, NoCost},
+		{"null", jsonType, `{"usage":{"total_tokens":null}}`, total, NoCost},
+		{"an object where a number should be", jsonType, `{"usage":{"total_tokens":{"a":1}}}`, total, NoCost},
+		{"the same name elsewhere", jsonType, `{"choices":[{"usage":{"total_tokens":1}}],"message":{"usage":{"total_tokens":2}}}`, total, NoCost},
 		{"text that imitates usage", jsonType, `{"a":["\\","\"}],\"usage\":{\"total_tokens\":999}"],"usage":{"total_tokens":5}}`, total, 5},
 		{"array index", jsonType, `[{"n":1},{"n":2},{"n":3}]`, []string{"/1/n"}, 2},
 		{"escapes on both sides", jsonType, `{"a\/b":{"\u007e":6}}`, []string{"/a~1b/~0"}, 6},
 		{"JSON lines", "application/x-ndjson", "{\"done\":false}\n{\"done\":true,\"eval_count\":26}\n", []string{"/eval_count"}, 26},
-		{"an empty body", jsonType, "", total, enforcer.NoCost},
+		{"an empty body", jsonType, "", total, NoCost},
 
 		{"chat completions stream", eventsType, chatStream, total, 80},
 		{"responses stream", eventsType, responsesStream, total, 48},
@@ -123,7 +122,7 @@ func TestCostIsReadHoweverTheBodyIsSplit(t *testing.T) {
 		{"CR", eventsType, strings.ReplaceAll(chatStream, "\n", "\r"), total, 80},
 		{"byte order mark", eventsType, "\uFEFFdata:{\"usage\":{\"total_tokens\":4}}\n\n", total, 4},
 		{"data over several lines", eventsType, "data: {\"usage\":\n: comment\nid: 1\ndata: {\"total_tokens\":4}}\n\n", total, 4},
-		{"usage outside data", eventsType, ": {\"usage\":{\"total_tokens\":4}}\nid: {\"usage\":{\"total_tokens\":4}}\n\n", total, enforcer.NoCost},
+		{"usage outside data", eventsType, ": {\"usage\":{\"total_tokens\":4}}\nid: {\"usage\":{\"total_tokens\":4}}\n\n", total, NoCost},
 		{"a broken event spoils no other", eventsType, "data: {\"a\":[\"\n\ndata: hello\n\n" + chatStream, total, 80},
 		{"no blank line at the end", eventsType, `data: {"usage":{"total_tokens":4}}`, total, 4},
 	} {
@@ -140,7 +139,7 @@ func TestCostIsReadHoweverTheBodyIsSplit(t *testing.T) {
 func TestCostInAHeaderOrTrailer(t *testing.T) {
 	for text, want := range map[string]int64{
 		"12": 12, "0": 0, "0.2": 1, "99999999999999999999": wire.MaxFigure,
-		"": enforcer.NoCost, "-3": enforcer.NoCost, "NaN": enforcer.NoCost, "Inf": enforcer.NoCost, "0x1p4": enforcer.NoCost, "3 tokens": enforcer.NoCost,
+		"": NoCost, "-3": NoCost, "NaN": NoCost, "Inf": NoCost, "0x1p4": NoCost, "3 tokens": NoCost,
 	} {
 		costs := []*wire.ResponseCost{{Header: "x-cost"}}
 		header := http.Header{"X-Cost": {text}}
@@ -159,7 +158,7 @@ func TestEachLimitGetsItsOwnCost(t *testing.T) {
 	if m.Done() {
 		t.Error("done while one cost is unknown")
 	}
-	if got, _ := m.Close(nil); !slices.Equal(got, []int64{40, 3, 15, enforcer.NoCost}) {
+	if got, _ := m.Close(nil); !slices.Equal(got, []int64{40, 3, 15, NoCost}) {
 		t.Errorf("costs %v", got)
 	}
 }
@@ -210,7 +209,7 @@ func TestCompressedJSON(t *testing.T) {
 func TestAnUnreadableBodySaysWhy(t *testing.T) {
 	for encoding, want := range map[string]string{"": "not JSON", "compress": `"compress"`, "gzip": "gzip: invalid header"} {
 		got, err := measure(newMeter("text/html", encoding, total), []byte("<html>Bad Gateway</html>"), 5)
-		if got != enforcer.NoCost || err == nil || !strings.Contains(err.Error(), want) {
+		if got != NoCost || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("encoding %q: cost %d, error %v; want no cost and %s", encoding, got, err, want)
 		}
 	}
@@ -219,7 +218,7 @@ func TestAnUnreadableBodySaysWhy(t *testing.T) {
 func TestADecompressionBombIsGivenUpOn(t *testing.T) {
 	parts := slices.Repeat([][]byte{bytes.Repeat([]byte(" "), 1<<20)}, 24)
 	body := compress("zstd", append(parts, []byte(`{"usage":{"total_tokens":80}}`))...)
-	if got, err := measure(newMeter(jsonType, "zstd", total), body, 4096); got != enforcer.NoCost || !errors.Is(err, errExpandsTooFar) {
+	if got, err := measure(newMeter(jsonType, "zstd", total), body, 4096); got != NoCost || !errors.Is(err, errExpandsTooFar) {
 		t.Errorf("cost %d, error %v", got, err)
 	}
 }

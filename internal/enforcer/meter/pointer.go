@@ -13,7 +13,7 @@ var unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
 
 // field is a place in a JSON document that a pointer leads to or through.
 type field struct {
-	figure
+	highest
 	children map[string]*field
 }
 

@@ -5,20 +5,22 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/admin"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
-	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/envoy"
-	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/httpcheck"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
 
 // reportsGrace is how long the last scrape or admin call may take at exit.
 const reportsGrace = 100 * time.Millisecond
+
+// metricsBytes is a budget of the metrics door's own, so that no target can fail the probes.
+const metricsBytes = 8 << 20
 
 // doors are the listeners at fixed addresses.
 type doors struct {
@@ -53,7 +55,7 @@ func bindDoors(s *server) (*doors, error) {
 		grpcSocket: sockets[1],
 		grpc:       envoy.NewServer(s.Engine, envoy.Options{Token: s.Guard, Memory: s.Memory.Account("grpc")}),
 		metrics:    s.serveHTTP(sockets[2], s.reportsHandler(), budget.New(metricsBytes).Account("metrics")),
-		admin:      s.serveHTTP(sockets[3], s.adminHandler(), nil),
+		admin:      s.serveHTTP(sockets[3], admin.Admin{Engine: s.Engine, Logger: s.Logger}.Handler(s.serveReport, s.Pprof), nil),
 	}, nil
 }
 
@@ -63,17 +65,8 @@ func (s *server) serveHTTP(socket net.Listener, handler http.Handler, account *b
 
 func (d *doors) openChecks() {
 	s := d.server
-	forwardAuth, checkAPI := forwardauth.New(s.Engine), checkapi.New(s.Engine)
-	// Not a ServeMux, which would redirect the client's raw path that Envoy appends.
-	route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, forwardauth.Prefix) {
-			forwardAuth.ServeHTTP(w, r)
-		} else {
-			checkAPI.ServeHTTP(w, r)
-		}
-	})
 	account := s.Memory.Account("http")
-	d.http = s.serveHTTP(d.httpSocket, s.Guard.Wrap(s.Engine, boundChecks(account, route)), account)
+	d.http = s.serveHTTP(d.httpSocket, httpcheck.New(s.Engine, s.TicketKey, s.Guard, account), account)
 	go func() {
 		if err := d.grpc.Serve(d.grpcSocket); err != nil {
 			s.Logger.Error("no longer accepting connections", "door", "grpc", "error", err)

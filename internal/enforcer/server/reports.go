@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -30,7 +30,7 @@ func (s *server) reportsHandler() http.Handler {
 	mux.HandleFunc("GET "+wire.ReportPath, func(w http.ResponseWriter, r *http.Request) {
 		if s.InCluster && !s.hasReportToken(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeError(w, http.StatusUnauthorized, "the report needs the manager's bearer token; the admin door serves it without one")
+			reply.WriteError(w, http.StatusUnauthorized, "the report needs the manager's bearer token; the admin door serves it without one")
 			return
 		}
 		s.serveReport(w, r)
@@ -53,15 +53,5 @@ func (s *server) serveReport(w http.ResponseWriter, r *http.Request) {
 	report.Routes = s.proxy.Report()
 	report.Faults = slices.Concat(report.Faults, s.routeFaults)
 	s.mu.Unlock()
-	writeJSON(w, http.StatusOK, report)
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
-}
-
-func writeError(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, map[string]string{"error": message})
+	reply.WriteJSON(w, http.StatusOK, report)
 }

@@ -36,6 +36,9 @@ type Options struct {
 	Tracer trace.Tracer
 	Guard  *token.Guard
 
+	// TicketKey signs the tickets of the check API. Replicas must share it; by default it is random.
+	TicketKey []byte
+
 	// Watch calls apply with each configuration, one at a time, until ctx ends.
 	Watch func(ctx context.Context, apply func(wire.Snapshot)) error
 	// InCluster says that the configuration has the routes, which are bound on ProxyHost, and

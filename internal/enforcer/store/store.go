@@ -20,7 +20,7 @@ type Counters interface {
 	// Take decides one request: it makes all of the charges or none, and fills in a result for
 	// each. No two charges name one counter. It keeps neither slice after it returns.
 	//
-	// A counter that cannot be reached gets the verdict Unknown and does not hold back the
+	// A counter that cannot be reached gets the code Unknown and does not hold back the
 	// others. The only errors are ErrOverloaded and the context's.
 	Take(ctx context.Context, charges []Charge, results []Result) error
 	// Settle corrects charges that Take made. No correction is made twice.
@@ -125,13 +125,13 @@ type Fallback struct {
 	Sent bool
 }
 
-// Verdict is one counter's answer, whatever the request's other counters said.
-type Verdict uint8
+// Code is one counter's answer, whatever the request's other counters said.
+type Code uint8
 
-// The verdicts.
+// The codes.
 const (
 	// Unknown: the store did not answer for this counter.
-	Unknown Verdict = iota
+	Unknown Code = iota
 	// Fits: there is room. The charge was made unless another one held it back.
 	Fits
 	// Exceeded: there will be room after RetryAfter.
@@ -146,12 +146,12 @@ const (
 	Unavailable
 )
 
-// Denies reports whether the verdict holds a request back.
-func (v Verdict) Denies() bool { return v > Fits }
+// Denies reports whether the code holds a request back.
+func (v Code) Denies() bool { return v > Fits }
 
 // Result is the state of a counter after a charge, or after it was refused or held back.
 type Result struct {
-	Verdict Verdict
+	Code Code
 	// Remaining is the cost that would fit now. It is never negative.
 	Remaining int64
 	// RetryAfter is the shortest wait after which the same charge fits, if no other is made.
@@ -169,7 +169,7 @@ type Result struct {
 
 	// Err is why this counter alone is Unknown, in a store that works.
 	Err error
-	// Sent is set if the store may have made the charge although the verdicts do not say so, as
+	// Sent is set if the store may have made the charge although the codes do not say so, as
 	// when its reply is late. It waits for what became of the charge.
 	Sent     func() Receipt
 	Fallback Fallback

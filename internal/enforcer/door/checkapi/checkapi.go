@@ -3,21 +3,38 @@
 package checkapi
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-const checkPrefix = "/v1/check/"
+// CheckPrefix starts the path of every check.
+const CheckPrefix = "/v1/check/"
+
+// Abilities is what the check API can do, through its caller.
+var Abilities = rules.Door{
+	Name: "check", Integration: wire.IntegrationCheck, SeesResponse: true, LeaseTTL: outcome.TicketLeaseTTL, Waiter: rules.CallerWaits,
+}
 
 // New returns the handler of /v1/check/, /v1/finish and /v1/renew. Other paths get a 404.
-func New(engine *enforcer.Engine) http.Handler { return handler{engine} }
+// Replicas must share the key that signs tickets, which may be nil for a single one.
+func New(engine *enforcer.Engine, ticketKey []byte) http.Handler {
+	return handler{engine.For(Abilities), outcome.NewTickets(engine, ticketKey)}
+}
 
-type handler struct{ engine *enforcer.Engine }
+type handler struct {
+	engine  *enforcer.Decider
+	tickets *outcome.Tickets
+}
 
 // problem is the answer to a call that was not carried out.
 type problem struct {
@@ -33,15 +50,15 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// An unknown target has a metric of its own, and a ticket's fate is no fault of the call.
 	if p.status < http.StatusInternalServerError && p.Field != "target" && p.Field != "ticket" {
-		h.engine.NoteRejection(enforcer.DoorCheckAPI, enforcer.RejectedMalformed)
+		h.engine.NoteRejection(report.RejectedMalformed)
 	}
-	writeJSON(w, p.status, p)
+	reply.WriteJSON(w, p.status, p)
 }
 
 func (h handler) route(w http.ResponseWriter, r *http.Request) *problem {
 	var serve func(http.ResponseWriter, *http.Request) *problem
 	switch path := r.URL.Path; {
-	case strings.HasPrefix(path, checkPrefix):
+	case strings.HasPrefix(path, CheckPrefix):
 		serve = h.check
 	case path == "/v1/finish":
 		serve = h.finish
@@ -58,7 +75,7 @@ func (h handler) route(w http.ResponseWriter, r *http.Request) *problem {
 }
 
 func (h handler) check(w http.ResponseWriter, r *http.Request) *problem {
-	request := enforcer.Request{Door: enforcer.DoorCheckAPI, Target: strings.TrimPrefix(r.URL.Path, checkPrefix)}
+	request := rules.Request{Target: strings.TrimPrefix(r.URL.Path, CheckPrefix)}
 	if p := readCheck(w, r, &request); p != nil {
 		return p
 	}
@@ -67,18 +84,23 @@ func (h handler) check(w http.ResponseWriter, r *http.Request) *problem {
 	if decision.Verdict == enforcer.UnknownTarget {
 		return &problem{http.StatusNotFound, "no policy with integration Check names this target, which is NAMESPACE/NAME", "target"}
 	}
-	reply := answerOf(&decision)
-	if decision.Hold != nil && r.Context().Err() != nil {
-		// Nobody would finish the ticket, and its slots would stay taken until their lease ends.
-		decision.Hold.Finish(enforcer.Outcome{})
-		panic(http.ErrAbortHandler)
+	a := answerOf(&decision)
+	if tracker := outcome.Follow(h.engine.Engine, &decision); tracker != nil {
+		if r.Context().Err() != nil {
+			// Nobody would finish the ticket, and its slots would stay taken until their lease ends.
+			tracker.Finish(outcome.Outcome{})
+			panic(http.ErrAbortHandler)
+		}
+		ticket, renewAfter := h.tickets.Issue(r.Context(), tracker)
+		a.Ticket, a.RenewAfterMs = ticket, renewAfter.Milliseconds()
 	}
-	if decision.Hold != nil {
-		ticket, renewAfter := h.engine.Ticket(r.Context(), decision.Hold)
-		reply.Ticket, reply.RenewAfterMs = ticket, renewAfter.Milliseconds()
-	}
-	writeJSON(w, http.StatusOK, reply)
+	reply.WriteJSON(w, http.StatusOK, a)
 	return nil
+}
+
+// Deny answers a check with a decision that was made without reading it.
+func Deny(w http.ResponseWriter, d enforcer.Decision) {
+	reply.WriteJSON(w, http.StatusOK, answerOf(&d))
 }
 
 type answer struct {
@@ -104,7 +126,7 @@ var reasons = map[enforcer.Verdict]string{
 
 func answerOf(d *enforcer.Decision) *answer {
 	a := &answer{
-		Allowed:   d.Passes(),
+		Allowed:   d.Admitted(),
 		LimitName: d.LimitName,
 		// Rounded up, so that a caller who waits this long is not early.
 		DelayMs: (d.Delay + time.Millisecond - 1).Milliseconds(),
@@ -113,12 +135,12 @@ func answerOf(d *enforcer.Decision) *answer {
 	if d.LimitName != "" && (a.Allowed || d.Verdict == enforcer.Limited) {
 		a.Limit, a.Remaining = &d.Limit, &d.Remaining
 	}
-	for _, header := range d.AppendHeaders(nil) {
+	for _, header := range reply.AppendHeaders(nil, d) {
 		a.Headers[header.Name] = header.Value
 	}
 	if !a.Allowed {
-		a.Reason, a.Status, a.RetryAfter = reasons[d.Verdict], d.Status, d.RetryAfterSeconds()
-		a.Headers["Content-Type"], a.Body = d.Body()
+		a.Reason, a.Status, a.RetryAfter = reasons[d.Verdict], d.Status, reply.Seconds(d.RetryAfter)
+		a.Headers["Content-Type"], a.Body = reply.Body(d)
 	}
 	return a
 }
@@ -132,17 +154,17 @@ func (h handler) finish(w http.ResponseWriter, r *http.Request) *problem {
 	}
 	cost, hasCost := body.cost()
 	if !hasCost {
-		cost = enforcer.NoCost
+		cost = meter.NoCost
 	}
-	ending := enforcer.Ending{Status: int(status), Cost: cost, Partial: body.flag("partial")}
+	partial := body.flag("partial")
 	if body.problem != nil {
 		return body.problem
 	}
-	followUp, err := h.engine.Finish(r.Context(), ticket, ending)
+	followUp, err := h.tickets.Finish(r.Context(), ticket, int(status), cost, partial)
 	if followUp == "" {
 		return acknowledge(w, err)
 	}
-	writeJSON(w, http.StatusOK, map[string]string{"ticket": followUp})
+	reply.WriteJSON(w, http.StatusOK, map[string]string{"ticket": followUp})
 	return nil
 }
 
@@ -152,7 +174,7 @@ func (h handler) renew(w http.ResponseWriter, r *http.Request) *problem {
 	if body.problem != nil {
 		return body.problem
 	}
-	return acknowledge(w, h.engine.Renew(r.Context(), ticket))
+	return acknowledge(w, h.tickets.Renew(r.Context(), ticket))
 }
 
 // acknowledge answers with what became of a ticket.
@@ -161,20 +183,14 @@ func acknowledge(w http.ResponseWriter, err error) *problem {
 	case err == nil:
 		w.WriteHeader(http.StatusNoContent)
 		return nil
-	case errors.Is(err, enforcer.ErrTicketInvalid):
+	case errors.Is(err, outcome.ErrTicketInvalid):
 		return &problem{http.StatusBadRequest, "ticket was not issued by this enforcer", "ticket"}
-	case errors.Is(err, enforcer.ErrTicketSpent):
+	case errors.Is(err, outcome.ErrTicketSpent):
 		return &problem{http.StatusConflict, "ticket has been used already", "ticket"}
-	case errors.Is(err, enforcer.ErrTicketExpired):
+	case errors.Is(err, outcome.ErrTicketExpired):
 		return &problem{http.StatusGone, "ticket has expired", "ticket"}
 	default:
 		// The store's own error names addresses that are no business of the caller's.
 		return &problem{http.StatusServiceUnavailable, "the store did not answer", ""}
 	}
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // fails only if the caller has left
 }

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -23,7 +23,7 @@ const (
 	maxAttributes = 64
 )
 
-func readCheck(w http.ResponseWriter, r *http.Request, into *enforcer.Request) *problem {
+func readCheck(w http.ResponseWriter, r *http.Request, into *rules.Request) *problem {
 	body := readObject(w, r, "ip", "method", "host", "path", "headers", "attributes", "cost")
 	into.Peer = body.ip()
 	into.Method = body.text("method")
@@ -169,16 +169,16 @@ func (o *object) headers() http.Header {
 	return header
 }
 
-func (o *object) attributes() []enforcer.Attribute {
+func (o *object) attributes() []rules.Attribute {
 	given, _ := as[map[string]any](o, "attributes", o.fields["attributes"], "an object")
 	if len(given) > maxAttributes {
 		o.fail("attributes", fmt.Sprintf("must have at most %d entries", maxAttributes))
 		return nil
 	}
-	attributes := make([]enforcer.Attribute, 0, len(given))
+	attributes := make([]rules.Attribute, 0, len(given))
 	for name, value := range given {
 		if text, ok := as[string](o, "attributes."+name, value, "a string"); ok {
-			attributes = append(attributes, enforcer.Attribute{Name: name, Value: text})
+			attributes = append(attributes, rules.Attribute{Name: name, Value: text})
 		}
 	}
 	return attributes

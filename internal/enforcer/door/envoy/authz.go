@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 )
 
 // check decides one request. Envoy's filter covers a whole listener, so a route that names no
@@ -27,7 +28,7 @@ func (s service) check(_ any, stream grpc.ServerStream) error {
 		return stream.SendMsg(denied(new(s.overloaded()), nil))
 	}
 	var check authv3.CheckRequest
-	if err := s.receive(enforcer.DoorExtAuthz, stream, &check); err != nil {
+	if err := s.receive(stream, &check); err != nil {
 		return err
 	}
 	ctx, request := stream.Context(), requestOf(check.GetAttributes())
@@ -40,18 +41,17 @@ func (s service) check(_ any, stream grpc.ServerStream) error {
 	if err := s.engine.Wait(ctx, &decision); err != nil {
 		return status.FromContextError(err).Err()
 	}
-	if decision.Passes() {
+	if decision.Admitted() {
 		return stream.SendMsg(allowed(&decision))
 	}
 	return stream.SendMsg(denied(&decision, request.Header))
 }
 
-func requestOf(attributes *authv3.AttributeContext) enforcer.Request {
+func requestOf(attributes *authv3.AttributeContext) rules.Request {
 	original := attributes.GetRequest().GetHttp()
 	// A client on a Unix socket has no address.
 	peer, _ := netip.ParseAddr(attributes.GetSource().GetAddress().GetSocketAddress().GetAddress())
-	return enforcer.Request{
-		Door:   enforcer.DoorExtAuthz,
+	return rules.Request{
 		Target: attributes.GetContextExtensions()[targetKey],
 		Peer:   peer,
 		Method: original.GetMethod(),
@@ -83,26 +83,23 @@ func allowed(d *enforcer.Decision) *authv3.CheckResponse {
 	return &authv3.CheckResponse{
 		Status: status.New(codes.OK, "").Proto(),
 		HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: &authv3.OkHttpResponse{
-			ResponseHeadersToAdd: headerOptions(d.AppendHeaders(nil)),
+			ResponseHeadersToAdd: headerOptions(reply.AppendHeaders(nil, d)),
 		}},
 	}
 }
 
-var denialCodes = map[enforcer.Verdict]codes.Code{
-	enforcer.Limited:     codes.ResourceExhausted,
-	enforcer.Refused:     codes.PermissionDenied,
-	enforcer.Unavailable: codes.Unavailable,
-}
-
 func denied(d *enforcer.Decision, original http.Header) *authv3.CheckResponse {
-	contentType, body := d.Body()
-	headers := append(d.AppendHeaders(nil), enforcer.Header{Name: "Content-Type", Value: contentType})
-	if d.Verdict == enforcer.Limited && strings.HasPrefix(original.Get("Content-Type"), "application/grpc") {
-		// Left to itself, Envoy tells a gRPC caller that a 429 is UNAVAILABLE.
-		headers = append(headers, enforcer.Header{Name: "Grpc-Status", Value: strconv.Itoa(int(codes.ResourceExhausted))})
+	contentType, body := reply.Body(d)
+	headers := append(reply.AppendHeaders(nil, d), reply.Header{Name: "Content-Type", Value: contentType})
+	if d.Verdict == enforcer.Limited && reply.IsGRPC(original) {
+		headers = reply.AppendGRPC(headers, d, "") // Envoy makes the message of the body
+	}
+	code := reply.Code(d)
+	if d.Verdict == enforcer.Refused {
+		code = codes.PermissionDenied
 	}
 	return &authv3.CheckResponse{
-		Status: status.New(denialCodes[d.Verdict], d.Message()).Proto(),
+		Status: status.New(code, reply.Message(d)).Proto(),
 		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
 			Status:  &typev3.HttpStatus{Code: typev3.StatusCode(d.Status)},
 			Headers: headerOptions(headers),
@@ -111,7 +108,7 @@ func denied(d *enforcer.Decision, original http.Header) *authv3.CheckResponse {
 	}
 }
 
-func headerOptions(headers []enforcer.Header) []*corev3.HeaderValueOption {
+func headerOptions(headers []reply.Header) []*corev3.HeaderValueOption {
 	options := make([]*corev3.HeaderValueOption, len(headers))
 	for i, header := range headers {
 		options[i] = &corev3.HeaderValueOption{

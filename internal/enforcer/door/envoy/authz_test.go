@@ -84,7 +84,7 @@ func TestExtAuthzDenialsKeepTheirStatusAndAreNeverErrors(t *testing.T) {
 }
 
 func BenchmarkExtAuthz(b *testing.B) {
-	service := service{engine: start(b, roomy, Options{}).engine.Engine}
+	service := service{engine: start(b, roomy, Options{}).engine.For(authzAbilities)}
 	stream := &codecStream{codec: newCodec(), call: mem.BufferSlice{mem.SliceBuffer(encode(b, loginCheck("shop/orders", "k")))}}
 	b.ReportAllocs()
 	for b.Loop() {

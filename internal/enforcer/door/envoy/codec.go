@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 )
 
 // Bounds on one RLS call.
@@ -172,7 +172,7 @@ type rlsResponse struct {
 	limit, remaining uint32
 	unit             rlsv3.RateLimitResponse_RateLimit_Unit
 	resetSeconds     uint64
-	headers          []enforcer.Header
+	headers          []reply.Header
 	body             string
 	scratch          []byte
 }

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 	"pgregory.net/rapid"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 )
 
 // agreeOn fails unless the codec reads data as the generated type does. It may accept more, as
@@ -120,7 +120,7 @@ func TestResponsesAreWrittenAsTheGeneratedTypeWritesThem(t *testing.T) {
 			want.Statuses = append(want.Statuses, status)
 		}
 		for range rapid.IntRange(0, 4).Draw(t, "headers") {
-			header := enforcer.Header{Name: text.Draw(t, "key"), Value: text.Draw(t, "value")}
+			header := reply.Header{Name: text.Draw(t, "key"), Value: text.Draw(t, "value")}
 			ours.headers = append(ours.headers, header)
 			want.ResponseHeadersToAdd = append(want.ResponseHeadersToAdd, &corev3.HeaderValue{Key: header.Name, Value: header.Value})
 		}

@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -20,7 +19,7 @@ const (
 // overloaded is the verdict on a call for which there is no memory.
 func (s service) overloaded() enforcer.Decision {
 	s.account.NoteRefusal()
-	return enforcer.Decision{Verdict: enforcer.Unavailable, Status: http.StatusServiceUnavailable, RetryAfter: time.Second}
+	return enforcer.Overloaded()
 }
 
 // boundedListener closes the connections for which its account has no room. It does not wrap the

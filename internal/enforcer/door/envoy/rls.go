@@ -17,6 +17,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -36,11 +39,11 @@ func (s service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 		call.answer()
 		return stream.SendMsg(&call.out)
 	}
-	if err := s.receive(enforcer.DoorRLS, stream, &call.in); err != nil {
+	if err := s.receive(stream, &call.in); err != nil {
 		return err
 	}
 	if call.in.tooLarge {
-		s.engine.NoteRejection(enforcer.DoorRLS, enforcer.RejectedMalformed)
+		s.engine.NoteRejection(report.RejectedMalformed)
 		return errTooLarge
 	}
 	if call.translate() {
@@ -55,14 +58,14 @@ func (s service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 // rlsCall is the memory of one call, kept for the next.
 type rlsCall struct {
 	in       rlsRequest
-	request  enforcer.Request
+	request  rules.Request
 	values   []string // backs the values of request.Header
 	decision enforcer.Decision
 	out      rlsResponse
 }
 
 var calls = sync.Pool{New: func() any {
-	return &rlsCall{request: enforcer.Request{Header: http.Header{}}}
+	return &rlsCall{request: rules.Request{Header: http.Header{}}}
 }}
 
 // translate makes one request of all descriptors but refunds, which are neither given nor
@@ -70,7 +73,7 @@ var calls = sync.Pool{New: func() any {
 func (c *rlsCall) translate() bool {
 	r := &c.request
 	clear(r.Header)
-	*r = enforcer.Request{Door: enforcer.DoorRLS, Header: r.Header, Attributes: r.Attributes[:0]}
+	*r = rules.Request{Header: r.Header, Attributes: r.Attributes[:0]}
 	c.values = c.values[:0]
 	refunds := 0
 	for _, descriptor := range c.in.descriptors {
@@ -115,8 +118,8 @@ func (c *rlsCall) take(e entry) {
 			c.values = append(c.values, e.value)
 			r.Header[name] = slices.Clip(c.values[len(c.values)-1:])
 		}
-	case !slices.ContainsFunc(r.Attributes, func(a enforcer.Attribute) bool { return a.Name == e.key }):
-		r.Attributes = append(r.Attributes, enforcer.Attribute{Name: e.key, Value: e.value})
+	case !slices.ContainsFunc(r.Attributes, func(a rules.Attribute) bool { return a.Name == e.key }):
+		r.Attributes = append(r.Attributes, rules.Attribute{Name: e.key, Value: e.value})
 	}
 }
 
@@ -126,24 +129,24 @@ func (c *rlsCall) answer() {
 	*out = rlsResponse{
 		code:     rlsv3.RateLimitResponse_OK,
 		statuses: len(c.in.descriptors),
-		headers:  d.AppendHeaders(out.headers[:0]),
+		headers:  reply.AppendHeaders(out.headers[:0], d),
 		scratch:  out.scratch,
 	}
-	if d.LimitName != "" && (d.Passes() || d.Verdict == enforcer.Limited) {
+	if d.LimitName != "" && (d.Admitted() || d.Verdict == enforcer.Limited) {
 		out.limitName, out.unit = d.LimitName, unitOf(d.Window)
 		out.limit, out.remaining = clampUint32(d.Limit), clampUint32(d.Remaining)
 		// Rounded up, as Envoy drops the fraction and would send clients back early.
-		out.resetSeconds = uint64(max(0, (d.Reset+time.Second-1)/time.Second))
+		out.resetSeconds = uint64(max(0, reply.Seconds(d.Reset)))
 	}
-	if d.Passes() {
+	if d.Admitted() {
 		return
 	}
 	var contentType string
-	contentType, out.body = d.Body()
+	contentType, out.body = reply.Body(d)
 	out.code = rlsv3.RateLimitResponse_OVER_LIMIT
-	out.headers = append(out.headers, enforcer.Header{Name: "Content-Type", Value: contentType})
+	out.headers = append(out.headers, reply.Header{Name: "Content-Type", Value: contentType})
 	if d.Status != http.StatusTooManyRequests {
-		out.headers = append(out.headers, enforcer.Header{Name: statusHeader, Value: strconv.Itoa(d.Status)})
+		out.headers = append(out.headers, reply.Header{Name: statusHeader, Value: strconv.Itoa(d.Status)})
 	}
 }
 

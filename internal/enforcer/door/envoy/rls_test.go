@@ -232,7 +232,7 @@ func BenchmarkRLS(b *testing.B) {
 	call := callOf(descriptorOf("remote_address", "203.0.113.7", "method", "GET", "path", "/orders", "user", "ann"))
 	for name, spec := range map[string]string{"allowed": roomy, "denied": hundredPerMinute} {
 		b.Run(name, func(b *testing.B) {
-			service := service{engine: start(b, spec, Options{}).engine.Engine}
+			service := service{engine: start(b, spec, Options{}).engine.For(rlsAbilities)}
 			stream := &codecStream{codec: newCodec(), call: mem.BufferSlice{mem.SliceBuffer(encode(b, call))}}
 			b.ReportAllocs()
 			for b.Loop() {

@@ -78,9 +78,9 @@ func NewServer(engine *enforcer.Engine, options Options) *Server {
 			MaxConnectionAgeGrace: wire.MaxDelay + time.Minute,
 		}),
 	)}
-	both := service{engine: engine, guard: options.Token, account: options.Memory}
-	s.grpc.RegisterService(withHandler(&authv3.Authorization_ServiceDesc, both.check), nil)
-	s.grpc.RegisterService(withHandler(&rlsv3.RateLimitService_ServiceDesc, both.shouldRateLimit), nil)
+	authz, rls := service{engine.For(authzAbilities), options.Token, options.Memory}, service{engine.For(rlsAbilities), options.Token, options.Memory}
+	s.grpc.RegisterService(withHandler(&authv3.Authorization_ServiceDesc, authz.check), nil)
+	s.grpc.RegisterService(withHandler(&rlsv3.RateLimitService_ServiceDesc, rls.shouldRateLimit), nil)
 	healthv1.RegisterHealthServer(s.grpc, s.health)
 	s.SetServing(false)
 	return s

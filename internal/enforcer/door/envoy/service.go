@@ -11,11 +11,20 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// service answers both protocols.
+// What the two doors can do. Envoy gives a rate limit service only milliseconds.
+var (
+	authzAbilities = rules.Door{Name: "ext_authz", Integration: wire.IntegrationCheck}
+	rlsAbilities   = rules.Door{Name: "rls", Integration: wire.IntegrationCheck, Waiter: rules.NobodyWaits}
+)
+
+// service answers one of the protocols.
 type service struct {
-	engine  *enforcer.Engine
+	engine  *enforcer.Decider
 	guard   *token.Guard
 	account *budget.Account
 }
@@ -34,14 +43,14 @@ func withHandler(generated *grpc.ServiceDesc, handler grpc.StreamHandler) *grpc.
 var errNoToken = status.Error(codes.Unauthenticated, "the metadata authorization must be Bearer and the check token")
 
 // receive reads the message of a caller that has the token.
-func (s service) receive(door enforcer.Door, stream grpc.ServerStream, message any) error {
+func (s service) receive(stream grpc.ServerStream, message any) error {
 	if s.guard != nil && !s.guard.AdmitsBearer(authorization(stream.Context())) {
-		s.engine.NoteRejection(door, enforcer.RejectedToken)
+		s.engine.NoteRejection(report.RejectedToken)
 		return errNoToken
 	}
 	err := stream.RecvMsg(message)
 	if code := status.Code(err); code == codes.ResourceExhausted || code == codes.Internal { // too large, or unreadable
-		s.engine.NoteRejection(door, enforcer.RejectedMalformed)
+		s.engine.NoteRejection(report.RejectedMalformed)
 	}
 	return err
 }

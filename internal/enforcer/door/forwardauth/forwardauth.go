@@ -5,12 +5,13 @@ package forwardauth
 import (
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"strings"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 const (
@@ -18,29 +19,30 @@ const (
 	Prefix = "/v1/forward-auth/"
 	// TokenHeader carries the check token, as Authorization is the client's own at this door.
 	TokenHeader = "X-Headgate-Token"
-
-	grpcType = "application/grpc"
 )
+
+// Abilities is what forward-auth can do.
+var Abilities = rules.Door{Name: "forward_auth", Integration: wire.IntegrationCheck}
 
 // New returns the door. It must get paths as they were sent, so not through an http.ServeMux:
 // Envoy appends the client's path, and a redirect to a cleaner one would reach the client.
-func New(engine *enforcer.Engine) http.Handler { return handler{engine} }
+func New(engine *enforcer.Engine) http.Handler { return handler{engine.For(Abilities)} }
 
-type handler struct{ engine *enforcer.Engine }
+type handler struct{ engine *enforcer.Decider }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	gateway, target, rest, ok := parseRoute(r.RequestURI)
 	if !ok {
-		h.engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedMalformed)
+		h.engine.NoteRejection(report.RejectedMalformed)
 		Refuse(w, r, http.StatusNotFound, "", "the gateway must ask at "+Prefix+"{nginx,traefik,caddy,envoy}/NAMESPACE/NAME")
 		return
 	}
 	r.Header.Del(TokenHeader)
-	request := enforcer.Request{Door: enforcer.DoorForwardAuth, Target: target, Header: r.Header}
+	request := rules.Request{Target: target, Header: r.Header}
 	told := forwarded{header: r.Header}
 	gateway.read(&told, r, rest, &request)
 	if told.problem != "" {
-		h.engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedMalformed)
+		h.engine.NoteRejection(report.RejectedMalformed)
 		Refuse(w, r, http.StatusBadRequest, told.faulty, told.problem)
 		return
 	}
@@ -51,18 +53,16 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, r, http.StatusServiceUnavailable, "", "the request could not wait for its turn")
 		return
 	}
-	for _, header := range decision.AppendHeaders(nil) {
+	headers, contentType, body := reply.AppendHeaders(nil, &decision), "application/grpc", ""
+	if decision.Verdict == enforcer.Limited && reply.IsGRPC(r.Header) {
+		headers = reply.AppendGRPC(headers, &decision, "rate limit exceeded") // the caller reads these if no body follows
+	} else if !decision.Admitted() {
+		contentType, body = reply.Body(&decision)
+	}
+	for _, header := range headers {
 		w.Header().Add(header.Name, header.Value)
 	}
-	switch {
-	case decision.Passes():
-	case decision.Verdict == enforcer.Limited && strings.HasPrefix(r.Header.Get("Content-Type"), grpcType):
-		// A gRPC caller takes a plain 429 for UNAVAILABLE. It reads these if no body follows.
-		w.Header().Set("Grpc-Status", strconv.Itoa(int(codes.ResourceExhausted)))
-		w.Header().Set("Grpc-Message", "rate limit exceeded")
-		gateway.deny(w, decision.Status, grpcType, "")
-	default:
-		contentType, body := decision.Body()
+	if !decision.Admitted() {
 		gateway.deny(w, decision.Status, contentType, body)
 	}
 }

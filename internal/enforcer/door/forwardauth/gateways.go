@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 )
 
 // Headers that carry what a gateway cannot relay by itself. The recipes put it back.
@@ -20,7 +20,7 @@ const (
 // gateway is one gateway's way of asking and of being refused. Each passes on the client's
 // headers and overwrites only a few, so read believes those few and never falls back on others.
 type gateway struct {
-	read       func(told *forwarded, r *http.Request, rest string, into *enforcer.Request)
+	read       func(told *forwarded, r *http.Request, rest string, into *rules.Request)
 	deny       func(w http.ResponseWriter, status int, contentType, body string)
 	appendsURI bool
 }
@@ -33,7 +33,7 @@ var gateways = map[string]gateway{
 }
 
 // readNginx reads the headers that ingress-nginx sets too. There a client can set X-Original-URI.
-func readNginx(told *forwarded, _ *http.Request, _ string, into *enforcer.Request) {
+func readNginx(told *forwarded, _ *http.Request, _ string, into *rules.Request) {
 	const urlHeader = "X-Original-URL"
 	// Cut by hand: the path must stay undecoded, and nginx lets "?" and "#" into a host.
 	_, url, _ := strings.Cut(told.one(urlHeader), "://")
@@ -46,7 +46,7 @@ func readNginx(told *forwarded, _ *http.Request, _ string, into *enforcer.Reques
 	into.Peer = told.address("X-Real-IP", told.one("X-Real-IP"))
 }
 
-func readXForwarded(told *forwarded, _ *http.Request, _ string, into *enforcer.Request) {
+func readXForwarded(told *forwarded, _ *http.Request, _ string, into *rules.Request) {
 	into.URI = told.one("X-Forwarded-Uri")
 	into.Method = told.one("X-Forwarded-Method")
 	into.Host = told.header.Get("X-Forwarded-Host") // an HTTP/1.0 client may name no host
@@ -56,7 +56,7 @@ func readXForwarded(told *forwarded, _ *http.Request, _ string, into *enforcer.R
 }
 
 // readEnvoy does not look at X-Forwarded-For, which by default Envoy leaves as the client sent it.
-func readEnvoy(told *forwarded, r *http.Request, rest string, into *enforcer.Request) {
+func readEnvoy(told *forwarded, r *http.Request, rest string, into *rules.Request) {
 	into.URI, into.Method, into.Host = rest, r.Method, r.Host
 	into.Peer = told.address("X-Headgate-Peer", told.one("X-Headgate-Peer"))
 }

@@ -20,9 +20,13 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
+
+// Abilities is what the proxy can do. A killed enforcer's Concurrency slots stay taken for the LeaseTTL.
+var Abilities = rules.Door{Name: "proxy", Integration: wire.IntegrationProxy, SeesResponse: true, LeaseTTL: 10 * time.Second}
 
 // Options configures a Door. Only Logger is required.
 type Options struct {
@@ -54,7 +58,7 @@ type Route struct {
 
 // Door is the set of proxy listeners.
 type Door struct {
-	engine         *enforcer.Engine
+	engine         *enforcer.Decider
 	options        Options
 	upstreamErrors *prometheus.CounterVec
 
@@ -70,7 +74,7 @@ type Door struct {
 
 // New returns a door without routes.
 func New(engine *enforcer.Engine, options Options) *Door {
-	d := &Door{engine: engine, options: options, listeners: map[int]*listener{}}
+	d := &Door{engine: engine.For(Abilities), options: options, listeners: map[int]*listener{}}
 	d.stopping, d.stop = context.WithCancel(context.Background())
 	d.upstreamErrors = promauto.With(options.Registerer).NewCounterVec(prometheus.CounterOpts{
 		Name: "headgate_proxy_upstream_errors_total",

@@ -18,7 +18,11 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // exchange is one request and its response. It is the ResponseWriter that ReverseProxy writes
@@ -26,7 +30,7 @@ import (
 type exchange struct {
 	proxy    httputil.ReverseProxy
 	decision enforcer.Decision
-	headers  []enforcer.Header
+	headers  []reply.Header
 	call
 }
 
@@ -36,13 +40,15 @@ type call struct {
 	in       *http.Request
 	listener *listener
 	upstream *upstream
-	request  enforcer.Request
+	request  rules.Request
 	peer     string
 	// upload is nil without a body, and span without a tracer.
 	upload *upload
 	span   trace.Span
-	// outcome is nil unless the decision has a hold.
-	outcome *outcome
+	// tracker is nil unless the decision has holds. It learns from body or, without one, from outcome.
+	tracker *outcome.Tracker
+	body    *trackedBody
+	outcome outcome.Outcome
 
 	claim budget.Claim
 	// fixedBytes is the part of the claim that lasts as long as the exchange.
@@ -99,12 +105,12 @@ func (x *exchange) serve(l *listener, w http.ResponseWriter, r *http.Request) {
 
 	// Not the client's context: were it to leave now, a slot could be taken with no hold to free it.
 	l.door.engine.Decide(context.Background(), &x.request, &x.decision)
-	x.headers = x.decision.AppendHeaders(x.headers)
+	x.headers = reply.AppendHeaders(x.headers, &x.decision)
 	if x.decision.Verdict == enforcer.UnknownTarget && l.door.options.ShedUnlimited && graceful.MayClose(r) {
 		x.lastOnConnection = true
 	}
-	if !x.decision.Passes() {
-		x.deny()
+	if !x.decision.Admitted() {
+		x.deny(&x.decision)
 		return
 	}
 	x.forward()
@@ -116,8 +122,8 @@ func (x *exchange) describe() bool {
 	uri, ok := requestURI(r)
 	x.peer, _, _ = net.SplitHostPort(r.RemoteAddr)
 	peer, _ := netip.ParseAddr(x.peer) // a TCP listener always gives an address
-	x.request = enforcer.Request{
-		Door: enforcer.DoorProxy, Target: x.upstream.Target, Section: x.upstream.Section,
+	x.request = rules.Request{
+		Target: x.upstream.Target, Section: x.upstream.Section,
 		Peer: peer, Method: r.Method, Host: r.Host, URI: uri, Header: endToEnd(r.Header),
 	}
 	return ok
@@ -125,10 +131,12 @@ func (x *exchange) describe() bool {
 
 func (x *exchange) forward() {
 	r := x.in
-	if hold := x.decision.Hold; hold != nil {
-		x.outcome = &outcome{hold: hold, meters: hold.Meters(), listener: x.listener}
-		defer x.outcome.finish()
-		x.metersBody = meter.ReadsBody(x.outcome.meters)
+	var meters []*wire.ResponseCost
+	if x.tracker = outcome.Follow(x.listener.door.engine.Engine, &x.decision); x.tracker != nil {
+		x.tracker.KeepAlive()
+		defer x.finish()
+		meters = x.tracker.Meters()
+		x.metersBody = meter.ReadsBody(meters)
 	}
 	if !x.metersBody {
 		x.claim.Resize(x.waitingBytes())
@@ -139,7 +147,7 @@ func (x *exchange) forward() {
 	if x.decision.Delay > 0 && !x.waitForTurn() {
 		return
 	}
-	if x.outcome != nil && len(x.outcome.meters) > 0 {
+	if len(meters) > 0 {
 		ctx, cancel := lingering(r.Context(), x.listener.door.stopping)
 		defer cancel()
 		r = r.WithContext(ctx)
@@ -167,14 +175,12 @@ func (x *exchange) waitForTurn() bool {
 // respond sees the upstream's final response before the client does.
 func (x *exchange) respond(response *http.Response) error {
 	if !x.claimResponse(response) {
-		if x.outcome != nil {
-			x.outcome.status = response.StatusCode // the upstream has done the work
-		}
+		x.outcome.Status = response.StatusCode // the upstream has done the work
 		return errNoMemory
 	}
 	x.status, x.unsent = response.StatusCode, response.ContentLength
-	if x.outcome != nil {
-		x.outcome.watch(response)
+	if x.tracker != nil {
+		x.track(response)
 	}
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		x.tunnel = response.Body
@@ -205,9 +211,7 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 	}
 	x.listener.door.upstreamErrors.WithLabelValues(x.upstream.Target).Inc()
 	x.listener.warn(&x.listener.upstreamLog, "the upstream gave no response", "upstream", x.upstream.url.String(), "error", err)
-	if x.outcome != nil {
-		x.outcome.status = http.StatusBadGateway
-	}
+	x.outcome.Status = http.StatusBadGateway
 	x.refuseWith(http.StatusBadGateway, "the upstream gave no response")
 }
 
@@ -230,10 +234,8 @@ func (x *exchange) WriteHeader(status int) {
 
 // setLimitHeaders replaces any that the upstream sent under the same names.
 func (x *exchange) setLimitHeaders(header http.Header) {
-	values := make([]string, len(x.headers))
-	for i, h := range x.headers {
-		values[i] = h.Value
-		header[http.CanonicalHeaderKey(h.Name)] = values[i : i+1 : i+1]
+	for _, h := range x.headers {
+		header.Set(h.Name, h.Value)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 )
 
 // What the parts of an exchange take, beside the client's connection.
@@ -95,11 +96,9 @@ func (x *exchange) refuseForMemory() {
 	l.memory.note(memoryMessage(x.upstream.Target))
 	l.warn(&l.memoryLog, "requests are refused for lack of memory")
 	x.lastOnConnection = x.lastOnConnection || x.in.ProtoMajor == 1
-	x.headers = append(x.headers, enforcer.Header{Name: "Retry-After", Value: "1"})
-	if x.isGRPC() {
-		x.Header().Set("Grpc-Retry-Pushback-Ms", "1000")
-	}
-	x.refuseWith(http.StatusServiceUnavailable, "the rate limiter is overloaded")
+	overloaded := enforcer.Overloaded()
+	x.headers = reply.AppendHeaders(x.headers, &overloaded)
+	x.deny(&overloaded)
 }
 
 func memoryMessage(target string) string {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/admin"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -43,7 +44,7 @@ func startEvents(t *testing.T, spec string) (r *rig, events chan string, calls *
 
 func (r *rig) remaining() int64 {
 	r.t.Helper()
-	state, err := r.engine.Inspect(r.t.Context(), wire.KeyRequest{Policy: "shop/orders"})
+	state, err := admin.Admin{Engine: r.engine}.Inspect(r.t.Context(), wire.KeyRequest{Policy: "shop/orders"})
 	must(r.t, err)
 	return state.Limits[0].Remaining
 }

@@ -18,7 +18,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+	"github.com/headgate-dev/headgate/internal/enforcer/report"
 )
 
 // The file is polled, as the kubelet swaps a Secret's files behind symbolic links.
@@ -113,15 +115,16 @@ func (g *Guard) Wrap(engine *enforcer.Engine, next http.Handler) http.Handler {
 	if g == nil {
 		return next
 	}
+	forwardAuth, checkAPI := engine.For(forwardauth.Abilities), engine.For(checkapi.Abilities)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		forwarded := strings.HasPrefix(r.URL.Path, forwardauth.Prefix)
 		switch {
 		case forwarded && !g.admits(r.Header.Get(forwardauth.TokenHeader)):
-			engine.NoteRejection(enforcer.DoorForwardAuth, enforcer.RejectedToken)
+			forwardAuth.NoteRejection(report.RejectedToken)
 			forwardauth.Refuse(w, r, http.StatusUnauthorized, forwardauth.TokenHeader,
 				"the gateway must send the check token in "+forwardauth.TokenHeader)
 		case !forwarded && !g.AdmitsBearer(r.Header.Get("Authorization")):
-			engine.NoteRejection(enforcer.DoorCheckAPI, enforcer.RejectedToken)
+			checkAPI.NoteRejection(report.RejectedToken)
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusUnauthorized)

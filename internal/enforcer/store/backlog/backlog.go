@@ -115,9 +115,9 @@ func (s *Store) Len() int {
 	return s.size
 }
 
-// Close gives the entries that wait some time, and returns how many are lost.
-func (s *Store) Close(wait time.Duration) int {
-	for deadline := time.Now().Add(wait); s.Len() > 0 && time.Now().Before(deadline); {
+// Close gives the entries that wait until ctx ends, and returns how many are lost.
+func (s *Store) Close(ctx context.Context) int {
+	for s.Len() > 0 && ctx.Err() == nil {
 		time.Sleep(retryInterval)
 	}
 	s.mu.Lock()

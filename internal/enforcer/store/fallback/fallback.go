@@ -47,7 +47,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 	}
 	answered := true
 	for i := range charges {
-		if answered = answered && results[i].Verdict != store.Unknown && results[i].Sent == nil; results[i].Verdict != store.Unknown {
+		if answered = answered && results[i].Code != store.Unknown && results[i].Sent == nil; results[i].Code != store.Unknown {
 			s.readings.note(&charges[i], &results[i])
 		}
 	}
@@ -66,7 +66,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 
 func denied(charges []store.Charge, results []store.Result) bool {
 	for i := range charges {
-		if results[i].Verdict.Denies() && !charges[i].Shadow {
+		if results[i].Code.Denies() && !charges[i].Shadow {
 			return true
 		}
 	}
@@ -76,7 +76,7 @@ func denied(charges []store.Charge, results []store.Result) bool {
 func (s *Store) answer(ctx context.Context, charges []store.Charge, results []store.Result) {
 	var local []int
 	for i := range charges {
-		if results[i].Verdict != store.Unknown {
+		if results[i].Code != store.Unknown {
 			continue
 		}
 		action := charges[i].Rule.OnError
@@ -84,7 +84,7 @@ func (s *Store) answer(ctx context.Context, charges []store.Charge, results []st
 		if action == wire.OnErrorLocal {
 			local = append(local, i)
 		} else if action == wire.OnErrorDeny {
-			results[i].Verdict = store.Unavailable
+			results[i].Code = store.Unavailable
 		}
 	}
 	if len(local) > 0 && !denied(charges, results) {
@@ -109,8 +109,8 @@ func (s *Store) takeLocally(ctx context.Context, charges []store.Charge, results
 		answer.Err, answer.Sent, answer.Fallback = results[i].Err, results[i].Sent, results[i].Fallback
 		answer.Fallback.Limit = shares[j].Rule.Limit
 		// A cost that is too big only for this replica's share fits again once the store is back.
-		if answer.Verdict == store.Impossible && max(charges[i].Cost, 1) <= charges[i].Rule.Capacity() {
-			answer.Verdict = store.Unavailable
+		if answer.Code == store.Impossible && max(charges[i].Cost, 1) <= charges[i].Rule.Capacity() {
+			answer.Code = store.Unavailable
 		}
 		results[i] = *answer
 	}
@@ -120,7 +120,7 @@ func (s *Store) takeLocally(ctx context.Context, charges []store.Charge, results
 func (s *Store) refund(ctx context.Context, charges []store.Charge, results []store.Result) {
 	var settlements []store.Settlement
 	for i := range charges {
-		if results[i].Verdict == store.Fits && results[i].Fallback.Action == "" {
+		if results[i].Code == store.Fits && results[i].Fallback.Action == "" {
 			settlements = append(settlements, store.Settlement{Charge: charges[i], At: results[i].At})
 		}
 	}
@@ -142,7 +142,7 @@ func (s *Store) reconcile(charges []store.Charge, results []store.Result) {
 // correct acts on what became of one charge in the store. A charge that waits for its outcome is
 // taken out of the store, since Settle will put in its whole final cost.
 func (s *Store) correct(charge store.Charge, result store.Result, admitted bool, receipt store.Receipt) {
-	rule, counts := charge.Rule, admitted && !result.Verdict.Denies()
+	rule, counts := charge.Rule, admitted && !result.Code.Denies()
 	var undo bool
 	switch {
 	case rule.Algorithm == wire.Concurrency:
@@ -151,7 +151,7 @@ func (s *Store) correct(charge store.Charge, result store.Result, admitted bool,
 		undo = receipt.Charged || receipt.Lost
 	case !admitted:
 		undo = receipt.Charged // to refund a lost one could give back another request's charge
-	case result.Verdict == store.Fits && !receipt.Charged && !receipt.Lost && (rule.Period != "" || rule.Window >= longWindow):
+	case result.Code == store.Fits && !receipt.Charged && !receipt.Lost && (rule.Period != "" || rule.Window >= longWindow):
 		s.Keep(unpaid(store.Settlement{Charge: charge, Cost: charge.Cost, Reset: result.ResetAt()}))
 	}
 	if undo {

@@ -41,8 +41,8 @@ type demand struct {
 	*store.Charge
 	// need is what must fit: the cost, and at least one.
 	need int64
-	// patience is the longest wait in a LeakyBucket.
-	patience int64
+	// longestWait is the longest wait in a LeakyBucket.
+	longestWait int64
 }
 
 func algorithmOf(rule *store.Rule) algorithm {

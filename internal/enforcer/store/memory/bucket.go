@@ -79,7 +79,7 @@ type leakyBucket struct{ bucket }
 
 func (leakyBucket) delay(s *state, rule *store.Rule) int64 { return s.drainTime(0, rule.Limit, rule) }
 
-func (l leakyBucket) wait(s *state, d *demand) int64 { return max(l.delay(s, d.Rule)-d.patience, 0) }
+func (l leakyBucket) wait(s *state, d *demand) int64 { return max(l.delay(s, d.Rule)-d.longestWait, 0) }
 
 // postpone moves the next turn to when a request that waits in another queue really leaves.
 func (l leakyBucket) postpone(s *state, rule *store.Rule, delay int64) {
@@ -90,7 +90,7 @@ func (l leakyBucket) postpone(s *state, rule *store.Rule, delay int64) {
 }
 
 func (l leakyBucket) left(s *state, d *demand) (remaining, reset int64) {
-	turns, part := arith.MulDiv(d.patience, d.Rule.Limit, d.Rule.Window.Microseconds())
+	turns, part := arith.MulDiv(d.longestWait, d.Rule.Limit, d.Rule.Window.Microseconds())
 	if part < s.part {
 		turns--
 	}

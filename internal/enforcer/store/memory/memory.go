@@ -55,7 +55,7 @@ type draft struct {
 	state
 	demand
 	algorithm algorithm
-	verdict   store.Verdict
+	code      store.Code
 	retry     int64
 	changed   bool
 }
@@ -108,7 +108,7 @@ func (s *Store) decide(charges []store.Charge, results []store.Result, live bool
 		if d.Shadow {
 			continue
 		}
-		if d.verdict.Denies() {
+		if d.code.Denies() {
 			admitted = false
 		} else if leaky, ok := d.algorithm.(leakyBucket); ok {
 			delay = max(delay, leaky.delay(&d.state, d.Rule))
@@ -116,52 +116,52 @@ func (s *Store) decide(charges []store.Charge, results []store.Result, live bool
 	}
 	for i := range charges {
 		if charges[i].Rule.Limit == 0 {
-			results[i] = store.Result{Verdict: store.Impossible, At: now}
+			results[i] = store.Result{Code: store.Impossible, At: now}
 			continue
 		}
 		d := &s.drafts[i]
 		var waits int64
-		if admitted && d.verdict == store.Fits {
+		if admitted && d.code == store.Fits {
 			waits = d.charge(delay)
 		}
 		results[i] = d.result(waits, now)
 		if d.changed {
 			s.save(d, results[i].Remaining, now)
 		}
-		if live && d.verdict.Denies() {
+		if live && d.code.Denies() {
 			s.noteDenial(d)
 		}
 	}
 	clear(s.drafts)
 }
 
-// judge finds one counter's verdict, and counts a denial towards its ban.
+// judge finds one counter's code, and counts a denial towards its ban.
 func (d *draft) judge(request []store.Charge, now int64, live bool) {
-	var patience int64
+	var longestWait int64
 	if d.Rule.Algorithm == wire.LeakyBucket {
-		if patience = arith.Patience(d.Charge, request); !d.NoDelay {
-			d.patience = patience
+		if longestWait = arith.LongestWait(d.Charge, request); !d.NoDelay {
+			d.longestWait = longestWait
 		}
 	}
 	d.changed = live && d.adoptRate(d.Rule)
 	if d.need > arith.Capacity(d.Rule) {
-		d.verdict = store.Impossible
+		d.code = store.Impossible
 		return
 	}
 	switch d.retry = d.algorithm.wait(&d.state, &d.demand); {
 	case d.retry == 0:
-		d.verdict = store.Fits
-	case d.NoDelay && d.retry <= patience:
-		d.verdict = store.MustWait
+		d.code = store.Fits
+	case d.NoDelay && d.retry <= longestWait:
+		d.code = store.MustWait
 	default:
-		d.verdict = store.Exceeded
+		d.code = store.Exceeded
 	}
 	if live && d.retry > 0 && d.Rule.Ban != nil && !d.Shadow && now >= d.ban.until {
 		d.ban.deny(d.Rule.Ban, now)
 		d.changed = true
 	}
 	if d.bannedFor(now) > 0 {
-		d.verdict = store.Banned
+		d.code = store.Banned
 	}
 }
 
@@ -191,7 +191,7 @@ func (d *draft) charge(delay int64) int64 {
 func (d *draft) result(delay, now int64) store.Result {
 	remaining, reset := d.algorithm.left(&d.state, &d.demand)
 	return arith.Answer{
-		Verdict: d.verdict, Remaining: remaining, Retry: d.retry, Reset: reset,
+		Code: d.code, Remaining: remaining, Retry: d.retry, Reset: reset,
 		Delay: delay, BannedFor: d.bannedFor(now), At: d.at,
 	}.Result(now)
 }

@@ -18,13 +18,13 @@ func chargeFor(key int, rule *store.Rule) store.Charge {
 	return charge
 }
 
-func verdictOf(t *testing.T, s *Store, charge store.Charge) store.Verdict {
+func verdictOf(t *testing.T, s *Store, charge store.Charge) store.Code {
 	t.Helper()
 	var results [1]store.Result
 	if err := s.Take(context.Background(), []store.Charge{charge}, results[:]); err != nil {
 		t.Fatal(err)
 	}
-	return results[0].Verdict
+	return results[0].Code
 }
 
 func TestAFloodOfKeysNeitherGrowsTheStoreNorRefillsHeavyKeys(t *testing.T) {
@@ -37,8 +37,8 @@ func TestAFloodOfKeysNeitherGrowsTheStoreNorRefillsHeavyKeys(t *testing.T) {
 			}
 		}
 		for key := heavy; key < 30*capacity; key++ {
-			if verdict := verdictOf(t, s, chargeFor(key, rule)); verdict != store.Fits {
-				t.Fatalf("a new key got the verdict %d", verdict)
+			if code := verdictOf(t, s, chargeFor(key, rule)); code != store.Fits {
+				t.Fatalf("a new key got the code %d", code)
 			}
 		}
 		if len(s.counters.index) > capacity || len(s.counters.slots) > capacity {

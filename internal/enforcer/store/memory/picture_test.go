@@ -77,7 +77,7 @@ func (p *picture) row(t *testing.T, y int, rule *store.Rule, note string) {
 		if err := s.Take(context.Background(), []store.Charge{charge}, results); err != nil {
 			t.Fatal(err)
 		}
-		if results[0].Verdict.Denies() {
+		if results[0].Code.Denies() {
 			p.denied(xOf(at), y+20)
 			continue
 		}

@@ -33,7 +33,7 @@ func useEverything(t *testing.T, s *Store) {
 	for _, algorithm := range algorithms {
 		limit := rule(algorithm, 200, hour)
 		for range 140 {
-			want(t, "answered", take(t, s, charge(string(algorithm), limit, 1))[0].Verdict != store.Unknown, true)
+			want(t, "answered", take(t, s, charge(string(algorithm), limit, 1))[0].Code != store.Unknown, true)
 		}
 		c := charge(string(algorithm), limit, 1)
 		settle(t, s, c, take(t, s, c)[0], 0)

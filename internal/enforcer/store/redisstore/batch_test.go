@@ -85,7 +85,7 @@ func TestEachChargeOfAFullBatchGetsItsOwnAnswer(t *testing.T) {
 		together(r.redis.lanes[0], steps...)
 		for i, result := range results {
 			left := int64(i) - round
-			want(t, fmt.Sprint("round ", round, ", limit ", i+1), []any{result.Verdict == store.Fits, result.Remaining}, []any{left >= 0, max(left, 0)})
+			want(t, fmt.Sprint("round ", round, ", limit ", i+1), []any{result.Code == store.Fits, result.Remaining}, []any{left >= 0, max(left, 0)})
 		}
 	}
 }
@@ -212,14 +212,14 @@ func TestNoDenialIsRepeatedThatRedisWouldNotGive(t *testing.T) {
 		c := charge("b", rule(wire.FixedWindow, 1, hour), 1)
 		c.Rule.Ban = &wire.Ban{AfterDenials: 10, WithinMs: 60_000, DurationMs: 60_000}
 		race(1, 10, func(int) string { return outcome(s, c) })
-		want(t, "the tenth denial", take(t, s, c)[0].Verdict, banned)
+		want(t, "the tenth denial", take(t, s, c)[0].Code, banned)
 	})
 	t.Run("waiting as told gets through", func(t *testing.T) {
 		c := charge("c", rule(wire.TokenBucket, 1, 20*ms), 1)
 		for range 5 {
 			take(t, s, c)
 			take(t, s, c)
-			if again := take(t, s, c)[0]; again.Verdict != fits {
+			if again := take(t, s, c)[0]; again.Code != fits {
 				time.Sleep(again.RetryAfter)
 				want(t, "after the wait", outcome(s, c), "admitted")
 			}

@@ -23,7 +23,7 @@ const (
 type moment struct {
 	at        time.Duration
 	cost      int64
-	verdict   store.Verdict
+	code      store.Code
 	remaining int64
 	wait      time.Duration
 }
@@ -33,7 +33,7 @@ func (r *rig) play(t *testing.T, s store.Store, start time.Time, limit *store.Ru
 	for i, m := range moments {
 		r.set(t, start.Add(m.at))
 		got := take(t, s, charge("key", limit, m.cost))[0]
-		want(t, fmt.Sprint("request ", i+1), moment{m.at, m.cost, got.Verdict, got.Remaining, got.RetryAfter + got.Delay}, m)
+		want(t, fmt.Sprint("request ", i+1), moment{m.at, m.cost, got.Code, got.Remaining, got.RetryAfter + got.Delay}, m)
 	}
 }
 
@@ -150,9 +150,9 @@ func TestRequestsWithSeveralLimits(t *testing.T) {
 		live, trial := charge("live", rule(wire.FixedWindow, 3, hour), 1), charge("trial", rule(wire.FixedWindow, 1, hour), 1)
 		trial.Shadow, trial.Rule.Ban = true, &wire.Ban{AfterDenials: 1, WithinMs: 1000, DurationMs: 1000}
 		take(t, s, charge("blocked", rule(wire.FixedWindow, 0, hour), 1), trial)
-		want(t, "first verdict", take(t, s, live, trial)[1].Verdict, fits)
+		want(t, "first code", take(t, s, live, trial)[1].Code, fits)
 		results := take(t, s, live, trial)
-		want(t, "second verdict", results[1].Verdict, exceeded)
+		want(t, "second code", results[1].Code, exceeded)
 		want(t, "live remaining", results[0].Remaining, 1)
 	})
 	r.onBoth(t, "two leaky buckets both keep their spacing", func(t *testing.T, s store.Store) {
@@ -168,7 +168,7 @@ func TestRequestsWithSeveralLimits(t *testing.T) {
 		c.NoDelay = true
 		take(t, s, c)
 		got := take(t, s, c)[0]
-		want(t, "answer", []any{got.Verdict, got.RetryAfter}, []any{mustWait, sec})
+		want(t, "answer", []any{got.Code, got.RetryAfter}, []any{mustWait, sec})
 	})
 }
 
@@ -204,14 +204,14 @@ func TestSettlements(t *testing.T) {
 			settle(t, s, user, made[0], 250)
 			settle(t, s, organisation, made[1], 250)
 			got := take(t, s, user, organisation)
-			want(t, "verdicts", []any{got[0].Verdict, got[0].Remaining, got[1].Verdict}, []any{fits, 4750, exceeded})
+			want(t, "codes", []any{got[0].Code, got[0].Remaining, got[1].Code}, []any{fits, 4750, exceeded})
 			want(t, "left of a raised limit", take(t, s, charge("organisation", rule(algorithm, 300, hour), 0))[0].Remaining, 50)
 		})
 		r.onBoth(t, "a refund counts only while its window lasts/"+string(algorithm), func(t *testing.T, s store.Store) {
 			c := charge("key", rule(algorithm, 1, hour), 1)
 			settle(t, s, c, take(t, s, c)[0], 0)
 			early := take(t, s, c)[0]
-			want(t, "after a refund", early.Verdict, fits)
+			want(t, "after a refund", early.Code, fits)
 			r.set(t, epoch.Add(3*hour))
 			take(t, s, c)
 			settle(t, s, c, early, 0)
@@ -262,7 +262,7 @@ func TestResetLiftsABanAndPeekEarnsNone(t *testing.T) {
 			take(t, s, charge("key", limit, 1))
 			peeked, err := s.Peek(background, counter("key"), limit)
 			check(t, err)
-			want(t, "peek", peeked.Verdict, exceeded)
+			want(t, "peek", peeked.Code, exceeded)
 			want(t, "ban", take(t, s, charge("key", limit, 1))[0].BannedFor, time.Minute)
 			check(t, s.Reset(background, counter("key"), limit))
 			want(t, "after the reset", outcome(s, charge("key", limit, 1)), "admitted")

@@ -38,7 +38,7 @@ func BenchmarkTake(b *testing.B) {
 					request, results := []store.Charge{{Rule: limit, Cost: 1}}, make([]store.Result, 1)
 					for i := first; i < b.N; i += 128 {
 						request[0].Counter = counters[i%len(counters)]
-						if err := s.Take(background, request, results); err != nil || results[0].Verdict == store.Unknown {
+						if err := s.Take(background, request, results); err != nil || results[0].Code == store.Unknown {
 							b.Errorf("no decision: %v", err)
 						}
 					}

@@ -95,7 +95,7 @@ func (c *call) receipt(i int) store.Receipt {
 		return op.result.Sent()
 	}
 	admitted := !c.held && !slices.ContainsFunc(c.operations, denies)
-	return store.Receipt{Charged: admitted && op.result.Verdict == store.Fits, At: op.result.At}
+	return store.Receipt{Charged: admitted && op.result.Code == store.Fits, At: op.result.At}
 }
 
 // end records the outcome of the call's batch. sentAt is Redis's time when that was sent.

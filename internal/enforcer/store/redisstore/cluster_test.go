@@ -79,11 +79,11 @@ func TestCluster(t *testing.T) {
 		awaitHealth(t, s, wire.StoreDown, unhurried)
 		limit := rule(wire.FixedWindow, 2, hour)
 		request := []store.Charge{chargeIn(0, "kept", limit), chargeIn(len(tags)-1, "lost", rule(wire.FixedWindow, 100, hour))}
-		var verdicts []store.Verdict
+		var codes []store.Code
 		for range 3 {
-			verdicts = append(verdicts, take(t, s, request...)[0].Verdict)
+			codes = append(codes, take(t, s, request...)[0].Code)
 		}
-		want(t, "verdicts on a live shard", verdicts, []store.Verdict{fits, fits, exceeded})
+		want(t, "codes on a live shard", codes, []store.Code{fits, fits, exceeded})
 		awaitHealth(t, s, wire.StoreOK, unhurried)
 		want(t, "on the promoted replica", outcome(s, chargeIn(len(tags)-1, "new", limit)), "admitted")
 	})
@@ -105,7 +105,7 @@ func TestAFrozenShardCostsOneTimeoutAndLeavesTheOthersExact(t *testing.T) {
 	if took := time.Since(began); took >= 2*timeout {
 		t.Errorf("two requests took %s", took)
 	}
-	want(t, "verdicts", []store.Verdict{first[0].Verdict, first[3].Verdict, second[3].Verdict}, []store.Verdict{store.Unknown, fits, exceeded})
+	want(t, "codes", []store.Code{first[0].Code, first[3].Code, second[3].Code}, []store.Code{store.Unknown, fits, exceeded})
 }
 
 func TestASlotWithoutAnOwnerIsAnOutageOfThatSlot(t *testing.T) {

@@ -94,12 +94,12 @@ func lifeOf(charges []store.Charge, results []store.Result) time.Duration {
 	for i := range charges {
 		rule, result := charges[i].Rule, &results[i]
 		switch {
-		case result.Verdict == store.Unknown || result.Sent != nil:
+		case result.Code == store.Unknown || result.Sent != nil:
 			return 0
-		case result.Verdict == store.Fits:
-		case result.Verdict == store.Impossible:
+		case result.Code == store.Fits:
+		case result.Code == store.Impossible:
 			certain = certain || !charges[i].Shadow
-		case result.Verdict == store.Banned:
+		case result.Code == store.Banned:
 			life, certain = min(life, result.BannedFor), true
 		case charges[i].Shadow:
 			life = min(life, result.RetryAfter)

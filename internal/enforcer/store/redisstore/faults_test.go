@@ -243,7 +243,7 @@ func TestALateReplyAffectsOnlyItsOwnChecksAndIsStillRead(t *testing.T) {
 		behind := make(chan error)
 		time.AfterFunc(brisk/2, func() { behind <- exact(s) })
 		late := take(t, s, charge("late", limit, 1))[0]
-		want(t, "verdict", late.Verdict, store.Unknown)
+		want(t, "code", late.Code, store.Unknown)
 		want(t, "health", s.Health().State, wire.StoreOK)
 		check(t, <-behind)
 		receipt := late.Sent()
@@ -312,7 +312,7 @@ func TestAnErrorOnOneKeyFailsNoOther(t *testing.T) {
 	for i, request := range requests {
 		steps = append(steps, func() {
 			for _, result := range take(t, s, request...) {
-				got[i] += fmt.Sprint(result.Verdict, result.Remaining, result.Err != nil, ";")
+				got[i] += fmt.Sprint(result.Code, result.Remaining, result.Err != nil, ";")
 			}
 		})
 	}

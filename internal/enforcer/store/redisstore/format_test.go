@@ -46,7 +46,7 @@ func TestValuesOfTheFirstFormatAreStillRead(t *testing.T) {
 		limit := rule(algorithm, 3, hour)
 		got, err := r.redis.Peek(background, counter(string(algorithm)), limit)
 		check(t, err)
-		want(t, string(algorithm), []any{got.Verdict, got.Remaining, got.Reset}, wanted)
+		want(t, string(algorithm), []any{got.Code, got.Remaining, got.Reset}, wanted)
 		limit.Ban = &wire.Ban{AfterDenials: 1, WithinMs: 1000, DurationMs: 1000}
 		got, err = r.redis.Peek(background, counter("banned "+string(algorithm)), limit)
 		check(t, err)

@@ -40,15 +40,15 @@ func TestAFullRedisKeepsItsCountersAndBansExact(t *testing.T) {
 	}
 	server.Do(t, "config", "set", "maxmemory", "1")
 	for algorithm, limit := range limits {
-		want(t, "ban of "+string(algorithm), take(t, s, charge("banned"+string(algorithm), limit, 1))[0].Verdict, banned)
-		var got []store.Verdict
+		want(t, "ban of "+string(algorithm), take(t, s, charge("banned"+string(algorithm), limit, 1))[0].Code, banned)
+		var got []store.Code
 		for range 4 {
-			got = append(got, take(t, s, charge(string(algorithm), limit, 1))[0].Verdict)
+			got = append(got, take(t, s, charge(string(algorithm), limit, 1))[0].Code)
 		}
 		if algorithm == wire.SlidingWindowLog || algorithm == wire.Concurrency {
-			want(t, string(algorithm), got, make([]store.Verdict, 4))
+			want(t, string(algorithm), got, make([]store.Code, 4))
 		} else {
-			want(t, string(algorithm), got, []store.Verdict{fits, fits, exceeded, banned})
+			want(t, string(algorithm), got, []store.Code{fits, fits, exceeded, banned})
 		}
 		check(t, s.Reset(background, counter(string(algorithm)), limit))
 	}

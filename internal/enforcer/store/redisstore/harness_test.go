@@ -233,9 +233,9 @@ func outcome(s store.Counters, charges ...store.Charge) string {
 	}
 	word := "admitted"
 	for i, result := range results {
-		if result.Verdict == store.Unknown {
+		if result.Code == store.Unknown {
 			return "unknown"
-		} else if result.Verdict.Denies() && !charges[i].Shadow {
+		} else if result.Code.Denies() && !charges[i].Shadow {
 			word = "denied"
 		}
 	}

@@ -112,13 +112,13 @@ func (y tally) used(r *store.Rule) *big.Rat {
 	return y.level
 }
 
-// room is the cost that fits. A leaky bucket has room for each turn that comes within patience.
-func (y tally) room(r *store.Rule, patience int64) int64 {
+// room is the cost that fits. A leaky bucket has room for each turn that comes within maxWait.
+func (y tally) room(r *store.Rule, maxWait int64) int64 {
 	switch r.Algorithm {
 	case wire.TokenBucket:
 		return floor(minus(whole(r.Burst), y.level))
 	case wire.LeakyBucket:
-		return min(floor(minus(ratio(patience, r.Limit, r.Window.Microseconds()), y.level))+1, r.Limit)
+		return min(floor(minus(ratio(maxWait, r.Limit, r.Window.Microseconds()), y.level))+1, r.Limit)
 	}
 	return floor(minus(whole(r.Limit), y.used(r)))
 }
@@ -183,7 +183,7 @@ func (y *tally) refund(r *store.Rule, amount, at int64) {
 	}
 }
 
-func ownPatience(r *store.Rule) int64 {
+func ownLongestWait(r *store.Rule) int64 {
 	if r.QueueSize == 0 || r.Limit == 0 {
 		return r.MaxDelay.Microseconds()
 	}
@@ -198,45 +198,45 @@ func isQueue(c store.Charge) bool { return c.Rule.Algorithm == wire.LeakyBucket 
 type judged struct {
 	store.Charge
 	tally
-	verdict        store.Verdict
-	patience, wait int64
+	code          store.Code
+	maxWait, wait int64
 }
 
 func (m model) judge(c store.Charge, request []store.Charge, now int64, peek bool) judged {
 	r := c.Rule
-	j := judged{Charge: c, tally: m.open(c, now), verdict: store.Fits}
-	need, capacity, patience := max(c.Cost, 1), r.Limit, int64(0)
+	j := judged{Charge: c, tally: m.open(c, now), code: store.Fits}
+	need, capacity, maxWait := max(c.Cost, 1), r.Limit, int64(0)
 	switch r.Algorithm {
 	case wire.TokenBucket:
 		capacity = r.Burst
 	case wire.Concurrency:
 		need = 1
 	case wire.LeakyBucket:
-		patience = ownPatience(r)
-		if capacity = max(r.Limit, floor(ratio(patience, r.Limit, r.Window.Microseconds()))+1); need <= capacity {
+		maxWait = ownLongestWait(r)
+		if capacity = max(r.Limit, floor(ratio(maxWait, r.Limit, r.Window.Microseconds()))+1); need <= capacity {
 			need = 1
 		}
 		for _, other := range request {
 			if isQueue(c) && isQueue(other) {
-				patience = min(patience, ownPatience(other.Rule))
+				maxWait = min(maxWait, ownLongestWait(other.Rule))
 			}
 		}
 	}
 	if !c.NoDelay {
-		j.patience = patience
+		j.maxWait = maxWait
 	}
 	if !peek && j.level.Sign() > 0 && j.rate != r.Limit {
 		j.rate = r.Limit
 		m[c.Counter.ID] = j.tally
 	}
 	if need > capacity {
-		j.verdict = store.Impossible
+		j.code = store.Impossible
 		return j
 	}
-	if j.wait = j.until(r, func(y tally) bool { return y.room(r, j.patience) >= need }); j.wait > 0 {
-		j.wait = min(j.wait, longestWait-j.patience) // a queue's whole length saturates, not its excess
-		if j.verdict = store.Exceeded; c.NoDelay && j.wait <= patience {
-			j.verdict = store.MustWait
+	if j.wait = j.until(r, func(y tally) bool { return y.room(r, j.maxWait) >= need }); j.wait > 0 {
+		j.wait = min(j.wait, longestWait-j.maxWait) // a queue's whole length saturates, not its excess
+		if j.code = store.Exceeded; c.NoDelay && j.wait <= maxWait {
+			j.code = store.MustWait
 		}
 	}
 	if r.Ban == nil || c.Shadow {
@@ -252,7 +252,7 @@ func (m model) judge(c store.Charge, request []store.Charge, now int64, peek boo
 		m[c.Counter.ID] = j.tally
 	}
 	if now < j.bannedUntil {
-		j.verdict = store.Banned
+		j.code = store.Banned
 	}
 	return j
 }
@@ -261,19 +261,19 @@ func (m model) take(request []store.Charge, now int64, peek bool) []store.Result
 	all := make([]judged, len(request))
 	var delay int64
 	for i, c := range request {
-		if all[i] = (judged{Charge: c, verdict: store.Impossible}); c.Rule.Limit > 0 {
+		if all[i] = (judged{Charge: c, code: store.Impossible}); c.Rule.Limit > 0 {
 			if all[i] = m.judge(c, request, now, peek); isQueue(c) {
 				delay = max(delay, all[i].untilEmpty(c.Rule))
 			}
 		}
 	}
-	admitted := !slices.ContainsFunc(all, func(j judged) bool { return j.verdict != store.Fits && !j.Shadow })
+	admitted := !slices.ContainsFunc(all, func(j judged) bool { return j.code != store.Fits && !j.Shadow })
 	results := make([]store.Result, len(request))
 	for i, j := range all {
-		if results[i] = (store.Result{Verdict: store.Impossible, At: now}); j.Rule.Limit == 0 {
+		if results[i] = (store.Result{Code: store.Impossible, At: now}); j.Rule.Limit == 0 {
 			continue
 		}
-		if admitted && j.verdict == store.Fits && j.Cost > 0 {
+		if admitted && j.code == store.Fits && j.Cost > 0 {
 			if isQueue(j.Charge) && delay > j.untilEmpty(j.Rule) {
 				j.level, j.rate = ratio(delay, j.Rule.Limit, j.Rule.Window.Microseconds()), j.Rule.Limit
 			}
@@ -295,12 +295,12 @@ func (j judged) result(now int64) store.Result {
 		return time.Duration(j.at+wait-now) * time.Microsecond
 	}
 	result := store.Result{
-		Verdict: j.verdict, Remaining: max(j.room(j.Rule, j.patience), 0),
+		Code: j.code, Remaining: max(j.room(j.Rule, j.maxWait), 0),
 		RetryAfter: fromNow(j.wait), Reset: fromNow(j.untilEmpty(j.Rule)), At: j.at,
 	}
 	if j.Rule.Ban != nil && !j.Shadow && now < j.bannedUntil {
 		result.Remaining, result.BannedFor = 0, time.Duration(j.bannedUntil-now)*time.Microsecond
-		if result.Reset = max(result.Reset, result.BannedFor); j.verdict == store.Banned {
+		if result.Reset = max(result.Reset, result.BannedFor); j.code == store.Banned {
 			result.RetryAfter = max(result.RetryAfter, result.BannedFor)
 		}
 	}

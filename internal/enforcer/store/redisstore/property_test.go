@@ -54,14 +54,14 @@ func (tr *trial) take(t fataler, request ...store.Charge) []store.Result {
 	wanted, what, admitted := tr.model.take(request, tr.now.Load(), false), "take", true
 	for i, c := range request {
 		what += fmt.Sprintf(" %+v cost %d shadow %t;", *c.Rule, c.Cost, c.Shadow)
-		admitted = admitted && (c.Shadow || wanted[i].Verdict == store.Fits)
+		admitted = admitted && (c.Shadow || wanted[i].Code == store.Fits)
 	}
 	tr.run(t, what, wanted, func(s store.Counters) ([]store.Result, error) {
 		results := make([]store.Result, len(request))
 		return results, s.Take(background, request, results)
 	})
 	for i, c := range request {
-		if admitted && wanted[i].Verdict == store.Fits {
+		if admitted && wanted[i].Code == store.Fits {
 			tr.open = append(tr.open, store.Settlement{Charge: c, At: wanted[i].At})
 		}
 	}
@@ -123,7 +123,7 @@ func zone(t fataler, name string) *time.Location {
 	return location
 }
 
-func drawFigures(t *rapid.T, r store.Rule) *store.Rule {
+func drawRule(t *rapid.T, r store.Rule) *store.Rule {
 	most := int64(wire.MaxFigure)
 	switch r.Algorithm {
 	case wire.TokenBucket:
@@ -213,7 +213,7 @@ func (tl *timeline) step(t *rapid.T) {
 		tl.model.renew(c, tl.now.Load())
 		tl.run(t, "renew", nil, func(s store.Counters) ([]store.Result, error) { return nil, s.Renew(background, []store.Charge{c}) })
 	case action < 21:
-		tl.rules[i] = drawFigures(t, tl.limits[i])
+		tl.rules[i] = drawRule(t, tl.limits[i])
 	case action < 22:
 		tl.flush(t)
 	case action < 23:
@@ -244,7 +244,7 @@ func checkTimelines(t *testing.T, simple bool) {
 				limit = store.Rule{Algorithm: wire.LeakyBucket, Window: span(t, "window", time.Second)}
 			}
 			tl.limits = append(tl.limits, limit)
-			tl.rules = append(tl.rules, drawFigures(t, tl.limits[i]))
+			tl.rules = append(tl.rules, drawRule(t, tl.limits[i]))
 		}
 		for range 60 {
 			tl.step(t)
@@ -256,7 +256,7 @@ func checkTimelines(t *testing.T, simple bool) {
 	})
 }
 
-// An error in the last digits of a product rarely changes a verdict, so it is looked for directly.
+// An error in the last digits of a product rarely changes a code, so it is looked for directly.
 func TestLongMultiplicationIsExactInGoAndLua(t *testing.T) {
 	server := startRedis(t)
 	source := assemble(needsMemory, "counter").source.(string) + "return {muldiv(tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]))}"

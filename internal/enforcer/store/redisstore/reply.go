@@ -11,17 +11,17 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 )
 
-// Sizes in bytes, and the script's own verdicts, as in lua/operations.lua.
+// Sizes in bytes, and the script's own codes, as in lua/operations.lua.
 const (
 	answerSize       = 1 + 5*8
 	simpleAnswerSize = 2 * 8
 
-	firstNonVerdict = 16
-	newKeyFlag      = 32
+	firstStatus = 16
+	newKeyFlag  = 32
 )
 
-// nonVerdicts are the statuses from firstNonVerdict on.
-var nonVerdicts = [...]store.Status{store.Failed, store.Postponed, store.NoMemory}
+// statuses are the statuses from firstStatus on.
+var statuses = [...]store.Status{store.Failed, store.Postponed, store.NoMemory}
 
 // errWrongPeriod means that Redis's clock is in another calendar period than the batch assumed.
 var errWrongPeriod = errors.New("the clock of Redis keeps moving between calendar periods")
@@ -47,7 +47,7 @@ func (e *encoder) decode(reply []byte) (now int64, err error) {
 	now, answers := numberAt(reply, 0), reply[simpleEnd:]
 	for i, op := range e.simple {
 		if remaining, reset := numberAt(reply, 1+2*i), numberAt(reply, 2+2*i); remaining >= 0 {
-			op.result = arith.Answer{Verdict: store.Fits, Remaining: remaining, Reset: max(reset, -reset), At: now}.Result(now)
+			op.result = arith.Answer{Code: store.Fits, Remaining: remaining, Reset: max(reset, -reset), At: now}.Result(now)
 			op.newKey = reset < 0
 		} else {
 			answers = op.read(answers, now)
@@ -66,21 +66,21 @@ func (e *encoder) decode(reply []byte) (now int64, err error) {
 func (op *operation) read(answers []byte, now int64) []byte {
 	code, numbers := answers[0]&^newKeyFlag, answers[1:answerSize]
 	op.newKey, op.status = answers[0]&newKeyFlag != 0, store.Applied
-	if code >= firstNonVerdict {
-		op.status = nonVerdicts[code-firstNonVerdict]
+	if code >= firstStatus {
+		op.status = statuses[code-firstStatus]
 		return answers[answerSize:]
 	}
 	answer := arith.Answer{
-		Verdict: store.Verdict(code), Remaining: numberAt(numbers, 0),
+		Code: store.Code(code), Remaining: numberAt(numbers, 0),
 		Retry: numberAt(numbers, 1), Reset: numberAt(numbers, 2), At: numberAt(numbers, 3),
 	}
-	if answer.Verdict == store.Fits {
+	if answer.Code == store.Fits {
 		answer.Delay = numberAt(numbers, 4)
 	} else {
 		answer.BannedFor, op.status = numberAt(numbers, 4), store.Spent
 	}
-	if answer.Verdict == store.Exceeded && answer.Retry <= op.waitable {
-		answer.Verdict = store.MustWait
+	if answer.Code == store.Exceeded && answer.Retry <= op.waitable {
+		answer.Code = store.MustWait
 	}
 	op.result = answer.Result(now)
 	return answers[answerSize:]

@@ -51,7 +51,7 @@ func chargeOperation(request []store.Charge, i int) operation {
 		op.kind = opShadow
 	}
 	if charge.Rule.Algorithm == wire.LeakyBucket {
-		if op.detail = arith.Patience(charge, request); charge.NoDelay {
+		if op.detail = arith.LongestWait(charge, request); charge.NoDelay {
 			op.detail, op.waitable = 0, op.detail
 		}
 	}
@@ -78,7 +78,7 @@ func (s *Store) commonLane(operations []operation) *lane {
 	return l
 }
 
-// checkError keeps the errors that Take returns. Any other leaves the verdicts Unknown.
+// checkError keeps the errors that Take returns. Any other leaves the codes Unknown.
 func checkError(ctx context.Context, err error) error {
 	if err == nil || errors.Is(err, store.ErrOverloaded) || errors.Is(err, ctx.Err()) {
 		return err
@@ -121,7 +121,7 @@ func (s *Store) decideInParts(c *call) error {
 	return err
 }
 
-func denies(op operation) bool { return op.kind == opTake && op.result.Verdict.Denies() }
+func denies(op operation) bool { return op.kind == opTake && op.result.Code.Denies() }
 
 // gather moves the operations that share the first one's lane to the front, and counts them.
 func (s *Store) gather(operations []operation) int {
@@ -161,7 +161,7 @@ func (s *Store) undo(operations []operation) {
 	defer c.release()
 	for i := range operations {
 		op := &operations[i]
-		if op.result.Delay = 0; op.result.Verdict == store.Fits && op.amount > 0 {
+		if op.result.Delay = 0; op.result.Code == store.Fits && op.amount > 0 {
 			c.operations = append(c.operations, operation{
 				kind: opUndo, counter: op.counter, rule: op.rule, index: i,
 				amount: op.amount, detail: op.result.At, lease: op.lease,
@@ -170,7 +170,7 @@ func (s *Store) undo(operations []operation) {
 	}
 	_ = s.apply(c) // the lanes have recorded any failure
 	for _, undone := range c.operations {
-		if result := &operations[undone.index].result; undone.result.Verdict == store.Fits {
+		if result := &operations[undone.index].result; undone.result.Code == store.Fits {
 			result.Remaining, result.Reset = min(result.Remaining+undone.amount, max(undone.rule.Burst, undone.rule.Limit)), undone.result.Reset
 		} else if undone.result.Sent == nil || undone.rule.Algorithm == wire.Concurrency {
 			result.Sent = func() store.Receipt { return store.Receipt{Charged: true, At: undone.detail} }

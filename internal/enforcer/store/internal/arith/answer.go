@@ -8,7 +8,7 @@ import (
 
 // Answer is what an algorithm and a ban say about one charge.
 type Answer struct {
-	Verdict store.Verdict
+	Code store.Code
 	// Remaining is negative in an overdrawn counter.
 	Remaining int64
 	// At is the counter's own time, which is ahead of a clock that has moved backwards.
@@ -28,11 +28,11 @@ func (a Answer) Result(now int64) store.Result {
 	if a.BannedFor > 0 {
 		a.Remaining, a.Reset = 0, max(a.Reset, a.BannedFor)
 	}
-	if a.Verdict == store.Banned {
+	if a.Code == store.Banned {
 		a.Retry = max(a.Retry, a.BannedFor)
 	}
 	return store.Result{
-		Verdict:    a.Verdict,
+		Code:       a.Code,
 		Remaining:  max(a.Remaining, 0),
 		RetryAfter: time.Duration(a.Retry) * time.Microsecond,
 		Reset:      time.Duration(a.Reset) * time.Microsecond,

@@ -41,29 +41,29 @@ func Capacity(rule *store.Rule) int64 {
 	case rule.Algorithm == wire.TokenBucket:
 		return rule.Burst
 	case rule.Algorithm == wire.LeakyBucket:
-		queue, _ := MulDiv(patience(rule), rule.Limit, rule.Window.Microseconds())
+		queue, _ := MulDiv(ownLongestWait(rule), rule.Limit, rule.Window.Microseconds())
 		return max(rule.Limit, queue+1)
 	default:
 		return rule.Limit
 	}
 }
 
-// Patience returns the longest that one of a request's LeakyBucket charges may wait. A request
+// LongestWait returns the longest that one of a request's LeakyBucket charges may wait. A request
 // waits in all of its queues at once, so the shortest of them sets the bound.
-func Patience(charge *store.Charge, request []store.Charge) int64 {
-	bound := patience(charge.Rule)
+func LongestWait(charge *store.Charge, request []store.Charge) int64 {
+	bound := ownLongestWait(charge.Rule)
 	if charge.Shadow {
 		return bound
 	}
 	for i := range request {
 		if other := &request[i]; other.Rule.Algorithm == wire.LeakyBucket && !other.Shadow {
-			bound = min(bound, patience(other.Rule))
+			bound = min(bound, ownLongestWait(other.Rule))
 		}
 	}
 	return bound
 }
 
-func patience(rule *store.Rule) int64 {
+func ownLongestWait(rule *store.Rule) int64 {
 	bound := rule.MaxDelay.Microseconds()
 	if rule.QueueSize > 0 && rule.Limit > 0 {
 		turns, rest := MulDiv(rule.QueueSize, rule.Window.Microseconds(), rule.Limit)

@@ -16,7 +16,7 @@
 --            of those and for each other operation. If keys raised errors, their number, their
 --            indexes and the first error follow.
 --            It is the time alone, and nothing was done, if a calendar period is not the current one.
-local HEAD, RULE, FIGURES, OPERATION = '<Hdd', '<Bddddddd', '<Bddd', '<BBHHhdd'
+local HEAD, RULE, RULE_HEAD, OPERATION = '<Hdd', '<Bddddddd', '<Bddd', '<BBHHhdd'
 local HEAD_SIZE, RULE_SIZE = 18, 57
 local CONCURRENCY = 6
 
@@ -63,7 +63,7 @@ local function chargeSimple(first)
   for k = first, #simple do
     if simple[k] ~= current then
       local kind
-      kind, limit, capacity, window = parse(FIGURES, ruleText, HEAD_SIZE + (simple[k] - 1) * RULE_SIZE + 1)
+      kind, limit, capacity, window = parse(RULE_HEAD, ruleText, HEAD_SIZE + (simple[k] - 1) * RULE_SIZE + 1)
       current, shortcut = simple[k], (built[kind] or build(kind)).shortcut
     end
     local value, remaining, reset = values[k]
@@ -101,14 +101,14 @@ local function change(kind, k, r, amount, detail, lease)
 end
 
 local function runCommit(writer, number, count)
-  local before, verdicts = committed(writer, number), {}
+  local before, codes = committed(writer, number), {}
   answers[answered + 1] = bare(FITS)
   for i = 1, count do
     local kind, k, r, amount, detail, lease = nextOperation()
     local answer = before and bare(string.byte(before, i) or FITS) or change(kind, k, r, amount, detail, lease)
-    answers[answered + 1 + i], verdicts[i] = answer, string.sub(answer, 1, 1)
+    answers[answered + 1 + i], codes[i] = answer, string.sub(answer, 1, 1)
   end
-  if not before then commit(writer, number, table.concat(verdicts)) end
+  if not before then commit(writer, number, table.concat(codes)) end
   answered = answered + 1 + count
 end
 
@@ -117,24 +117,24 @@ local pending, waiting, admitted, delay = {}, 0, true, 0
 while position <= #operations do
   local kind, k, r, amount, detail, lease, held, more = nextOperation()
   if kind <= PEEK then
-    local ok, verdict, wait, banned = true, IMPOSSIBLE, 0, 0
-    if r.limit > 0 then ok, verdict, wait, banned = pcall(judge, kind, k, r, amount, detail) end
+    local ok, code, wait, banned = true, IMPOSSIBLE, 0, 0
+    if r.limit > 0 then ok, code, wait, banned = pcall(judge, kind, k, r, amount, detail) end
     if not ok then
-      fail(k, verdict)
-      verdict, wait, banned = FAILED, 0, 0
+      fail(k, code)
+      code, wait, banned = FAILED, 0, 0
     end
-    if held > 0 or verdict > FITS and verdict < FAILED and kind ~= SHADOW then
+    if held > 0 or code > FITS and code < FAILED and kind ~= SHADOW then
       admitted = false
-    elseif verdict == FITS and r.algorithm.delay and kind ~= SHADOW then
+    elseif code == FITS and r.algorithm.delay and kind ~= SHADOW then
       delay = math.max(delay, r.algorithm.delay(states[k], r))
     end
     if more > 0 then
       waiting = waiting + 1
-      pending[waiting] = {kind, k, r, amount, detail, lease or false, verdict, wait, banned}
+      pending[waiting] = {kind, k, r, amount, detail, lease or false, code, wait, banned}
     else
       for i = 1, waiting do answers[answered + i] = checked(pending[i][2], pcall(conclude, admitted, delay, unpack(pending[i]))) end
       answered = answered + waiting + 1
-      answers[answered] = checked(k, pcall(conclude, admitted, delay, kind, k, r, amount, detail, lease, verdict, wait, banned))
+      answers[answered] = checked(k, pcall(conclude, admitted, delay, kind, k, r, amount, detail, lease, code, wait, banned))
       waiting, admitted, delay = 0, true, 0
     end
   elseif kind == COMMIT then

@@ -116,8 +116,8 @@ algorithms[2] = function()
   end
   leaky.delay = delay
 
-  function leaky.wait(s, r, _, patience)
-    local excess = delay(s, r) - patience
+  function leaky.wait(s, r, _, longestWait)
+    local excess = delay(s, r) - longestWait
     return excess > 0 and excess or 0
   end
 
@@ -128,8 +128,8 @@ algorithms[2] = function()
     end
   end
 
-  function leaky.left(s, r, patience)
-    local turns, part = muldiv(patience, r.limit, r.window)
+  function leaky.left(s, r, longestWait)
+    local turns, part = muldiv(longestWait, r.limit, r.window)
     if part < s.part then turns = turns - 1 end
     return math.min(turns - s.used + 1, r.limit), delay(s, r)
   end

@@ -3,10 +3,10 @@
 --
 --   load(key, value, r)        the state, brought up to the present. One that reads its key
 --                              itself also returns whether that exists
---   wait(s, r, need, patience) the time from s.at until need fits, or 0
+--   wait(s, r, need, longestWait) the time from s.at until need fits, or 0
 --   add(s, r, cost, lease, ttl)
 --   refund(s, r, amount, at, lease)  true if it must wait for another script
---   left(s, r, patience)       the cost that fits now, and the time until all is back
+--   left(s, r, longestWait)       the cost that fits now, and the time until all is back
 --   save(s, r)
 --
 -- An algorithm whose key grows with each charge has the field grows.

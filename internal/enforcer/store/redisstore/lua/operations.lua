@@ -5,8 +5,8 @@
 -- void, or 0. The amount of OPEN and CLAIM is a ticket's life in ms, and that of COMMIT a sequence number.
 local TAKE, SHADOW, PEEK, ADD, REFUND, UNDO, RENEW, OPEN, DELETE, CLAIM, COMMIT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
 
--- An ANSWER is a verdict, remaining, retry, reset, the counter's time, and the delay if the verdict
--- is FITS, else what is left of a ban. The first verdicts are store.Verdict's, and the others say
+-- An ANSWER is a code, remaining, retry, reset, the counter's time, and the delay if the code
+-- is FITS, else what is left of a ban. The first codes are store.Code's, and the others say
 -- that nothing was done. NEW_KEY is added for a charge that made a key, or would have.
 local ANSWER = '<Bddddd'
 local FITS, EXCEEDED, IMPOSSIBLE, BANNED = 1, 2, 4, 5
@@ -15,8 +15,8 @@ local FAILED, POSTPONED, NO_MEMORY, NEW_KEY = 16, 17, 18, 32
 -- These are by the index of a key.
 local keys, values, states, absent = KEYS, {}, {}, {}
 
-local function bare(verdict)
-  return pack(ANSWER, verdict, 0, 0, 0, now, 0)
+local function bare(code)
+  return pack(ANSWER, code, 0, 0, 0, now, 0)
 end
 
 local function load(k, r)
@@ -29,44 +29,44 @@ local function load(k, r)
   return s
 end
 
--- judge returns one counter's verdict, its wait and what is left of its ban.
+-- judge returns one counter's code, its wait and what is left of its ban.
 local function judge(kind, k, r, cost, longestWait)
   local s = states[k] or load(k, r)
   if s.rate and s.rate ~= r.limit and kind ~= PEEK and (s.used > 0 or s.part > 0) then
     s.rate, s.changed = r.limit, true
   end
   local need = cost > 0 and cost or 1
-  local verdict, wait = IMPOSSIBLE, 0
+  local code, wait = IMPOSSIBLE, 0
   if need <= r.capacity then
     wait = r.algorithm.wait(s, r, need, longestWait)
-    verdict = wait > 0 and EXCEEDED or FITS
+    code = wait > 0 and EXCEEDED or FITS
   end
   if r.banAfter and kind ~= SHADOW then
     if wait > 0 and kind == TAKE then countDenial(s, r) end
-    if s.ban and s.ban.ends > now then return verdict == IMPOSSIBLE and verdict or BANNED, wait, s.ban.ends - now end
+    if s.ban and s.ban.ends > now then return code == IMPOSSIBLE and code or BANNED, wait, s.ban.ends - now end
   end
-  if FULL and verdict == FITS and kind ~= PEEK then
+  if FULL and code == FITS and kind ~= PEEK then
     if absent[k] then return NO_MEMORY + NEW_KEY, 0, 0 end
     if r.algorithm.grows then return NO_MEMORY, 0, 0 end
   end
-  return verdict, wait, 0
+  return code, wait, 0
 end
 
 -- conclude makes a judged charge if its request is admitted, and returns its answer.
-local function conclude(admitted, delay, kind, k, r, cost, detail, lease, verdict, wait, extra)
-  if verdict >= FAILED or r.limit == 0 then return bare(verdict) end
+local function conclude(admitted, delay, kind, k, r, cost, detail, lease, code, wait, extra)
+  if code >= FAILED or r.limit == 0 then return bare(code) end
   local s, algorithm = states[k], r.algorithm
-  if admitted and verdict == FITS then
+  if admitted and code == FITS then
     if delay > 0 and algorithm.delay and kind ~= SHADOW then extra = delay end
     if cost > 0 then
       if extra > 0 then algorithm.postpone(s, r, delay) end
       algorithm.add(s, r, cost, lease, detail)
       s.changed = true
-      if absent[k] then verdict, absent[k] = FITS + NEW_KEY, nil end
+      if absent[k] then code, absent[k] = FITS + NEW_KEY, nil end
     end
   end
   local remaining, reset = algorithm.left(s, r, detail)
-  return pack(ANSWER, verdict, remaining, wait, reset, s.at, extra)
+  return pack(ANSWER, code, remaining, wait, reset, s.at, extra)
 end
 
 -- correct changes a counter after its request was decided. Only the answer to UNDO has figures.
@@ -105,13 +105,13 @@ local function manage(kind, k, _, amount)
 end
 
 -- A writer's key holds the number of its last commit in 16 digits, and then a byte for each of that
--- commit's verdicts. committed returns those if the commit has run, so that it is not run again.
+-- commit's codes. committed returns those if the commit has run, so that it is not run again.
 local function committed(k, number)
   local last = call('MGET', keys[k])[1]
   return last and string.sub(last, 1, 16) >= format('%016d', number) and string.sub(last, 17)
 end
 
-local function commit(k, number, verdicts)
-  call('SET', keys[k], format('%016d', number) .. verdicts, 'EX', '604800')
+local function commit(k, number, codes)
+  call('SET', keys[k], format('%016d', number) .. codes, 'EX', '604800')
 end
 

@@ -1,4 +1,4 @@
-package enforcer
+package rules
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ import (
 //
 //	part    = digest(value)
 //	limit   = digest(the quoted namespace, policy, limit name, algorithm, window, sorted key sources)
-//	counter = digest(limit, then for each part in that order: 1 if it is a stand-in else 0, part)
+//	counter = digest(limit, then for each part in that order: 1 if it is an address in place of the value else 0, part)
 //
 // Building on the parts' digests lets the hash that status shows lead back to the counter.
 type digest = [16]byte
@@ -29,12 +29,13 @@ func digestOf(data []byte) digest {
 
 // keyLayout is what a limit contributes to its counters' names.
 type keyLayout struct {
-	id      digest
+	// ID stays the same for as long as the counters do.
+	ID      digest
 	sources []match.Source
 	// order lists the parts by source, so that reordering a key refills nothing.
 	order []int
-	// readsPath is set if a part is the path or one of its parameters.
-	readsPath bool
+	// readsPath is set if a part is the path or one of its parameters, and readsAddress if one is the client's address.
+	readsPath, readsAddress bool
 }
 
 func newKeyLayout(p *wire.Policy, l *wire.Limit) keyLayout {
@@ -43,6 +44,7 @@ func newKeyLayout(p *wire.Policy, l *wire.Limit) keyLayout {
 		layout.sources = append(layout.sources, match.NewSource(part.Source))
 		layout.order = append(layout.order, i)
 		layout.readsPath = layout.readsPath || layout.sources[i].InPath()
+		layout.readsAddress = layout.readsAddress || part.From == wire.FromClientIP
 	}
 	slices.SortFunc(layout.order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(layout.sources[a].From, layout.sources[b].From), cmp.Compare(layout.sources[a].Name, layout.sources[b].Name))
@@ -55,7 +57,7 @@ func newKeyLayout(p *wire.Policy, l *wire.Limit) keyLayout {
 	for _, i := range layout.order {
 		name = fmt.Appendf(name, " %+q %+q", layout.sources[i].From, layout.sources[i].Name)
 	}
-	layout.id = digestOf(name)
+	layout.ID = digestOf(name)
 	return layout
 }
 
@@ -65,28 +67,28 @@ type keyPart struct {
 	value  string
 	digest digest
 	hashed bool
-	// standIn marks the client's address in place of a missing value. It has counters of its
+	// byAddress marks the client's address in place of a missing value. It has counters of its
 	// own, so that no client can spend them by sending that address as the value.
-	standIn bool
+	byAddress bool
 }
 
 const unknownClient = "unknown"
 
-func newKeyPart(value string, hashed, standIn bool) keyPart {
+func newKeyPart(value string, hashed, byAddress bool) keyPart {
 	var buffer [128]byte // keeps the bytes of a usual value off the heap
-	return keyPart{value: value, digest: digestOf(append(buffer[:0], value...)), hashed: hashed, standIn: standIn}
+	return keyPart{value: value, digest: digestOf(append(buffer[:0], value...)), hashed: hashed, byAddress: byAddress}
 }
 
 func (k *keyLayout) counter(parts []keyPart) store.Counter {
 	var buffer [128]byte
-	name := append(buffer[:0], k.id[:]...)
+	name := append(buffer[:0], k.ID[:]...)
 	var spread uint16
 	if len(parts) == 0 {
-		spread = binary.BigEndian.Uint16(k.id[:])
+		spread = binary.BigEndian.Uint16(k.ID[:])
 	}
 	for _, i := range k.order {
 		kind := byte(0)
-		if parts[i].standIn {
+		if parts[i].byAddress {
 			kind = 1
 		}
 		name = append(append(name, kind), parts[i].digest[:]...)

@@ -1,4 +1,4 @@
-package enforcer
+package rules
 
 import (
 	"fmt"
@@ -7,23 +7,23 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
-	"github.com/headgate-dev/headgate/internal/enforcer/usage"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// limit is one version of a limit, prepared for deciding.
-type limit struct {
+// Limit is one version of a limit, prepared for deciding.
+type Limit struct {
 	*wire.Limit
-	policy *policy
-	usage  *usage.Limit
+	Policy *Policy
+	// Index is its place in Policy.Limits.
+	Index  int
+	Shadow bool
 	keyLayout
 
 	match match.List
 	costs []cost
-	// standard applies to every tier that tiers does not name.
-	standard *figures
-	tiers    map[string]*figures
-	shadow   bool
+	// standard applies to every tier that tiers does not name. An unlimited tier's rule is nil.
+	standard *store.Rule
+	tiers    map[string]*store.Rule
 }
 
 // cost has its matches prepared for both sides, since a price can be a surcharge or a discount.
@@ -32,17 +32,12 @@ type cost struct {
 	value             int64
 }
 
-// figures is a limit as one tier meets it.
-type figures struct {
-	unlimited bool
-	rule      store.Rule
-}
-
-func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
-	if err := checkFigures(spec); err != nil {
+func prepareLimit(p *Policy, index int) (*Limit, error) {
+	spec := &p.Policy.Limits[index]
+	if err := checkLimit(spec); err != nil {
 		return nil, err
 	}
-	l := &limit{Limit: spec, policy: p, keyLayout: newKeyLayout(p.Policy, spec), shadow: spec.Mode == wire.ModeShadow}
+	l := &Limit{Limit: spec, Policy: p, Index: index, Shadow: spec.Mode == wire.ModeShadow, keyLayout: newKeyLayout(p.Policy, spec)}
 	for _, part := range spec.Key {
 		p.hidesClient = p.hidesClient || part.From == wire.FromClientIP && part.Hashed
 	}
@@ -50,7 +45,7 @@ func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
 		return nil, err
 	}
 	rule := store.Rule{
-		Policy: p.id, OnError: spec.OnStoreError,
+		Policy: p.ID, OnError: spec.OnStoreError,
 		Algorithm: spec.Algorithm, Limit: spec.Limit, Burst: spec.Burst, Window: milliseconds(spec.WindowMs),
 		MaxDelay: milliseconds(spec.MaxDelayMs), QueueSize: spec.QueueSize, Ban: spec.Ban, Refundable: spec.NeedsResponse(),
 	}
@@ -61,24 +56,26 @@ func prepareLimit(p *policy, spec *wire.Limit) (*limit, error) {
 		}
 		rule.Period, rule.Location = spec.Calendar.Period, location
 	}
-	l.standard, l.tiers = &figures{rule: rule}, map[string]*figures{}
+	l.standard, l.tiers = new(rule), map[string]*store.Rule{}
 	for _, tier := range spec.Tiers {
 		rule.Limit, rule.Burst = tier.Limit, tier.Burst
-		l.tiers[tier.Name] = &figures{unlimited: tier.Unlimited, rule: rule}
+		if l.tiers[tier.Name] = nil; !tier.Unlimited {
+			l.tiers[tier.Name] = new(rule)
+		}
 	}
 	return l, nil
 }
 
-// checkFigures refuses what the compiler never writes, but an edited ConfigMap or a later
+// checkLimit refuses what the compiler never writes, but an edited ConfigMap or a later
 // release may hold, and what would fail every other check in the same batch.
-func checkFigures(spec *wire.Limit) error {
+func checkLimit(spec *wire.Limit) error {
 	windowed := spec.Algorithm != wire.Concurrency && (spec.Calendar == nil || spec.Algorithm != wire.FixedWindow)
 	switch {
 	case !slices.Contains(algorithms, spec.Algorithm):
 		return fmt.Errorf("unknown algorithm %q", spec.Algorithm)
 	case !slices.Contains([]wire.Mode{wire.ModeEnforce, wire.ModeShadow, wire.ModeDisabled}, spec.Mode):
 		return fmt.Errorf("unknown mode %q", spec.Mode)
-	case !slices.Contains(fallbackActions[:], spec.OnStoreError):
+	case !slices.Contains(wire.StoreErrorAnswers[:], spec.OnStoreError):
 		return fmt.Errorf("unknown onStoreError %q", spec.OnStoreError)
 	case spec.Calendar != nil && !slices.Contains([]wire.Period{wire.Day, wire.Week, wire.Month, wire.Year}, spec.Calendar.Period):
 		return fmt.Errorf("unknown calendar period %q", spec.Calendar.Period)
@@ -98,13 +95,11 @@ func checkFigures(spec *wire.Limit) error {
 	return nil
 }
 
-var fallbackActions = [...]wire.OnStoreError{wire.OnErrorLocal, wire.OnErrorAllow, wire.OnErrorDeny}
-
 var algorithms = []wire.Algorithm{
 	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowLog, wire.SlidingWindowCounter, wire.Concurrency,
 }
 
-func (l *limit) prepareMatches() (err error) {
+func (l *Limit) prepareMatches() (err error) {
 	if l.match, err = match.NewList(l.Match, match.Restricts); err != nil {
 		return err
 	}
@@ -121,16 +116,17 @@ func (l *limit) prepareMatches() (err error) {
 	return nil
 }
 
-func (l *limit) figuresFor(tier string) *figures {
-	if figures := l.tiers[tier]; figures != nil {
-		return figures
+// Rule returns the limit as a tier meets it, or nil if the tier is unlimited. The empty tier never is.
+func (l *Limit) Rule(tier string) *store.Rule {
+	if rule, named := l.tiers[tier]; named {
+		return rule
 	}
 	return l.standard
 }
 
 // price is the cost of the first match. Where the request's spelling leaves open which match
 // that is, it is the highest of them.
-func (l *limit) price(view *match.View) int64 {
+func (l *Limit) price(view *match.View) int64 {
 	var highest int64
 	for _, cost := range l.costs {
 		if cost.possible.First(view) < 0 {

@@ -1,4 +1,4 @@
-package enforcer
+package report
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -85,16 +86,22 @@ func (w *peerWatch) mostlyRelayed() bool {
 	return relayed*10 >= all*9
 }
 
-// noteLoss is told of each outcome that the backlog drops.
-func (e *Engine) noteLoss(id string, overflow bool) {
-	e.metrics.lostSettlements.Inc()
+// Note records that something keeps a policy from working as written. message is asked only if that is news.
+func (l *Ledger) Note(p *rules.Policy, reason string, message func() string) {
+	if a, inForce := l.accounts[p]; inForce {
+		a.problems.note(reason, l.options.Now(), message)
+	}
+}
+
+// NoteLoss is told of each outcome that the backlog drops.
+func (r *Reporter) NoteLoss(policy string, overflow bool) {
+	r.lostSettlements.Inc()
 	reason, message := wire.ProblemCounterFailed, "Redis raised an error on a counter, so a cost, refund or slot release was dropped"
 	if overflow {
 		reason, message = wire.ProblemBacklogFull, "too many costs, refunds and slot releases wait for Redis, so further ones are dropped"
 	}
-	if p := e.config.Load().byID[id]; p != nil {
-		p.state.problems.note(reason, e.options.Now(), func() string { return message })
-	}
+	ledger := r.Ledger()
+	ledger.Note(ledger.Rules.Policy(policy), reason, func() string { return message })
 }
 
 // fillsStore reports whether a policy has at least a quarter as many keys as the one with the most.
@@ -102,30 +109,31 @@ func fillsStore(id string, most []wire.PolicyKeys) bool {
 	return slices.ContainsFunc(most, func(entry wire.PolicyKeys) bool { return entry.Policy == id && entry.Keys*4 >= most[0].Keys })
 }
 
-func (e *Engine) lookForProblems(context.Context) {
-	now, mostKeys := e.options.Now(), e.store.Health().MostKeys
-	for _, p := range e.config.Load().policies {
-		if fillsStore(p.id, mostKeys) {
-			p.state.problems.note(wire.ProblemMostKeys, now, func() string {
+// LookForProblems finds those that no single request shows.
+func (r *Reporter) LookForProblems(context.Context) {
+	now, mostKeys := r.options.Now(), r.options.Store.Health().MostKeys
+	for p, a := range r.Ledger().accounts {
+		if fillsStore(p.ID, mostKeys) {
+			a.problems.note(wire.ProblemMostKeys, now, func() string {
 				return "this policy is among those with the most keys in the full Redis; key it on values that clients cannot invent, shorten its windows, or give Redis more memory"
 			})
 		} else {
-			p.state.problems.forget(wire.ProblemMostKeys)
+			a.problems.forget(wire.ProblemMostKeys)
 		}
-		if p.state.peers.mostlyRelayed() {
-			p.state.problems.note(wire.ProblemUntrustedProxy, now, func() string {
+		if a.peers.mostlyRelayed() {
+			a.problems.note(wire.ProblemUntrustedProxy, now, func() string {
 				return fmt.Sprintf("requests carry %s from a proxy that is not trusted, so its clients share one allowance; add the proxy's network to clientIP.trustedProxies", p.ClientIP.Header)
 			})
 		}
-		if p.keys == nil {
+		if p.Keys == nil {
 			continue
 		}
-		if err := p.keys.Refresh(); err != nil {
-			p.state.problems.note(wire.ProblemJWKSUnavailable, now, func() string {
+		if err := p.Keys.Refresh(); err != nil {
+			a.problems.note(wire.ProblemJWKSUnavailable, now, func() string {
 				return fmt.Sprintf("cannot fetch jwt.jwksURI, so only keys fetched earlier verify tokens: %v", err)
 			})
 		} else {
-			p.state.problems.forget(wire.ProblemJWKSUnavailable)
+			a.problems.forget(wire.ProblemJWKSUnavailable)
 		}
 	}
 }

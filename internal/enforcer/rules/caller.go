@@ -1,4 +1,4 @@
-package enforcer
+package rules
 
 import (
 	"cmp"
@@ -20,11 +20,11 @@ type caller struct {
 
 // identify finds the client, its token, consumer and tier. The refusal stands unless the
 // request is exempt.
-func (pl *plan) identify(p *policy) refusal {
+func (pl *Plan) identify(p *Policy) Refusal {
 	view := &pl.view
 	pl.caller, view.Claims, view.Consumer = caller{}, nil, ""
-	view.Client, pl.caller.untrustedProxy = p.clients.Find(pl.req.Peer, pl.req.Header)
-	var denied refusal
+	view.Client, pl.caller.untrustedProxy = p.clients.Find(pl.Request.Peer, pl.Request.Header)
+	var denied Refusal
 	if p.verifier != nil {
 		denied = pl.verifyToken(p)
 	}
@@ -44,54 +44,39 @@ var (
 	errNoToken    = errors.New("the request has no bearer token")
 )
 
-func (pl *plan) verifyToken(p *policy) refusal {
+func (pl *Plan) verifyToken(p *Policy) Refusal {
 	switch values := pl.view.Values(authorization); {
 	case len(values) > 1:
 		// Taken for no token, this would escape the limits of one that the upstream accepts.
-		return refusal{policy: p, status: http.StatusBadRequest, message: repeated(authorization)}
+		return Refusal{Policy: p, Status: http.StatusBadRequest, Message: repeated(authorization)}
 	case len(values) == 0 || !strings.HasPrefix(values[0], "Bearer "):
 		pl.caller.tokenError = errNoToken
 	default:
-		token, err := p.verifier.Verify(strings.TrimPrefix(values[0], "Bearer "), pl.now)
+		token, err := p.verifier.Verify(strings.TrimPrefix(values[0], "Bearer "), pl.Now)
 		if pl.caller.tokenError = err; err == nil {
 			pl.view.Claims = token
 		}
 	}
-	return refusal{}
+	return Refusal{}
 }
 
-func (pl *plan) findConsumer(p *policy) refusal {
+func (pl *Plan) findConsumer(p *Policy) Refusal {
 	keys := pl.view.Values(p.apiKey)
 	if len(keys) > 1 {
-		return refusal{policy: p, status: http.StatusBadRequest, message: repeated(p.apiKey)}
+		return Refusal{Policy: p, Status: http.StatusBadRequest, Message: repeated(p.apiKey)}
 	}
 	if len(keys) == 1 {
 		if consumer := p.consumers.Find(keys[0]); consumer != nil {
 			pl.view.Consumer, pl.caller.tier = consumer.Name, consumer.Tier
-			return refusal{}
+			return Refusal{}
 		}
 	}
 	if p.Consumers.DenyUnknown {
-		return refusal{policy: p, status: http.StatusUnauthorized, message: "the request has no known API key in " + p.apiKey.String()}
+		return Refusal{Policy: p, Status: http.StatusUnauthorized, Message: "the request has no known API key in " + p.apiKey.String()}
 	}
-	return refusal{}
+	return Refusal{}
 }
 
 func repeated(source match.Source) string {
 	return fmt.Sprintf("the request has several different values for %s; send one", source)
-}
-
-// watchPeers tells the policy how a request arrived, if a key was made of the client's address.
-func (pl *plan) watchPeers(p *policy, firstPart int) {
-	if len(pl.parts) == firstPart || pl.req.Header == nil {
-		return
-	}
-	for i := len(pl.steps) - 1; i >= 0 && pl.steps[i].limit.policy == p; i-- {
-		for j, part := range pl.steps[i].key {
-			if pl.steps[i].limit.wantsAddress(j, part) {
-				p.state.peers.saw(pl.caller.untrustedProxy)
-				return
-			}
-		}
-	}
 }

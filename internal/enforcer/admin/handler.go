@@ -1,4 +1,4 @@
-package server
+package admin
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 	"net/netip"
 	"net/url"
 
-	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-const maxAdminBody = 64 << 10
+const maxBody = 64 << 10
 
 // IsLoopback reports whether a host, without its port, names only this machine.
 func IsLoopback(host string) bool {
@@ -23,15 +23,15 @@ func IsLoopback(host string) bool {
 	return host == "localhost" || err == nil && addr.IsLoopback()
 }
 
-// adminHandler has no login: whoever reaches loopback may use it. A browser on that machine
-// does too, so a web page is kept out by the Host and the content type, which it cannot choose.
-func (s *server) adminHandler() http.Handler {
+// Handler serves the admin routes and the report. It has no login: whoever reaches loopback may use it. A
+// browser there does too, so a web page is kept out by the Host and the content type, which it cannot choose.
+func (a Admin) Handler(report http.HandlerFunc, withPprof bool) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+wire.InspectPath, keyHandler(s.Engine.Inspect))
-	mux.Handle("POST "+wire.ResetPath, keyHandler(s.Engine.Reset))
-	mux.Handle("POST "+wire.AllowPath, keyHandler(s.Engine.Allow))
-	mux.HandleFunc("GET "+wire.ReportPath, s.serveReport)
-	if s.Pprof {
+	mux.Handle("POST "+wire.InspectPath, keyHandler(a.Inspect))
+	mux.Handle("POST "+wire.ResetPath, keyHandler(a.Reset))
+	mux.Handle("POST "+wire.AllowPath, keyHandler(a.Allow))
+	mux.HandleFunc("GET "+wire.ReportPath, report)
+	if withPprof {
 		mux.HandleFunc("/debug/pprof/", pprof.Index)
 		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
@@ -39,7 +39,7 @@ func (s *server) adminHandler() http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			writeError(w, http.StatusForbidden, "the admin door answers only for the Host localhost or a loopback address")
+			reply.WriteError(w, http.StatusForbidden, "the admin door answers only for the Host localhost or a loopback address")
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -50,24 +50,24 @@ type keyHandler func(context.Context, wire.KeyRequest) (wire.KeyResponse, error)
 
 func (act keyHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
-		writeError(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+		reply.WriteError(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
 		return
 	}
-	request, err := readKeyRequest(http.MaxBytesReader(w, r.Body, maxAdminBody))
+	request, err := readKeyRequest(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
-		writeError(w, http.StatusBadRequest, "reading the request: "+err.Error())
+		reply.WriteError(w, http.StatusBadRequest, "reading the request: "+err.Error())
 		return
 	}
 	response, err := act(r.Context(), request)
 	switch {
 	case err == nil:
-		writeJSON(w, http.StatusOK, response)
-	case errors.Is(err, enforcer.ErrNotFound):
-		writeError(w, http.StatusNotFound, err.Error())
-	case errors.Is(err, enforcer.ErrBadKey):
-		writeError(w, http.StatusBadRequest, err.Error())
+		reply.WriteJSON(w, http.StatusOK, response)
+	case errors.Is(err, ErrNotFound):
+		reply.WriteError(w, http.StatusNotFound, err.Error())
+	case errors.Is(err, ErrBadKey):
+		reply.WriteError(w, http.StatusBadRequest, err.Error())
 	default:
-		writeError(w, http.StatusServiceUnavailable, err.Error())
+		reply.WriteError(w, http.StatusServiceUnavailable, err.Error())
 	}
 }
 

@@ -1,8 +1,11 @@
-package enforcer
+package rules
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -48,32 +51,20 @@ type LimitExplanation struct {
 }
 
 var bypassReasons = map[bypass]string{
-	disabled:      "it is disabled",
-	needsResponse: "it needs the response, which this door never sees",
-	keySkipped:    "a part of its key is missing, and whenKeyMissing is Skip",
-	unlimited:     "the tier is unlimited",
-	free:          "the request costs nothing",
-	letThrough:    "the key has a pass",
-	keyMissing:    "a part of its key is missing, and whenKeyMissing is Deny",
-	keyAmbiguous:  "a part of its key has several different values, or the path has several meanings",
+	disabled:     "it is disabled",
+	keySkipped:   "a part of its key is missing, and whenKeyMissing is Skip",
+	unlimited:    "the tier is unlimited",
+	free:         "the request costs nothing",
+	keyMissing:   "a part of its key is missing, and whenKeyMissing is Deny",
+	keyAmbiguous: "a part of its key has several different values, or the path has several meanings",
 }
 
-// Explain says how each policy on the request's target treats it, and charges nothing.
-func (e *Engine) Explain(req *Request) []Explanation {
-	var explanations []Explanation
-	for _, binding := range e.config.Load().bindings(req) {
-		if binding.covers(req) {
-			var pl plan
-			pl.begin(req, e.passes.Load(), e.options.Now())
-			explanations = append(explanations, pl.explain(binding.policy))
-		}
-	}
-	return explanations
-}
-
-func (pl *plan) explain(p *policy) Explanation {
+// Explain says how the policy treats a request at a door that sees responses, with no passes.
+func (p *Policy) Explain(req *Request, now time.Time) Explanation {
+	var pl Plan
+	pl.begin(&Door{SeesResponse: true}, req, &Passes{}, now)
 	denied := pl.identify(p)
-	x := Explanation{Policy: p.id, Consumer: pl.view.Consumer, Tier: pl.caller.tier}
+	x := Explanation{Policy: p.ID, Consumer: pl.view.Consumer, Tier: pl.caller.tier}
 	if client := newKeyPart(pl.view.Client.String(), p.hidesClient, false); client.value != "" {
 		x.ClientIP = client.show()
 	}
@@ -90,23 +81,23 @@ func (pl *plan) explain(p *policy) Explanation {
 	if i := p.exempt.First(&pl.view); i >= 0 {
 		x.Exemption = fmt.Sprintf("exempt[%d]", i)
 		overruled = "the request is exempt"
-	} else if denied.status != 0 && p.Mode == wire.ModeEnforce {
+	} else if denied.Status != 0 && p.Mode == wire.ModeEnforce {
 		pl.refuse(denied)
 		overruled = "the request is refused"
 	}
 	if x.Exemption == "" {
 		x.NotExempt = p.exempt.WhyNot(&pl.view)
 	}
-	for _, l := range p.limits {
+	for _, l := range p.Limits {
 		x.Limits = append(x.Limits, pl.explainLimit(l, overruled))
 	}
-	if pl.refusal.status != 0 {
-		x.Refusal = fmt.Sprintf("%d: %s", pl.refusal.status, pl.refusal.message)
+	if pl.Refusal.Status != 0 {
+		x.Refusal = fmt.Sprintf("%d: %s", pl.Refusal.Status, pl.Refusal.Message)
 	}
 	return x
 }
 
-func (pl *plan) explainTier(p *policy, i int) TierExplanation {
+func (pl *Plan) explainTier(p *Policy, i int) TierExplanation {
 	x := TierExplanation{Name: p.Tiers[i].Name, Applies: p.Tiers[i].Name == pl.caller.tier}
 	switch entry := p.tiers[i].First(&pl.view); {
 	case x.Applies && entry >= 0:
@@ -123,8 +114,8 @@ func (pl *plan) explainTier(p *policy, i int) TierExplanation {
 	return x
 }
 
-func (pl *plan) explainLimit(l *limit, overruled string) LimitExplanation {
-	rule := &l.figuresFor(pl.caller.tier).rule
+func (pl *Plan) explainLimit(l *Limit, overruled string) LimitExplanation {
+	rule := cmp.Or(l.Rule(pl.caller.tier), &store.Rule{})
 	x := LimitExplanation{
 		Name: l.Name, Algorithm: l.Algorithm, Mode: l.Mode, Reason: overruled,
 		Limit: rule.Limit, Burst: rule.Burst, WindowMs: l.WindowMs, Calendar: l.Calendar,
@@ -134,8 +125,8 @@ func (pl *plan) explainLimit(l *limit, overruled string) LimitExplanation {
 	}
 	switch why := pl.addLimit(l); why {
 	case charged:
-		last := len(pl.steps) - 1
-		x.Applies, x.Key, x.Cost = true, pl.steps[last].KeyName(), pl.charges[last].Cost
+		last := len(pl.Steps) - 1
+		x.Applies, x.Key, x.Cost = true, pl.Steps[last].KeyName(), pl.Charges[last].Cost
 	case unmatched:
 		x.Reason = l.match.WhyNot(&pl.view)
 	default:

@@ -1,8 +1,9 @@
-package enforcer
+package rules
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 const (
 	sharedKey     = "*"
 	partSeparator = "|"
-	standInPrefix = "ip:"
+	addressPrefix = "ip:"
 	hashPrefix    = "sha256:"
 	// maxShownPart is the length beyond which a plain value is shown by its hash.
 	maxShownPart = 64
@@ -41,22 +42,25 @@ func (p *keyPart) show() string {
 	if shown == "" || len(shown) > maxShownPart {
 		shown = hashPrefix + hex.EncodeToString(p.digest[:])
 	}
-	if p.standIn {
-		return standInPrefix + shown
+	if p.byAddress {
+		return addressPrefix + shown
 	}
 	return shown
 }
 
 func quoteIfNeeded(value string) string {
 	quoted := strings.ReplaceAll(strconv.Quote(value), partSeparator, `\x7c`)
-	if len(quoted) > len(value)+2 || value == sharedKey || strings.HasPrefix(value, standInPrefix) || strings.HasPrefix(value, hashPrefix) {
+	if len(quoted) > len(value)+2 || value == sharedKey || strings.HasPrefix(value, addressPrefix) || strings.HasPrefix(value, hashPrefix) {
 		return quoted
 	}
 	return value
 }
 
+// KeyDisplay is a text that changes with the way in which the limit's keys are shown.
+func (l *Limit) KeyDisplay() string { return fmt.Sprint(l.Key, l.Policy.hidesClient) }
+
 // parseKey reads a key given by a person: a raw or shown value for each part, or all in one.
-func (l *limit) parseKey(given []string) ([]keyPart, bool) {
+func (l *Limit) parseKey(given []string) ([]keyPart, bool) {
 	if len(given) == 1 && len(l.Key) > 1 {
 		given = strings.Split(given[0], partSeparator)
 	}
@@ -76,32 +80,32 @@ func (l *limit) parseKey(given []string) ([]keyPart, bool) {
 	return parts, true
 }
 
-func (l *limit) parsePart(i int, text string) keyPart {
+func (l *Limit) parsePart(i int, text string) keyPart {
 	source, hashed := l.sources[i], l.Key[i].Hashed
-	text, standIn := strings.CutPrefix(text, standInPrefix)
-	if standIn {
-		source, hashed = match.Source{From: wire.FromClientIP}, l.policy.hidesClient
+	text, byAddress := strings.CutPrefix(text, addressPrefix)
+	if byAddress {
+		source, hashed = match.Source{From: wire.FromClientIP}, l.Policy.hidesClient
 	}
 	if hash, found := strings.CutPrefix(text, hashPrefix); found {
 		// A whole SHA-256 is as good as its first half.
 		if sum, err := hex.DecodeString(hash); err == nil && (len(sum) == len(digest{}) || len(sum) == sha256.Size) {
-			return keyPart{digest: digest(sum), hashed: true, standIn: standIn}
+			return keyPart{digest: digest(sum), hashed: true, byAddress: byAddress}
 		}
 	}
 	if unquoted, err := strconv.Unquote(text); err == nil && text[0] == '"' {
-		return newKeyPart(unquoted, hashed, standIn)
+		return newKeyPart(unquoted, hashed, byAddress)
 	}
-	return newKeyPart(source.Normal(text, l.policy.ClientIP.IPv6Prefix), hashed, standIn)
+	return newKeyPart(source.Normal(text, l.Policy.ClientIP.IPv6Prefix), hashed, byAddress)
 }
 
 // isAddress reports whether a part's value is one that ClientIP can have.
 func (p *keyPart) isAddress() bool {
 	_, notAddr := netip.ParseAddr(p.value)
 	_, notPrefix := netip.ParsePrefix(p.value)
-	return notAddr == nil || notPrefix == nil || p.standIn && p.value == unknownClient
+	return notAddr == nil || notPrefix == nil || p.byAddress && p.value == unknownClient
 }
 
 // wantsAddress reports whether the i-th part of a key stands for the client's address.
-func (l *limit) wantsAddress(i int, part keyPart) bool {
-	return part.standIn || l.sources[i].From == wire.FromClientIP
+func (l *Limit) wantsAddress(i int, part keyPart) bool {
+	return part.byAddress || l.sources[i].From == wire.FromClientIP
 }

@@ -1,4 +1,5 @@
-package server
+// Package httpcheck serves the check API and forward-auth on the port that they share.
+package httpcheck
 
 import (
 	"errors"
@@ -6,21 +7,33 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 )
 
 const (
-	// metricsBytes is a budget of the metrics door's own, so that no target can fail the probes.
-	metricsBytes = 8 << 20
-
 	checkBytes = 16 << 10
 	// A check's body takes bodyCopies times its size to read and parse, up to maxCheckBody.
 	bodyCopies   = 4
 	maxCheckBody = 1 << 20
-
-	overloaded = "the rate limiter is overloaded"
 )
+
+// New returns the handler of both doors. The guard and the account may be nil.
+func New(engine *enforcer.Engine, ticketKey []byte, guard *token.Guard, account *budget.Account) http.Handler {
+	forwardAuth, checkAPI := forwardauth.New(engine), checkapi.New(engine, ticketKey)
+	// Not a ServeMux, which would redirect the client's raw path that Envoy appends.
+	return guard.Wrap(engine, boundChecks(account, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, forwardauth.Prefix) {
+			forwardAuth.ServeHTTP(w, r)
+		} else {
+			checkAPI.ServeHTTP(w, r)
+		}
+	})))
+}
 
 // boundChecks admits a call to the check API or forward-auth only if its account has room.
 func boundChecks(account *budget.Account, next http.Handler) http.Handler {
@@ -44,17 +57,13 @@ func boundChecks(account *budget.Account, next http.Handler) http.Handler {
 // refuseCheck answers a check with a denial, since callers may let a request through on an error.
 func refuseCheck(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Retry-After", "1")
-	switch {
+	switch d := enforcer.Overloaded(); {
 	case strings.HasPrefix(r.URL.Path, forwardauth.Prefix):
-		forwardauth.Refuse(w, r, http.StatusServiceUnavailable, "", overloaded)
-	case strings.HasPrefix(r.URL.Path, "/v1/check/"):
-		writeJSON(w, http.StatusOK, map[string]any{
-			"allowed": false, "reason": "Unavailable", "status": http.StatusServiceUnavailable, "retryAfter": 1, "delayMs": 0,
-			"headers": map[string]string{"Retry-After": "1", "Content-Type": "application/json"},
-			"body":    `{"error":"Service Unavailable","retryAfter":1,"message":"` + overloaded + `"}`,
-		})
+		forwardauth.Refuse(w, r, d.Status, "", d.Message)
+	case strings.HasPrefix(r.URL.Path, checkapi.CheckPrefix):
+		checkapi.Deny(w, d)
 	default:
-		writeError(w, http.StatusServiceUnavailable, overloaded)
+		reply.WriteError(w, d.Status, d.Message)
 	}
 }
 
@@ -68,7 +77,7 @@ type claimedBody struct {
 func (b *claimedBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if b.bytes += bodyCopies * int64(n); !b.claim.Resize(b.bytes) {
-		return 0, errors.New(overloaded)
+		return 0, errors.New(enforcer.Overloaded().Message)
 	}
 	return n, err
 }

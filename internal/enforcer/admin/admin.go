@@ -1,0 +1,122 @@
+// Package admin lets an operator inspect a key, reset it, or let it through.
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// What can be wrong with a wire.KeyRequest.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrBadKey   = errors.New("invalid request")
+)
+
+// maxPasses bounds the passes of one policy, which every replica holds in memory.
+const maxPasses = 100
+
+// Admin acts on the keys of an engine's policies.
+type Admin struct {
+	Engine *enforcer.Engine
+	Logger *slog.Logger
+}
+
+// Inspect returns a key's state in each limit that the request names.
+func (a Admin) Inspect(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
+	return a.forEach(ctx, req, func(*rules.Step) error { return nil })
+}
+
+// Reset gives a key its whole allowance back and lifts its bans.
+func (a Admin) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
+	return a.forEach(ctx, req, func(s *rules.Step) error {
+		a.Logger.Info("reset", "policy", req.Policy, "limit", s.Limit.Name, "key", s.KeyName())
+		return a.Engine.Store().Reset(ctx, s.Counter(), s.Limit.Rule(""))
+	})
+}
+
+// Allow lets a key through uncounted, on every replica, or ends that.
+func (a Admin) Allow(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
+	if req.ForMs < 0 || req.ForMs > wire.MaxPass.Milliseconds() {
+		return wire.KeyResponse{}, fmt.Errorf("%w: a key can be let through for at most %s", ErrBadKey, wire.MaxPass)
+	}
+	ttl := time.Duration(req.ForMs) * time.Millisecond
+	return a.forEach(ctx, req, func(s *rules.Step) error {
+		passes, now := a.Engine.Passes(), a.Engine.Now()
+		if _, has := passes.Until(s.Counter(), now); ttl > 0 && !has && len(passes.Of(s.Limit.Policy, now)) >= maxPasses {
+			return fmt.Errorf("%w: the policy has %d passes, which is the most; end some, or add an exemption", ErrBadKey, maxPasses)
+		}
+		pass := store.Pass{Counter: s.Counter().ID, Policy: req.Policy, Pass: wire.Pass{Limit: s.Limit.Name, Key: s.KeyName()}}
+		a.Logger.Info("allow", "policy", req.Policy, "limit", pass.Limit, "key", pass.Key, "for", ttl.String())
+		return a.Engine.Store().PutPass(ctx, pass, ttl)
+	})
+}
+
+func (a Admin) forEach(ctx context.Context, req wire.KeyRequest, act func(*rules.Step) error) (response wire.KeyResponse, err error) {
+	steps, err := a.find(req)
+	if err != nil {
+		return response, err
+	}
+	for i := range steps {
+		if err := act(&steps[i]); err != nil {
+			return response, fmt.Errorf("limit %q: %w", steps[i].Limit.Name, err)
+		}
+	}
+	if err := a.Engine.SyncPasses(ctx); err != nil {
+		return response, fmt.Errorf("reading passes: %w", err)
+	}
+	for i := range steps {
+		state, err := a.keyState(ctx, &steps[i])
+		if err != nil {
+			return response, fmt.Errorf("limit %q: %w", steps[i].Limit.Name, err)
+		}
+		response.Limits = append(response.Limits, state)
+	}
+	return response, nil
+}
+
+func (a Admin) find(req wire.KeyRequest) ([]rules.Step, error) {
+	p := a.Engine.Rules().Policy(req.Policy)
+	switch {
+	case p == nil:
+		return nil, fmt.Errorf("policy %q: %w in this enforcer", req.Policy, ErrNotFound)
+	case req.Limit != "" && !slices.Contains(p.LimitNames(), req.Limit):
+		return nil, fmt.Errorf("limit %q: %w; the policy has %s", req.Limit, ErrNotFound, strings.Join(p.LimitNames(), ", "))
+	case req.Tier != "" && !slices.ContainsFunc(p.Tiers, func(tier wire.Tier) bool { return tier.Name == req.Tier }):
+		return nil, fmt.Errorf("tier %q: %w in the policy", req.Tier, ErrNotFound)
+	}
+	steps, err := p.LookUp(req)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadKey, err)
+	}
+	return steps, nil
+}
+
+func (a Admin) keyState(ctx context.Context, s *rules.Step) (wire.KeyState, error) {
+	rule, now := s.Limit.Rule(s.Tier), a.Engine.Now()
+	state := wire.KeyState{Name: s.Limit.Name, Algorithm: s.Limit.Algorithm, Key: s.KeyName(), Tier: s.Tier, Unlimited: rule == nil}
+	if until, has := a.Engine.Passes().Until(s.Counter(), now); has {
+		state.AllowedUntil = until
+	}
+	if rule == nil {
+		return state, nil
+	}
+	result, err := a.Engine.Store().Peek(ctx, s.Counter(), rule)
+	state.Limit, state.Remaining = rule.Capacity(), result.Remaining
+	if result.Reset > 0 {
+		state.ResetAt = now.Add(result.Reset).UTC()
+	}
+	if result.BannedFor > 0 {
+		state.BannedUntil = now.Add(result.BannedFor).UTC()
+	}
+	return state, err
+}

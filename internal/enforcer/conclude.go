@@ -1,0 +1,111 @@
+package enforcer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// conclude makes one decision of the plan and of what the store said.
+func (c *check) conclude(d *Decision, storeErr error) {
+	switch denier := c.denier(); {
+	case c.Refusal.Status != 0:
+		d.Verdict, d.Status, d.Message = Refused, c.Refusal.Status, c.Refusal.Message
+		d.policy, d.LimitName = c.Refusal.Policy, c.Refusal.LimitName
+	case storeErr != nil && slices.ContainsFunc(c.Charges, func(charge store.Charge) bool { return !charge.Shadow }):
+		if *d = Overloaded(); errors.Is(storeErr, store.ErrOverloaded) {
+			c.ledger.Overloaded.Inc()
+		}
+	case denier >= 0:
+		c.deny(d, denier)
+	default:
+		c.allow(d)
+	}
+}
+
+// denier returns the step that holds the request back longest, or -1.
+func (c *check) denier() int {
+	longest := -1
+	for i := range c.results {
+		switch result := &c.results[i]; {
+		case !result.Code.Denies() || c.Charges[i].Shadow:
+		case result.Code == store.Impossible || result.Code == store.Unavailable:
+			return i
+		case longest < 0 || result.RetryAfter > c.results[longest].RetryAfter:
+			longest = i
+		}
+	}
+	return longest
+}
+
+func (c *check) deny(d *Decision, i int) {
+	l, result := c.Steps[i].Limit, &c.results[i]
+	switch {
+	case result.Code == store.Unavailable:
+		d.unavailable(l, "the rate limiter cannot reach its store")
+		return
+	case result.Code == store.MustWait && c.Door.Waiter == rules.DoorWaits:
+		c.ledger.Overloaded.Inc()
+		c.ledger.Note(d.queue, wire.ProblemTooManyWaiting, func() string {
+			return fmt.Sprintf("the policy holds its whole share of a replica's waiting places, so limit %q answers 503 to what it would delay; lower maxDelay or queueSize, or add replicas", l.Name)
+		})
+		d.unavailable(l, "too many requests are waiting their turn")
+		return
+	}
+	c.describe(d, i)
+	d.Verdict, d.Status, d.RetryAfter = Limited, l.Policy.Response.Status, max(result.RetryAfter, time.Microsecond)
+	switch result.Code {
+	case store.Impossible:
+		d.RetryAfter = 0
+		d.Message = fmt.Sprintf("a cost of %d can never fit this limit, so waiting will not help", max(c.Charges[i].Cost, 1))
+	case store.Banned:
+		d.Message = "banned after too many denials"
+	case store.MustWait:
+		c.ledger.Note(l.Policy, wire.ProblemCannotDelay, func() string {
+			return fmt.Sprintf("the %s door cannot wait, so limit %q denies what it would delay; use ext_authz or a TokenBucket", c.Door.Name, l.Name)
+		})
+	}
+}
+
+// allow describes the limit that has room for the fewest more such requests, and holds the charges
+// that need the outcome.
+func (c *check) allow(d *Decision) {
+	binding, fewest := -1, int64(0)
+	for i := range c.results {
+		charge, result := &c.Charges[i], &c.results[i]
+		if charge.Rule.Refundable && !result.Code.Denies() {
+			charge.Fallback = result.Fallback
+			d.Holds = append(d.Holds, Hold{c.Steps[i].Limit, c.Steps[i].Tier, store.Settlement{Charge: *charge, At: result.At, Reset: result.ResetAt()}})
+		}
+		if result.Code != store.Fits || charge.Shadow {
+			continue
+		}
+		d.Delay = max(d.Delay, result.Delay)
+		room := result.Remaining / max(charge.Cost, 1)
+		if binding < 0 || room < fewest || room == fewest && result.Reset > c.results[binding].Reset {
+			binding, fewest = i, room
+		}
+	}
+	if binding >= 0 {
+		c.describe(d, binding)
+	}
+}
+
+var periodLengths = map[wire.Period]time.Duration{
+	wire.Day: 24 * time.Hour, wire.Week: 7 * 24 * time.Hour, wire.Month: 30 * 24 * time.Hour, wire.Year: 365 * 24 * time.Hour,
+}
+
+func (c *check) describe(d *Decision, i int) {
+	l, rule, result := c.Steps[i].Limit, c.Charges[i].Rule, &c.results[i]
+	d.policy, d.Response, d.LimitName = l.Policy, &l.Policy.Response, l.Name
+	d.Limit, d.Window, d.Remaining, d.Reset = cmp.Or(result.Fallback.Limit, rule.Limit), rule.Window, result.Remaining, result.Reset
+	if rule.Period != "" {
+		d.Window = periodLengths[rule.Period]
+	}
+}

@@ -1,0 +1,183 @@
+package outcome
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Why a ticket is not accepted.
+var (
+	ErrTicketInvalid = errors.New("the ticket was not issued by this enforcer")
+	ErrTicketExpired = errors.New("the ticket has expired")
+	ErrTicketSpent   = errors.New("the ticket has already been used")
+)
+
+const (
+	// TicketTTL is how long a ticket can be finished.
+	TicketTTL = time.Hour
+	// TicketLeaseTTL is how long the slot of an application that died stays taken.
+	TicketLeaseTTL = time.Minute
+)
+
+// Tickets hands trackers over to the applications that serve their requests.
+type Tickets struct {
+	engine *enforcer.Engine
+	key    []byte
+}
+
+// NewTickets signs with a key that the replicas must share. Without one, it makes one up.
+func NewTickets(engine *enforcer.Engine, key []byte) *Tickets {
+	if len(key) == 0 {
+		key = []byte(rand.Text())
+	}
+	return &Tickets{engine, key}
+}
+
+// ticket carries a Tracker to whichever replica is told the outcome. Replicas of different
+// releases read each other's tickets during a rollout, so fields are only ever added.
+type ticket struct {
+	ID      []byte `json:"id"`
+	Expires int64  `json:"exp"`
+	// Unopened is set if the store was not told of the ticket, because it was away or full.
+	Unopened bool `json:"local,omitempty"`
+	// FollowUp is set if the request has had its ending, so that its costs can only rise.
+	FollowUp bool           `json:"followUp,omitempty"`
+	Charges  []ticketCharge `json:"charges"`
+}
+
+type ticketCharge struct {
+	Limit   []byte `json:"l"`
+	Tier    string `json:"t,omitempty"`
+	Counter []byte `json:"c"`
+	Spread  uint16 `json:"s"`
+	Cost    int64  `json:"n"`
+	At      int64  `json:"at"`
+	Lease   uint64 `json:"lease,omitempty"`
+	Reset   int64  `json:"reset,omitempty"`
+	// Local, Allowed and Sent are the charge's store.Fallback.
+	Local   bool `json:"local,omitempty"`
+	Allowed bool `json:"allowed,omitempty"`
+	Sent    bool `json:"sent,omitempty"`
+}
+
+// Issue returns a tracker as a ticket. If renewAfter is not zero, its holder keeps its Concurrency
+// slots by calling Renew that often.
+func (ts *Tickets) Issue(ctx context.Context, tracker *Tracker) (text string, renewAfter time.Duration) {
+	if slices.ContainsFunc(tracker.holds, isLease) {
+		renewAfter = TicketLeaseTTL / 3
+	}
+	return ts.issue(ctx, ticket{}, tracker.holds), renewAfter
+}
+
+func (ts *Tickets) issue(ctx context.Context, t ticket, holds []enforcer.Hold) string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	t.ID, t.Expires = id[:], ts.engine.Now().Add(TicketTTL).Unix()
+	for _, hold := range holds {
+		charge, action := hold.Charge, hold.Charge.Fallback.Action
+		t.Unopened = t.Unopened || action != ""
+		t.Charges = append(t.Charges, ticketCharge{
+			Limit: hold.Limit.ID[:], Tier: hold.Tier, Counter: charge.Counter.ID[:], Spread: charge.Counter.Spread,
+			Cost: charge.Cost, At: hold.At, Reset: hold.Reset, Lease: charge.Lease,
+			Local: action == wire.OnErrorLocal, Allowed: action != "" && action != wire.OnErrorLocal, Sent: charge.Fallback.Sent,
+		})
+	}
+	t.Unopened = t.Unopened || ts.engine.Store().OpenTicket(ctx, id, TicketTTL) != nil
+	payload, _ := json.Marshal(t) // it holds only strings, bytes and numbers
+	return base64.RawURLEncoding.EncodeToString(append(ts.sign(payload), payload...))
+}
+
+// Finish settles a ticket, with one cost or meter.NoCost for all limits. An application may work on after
+// its client has left, so a partial finish that leaves a cost open gets a follow-up ticket, which can raise it.
+func (ts *Tickets) Finish(ctx context.Context, text string, status int, cost int64, partial bool) (followUp string, err error) {
+	t, tracker, err := ts.read(text)
+	if err != nil {
+		return "", err
+	}
+	if t.FollowUp {
+		status = 0
+	}
+	corrections := tracker.corrections(Outcome{status, slices.Repeat([]int64{cost}, len(tracker.holds)), partial || t.FollowUp})
+	defer tracker.Finish(Outcome{}) // freeing a slot twice does no harm
+	if err := ts.close(ctx, t, corrections); err != nil {
+		return "", err
+	}
+	var open []enforcer.Hold
+	for _, hold := range tracker.holds {
+		if partial && hold.Limit.ResponseCost != nil && counts(hold, status) {
+			hold.Charge.Cost, hold.Charge.Fallback = finalCost(hold.Charge.Cost, cost, true), store.Fallback{}
+			open = append(open, hold)
+		}
+	}
+	if len(open) == 0 {
+		return "", nil
+	}
+	return ts.issue(ctx, ticket{FollowUp: true}, open), nil
+}
+
+func (ts *Tickets) close(ctx context.Context, t *ticket, settlements []store.Settlement) error {
+	left := time.Unix(t.Expires, 0).Sub(ts.engine.Now())
+	if left <= 0 {
+		return ErrTicketExpired
+	}
+	open, err := ts.engine.Store().CloseTicket(ctx, store.Ticket{ID: [16]byte(t.ID), Unopened: t.Unopened, TTL: left}, settlements)
+	if err == nil && !open {
+		return ErrTicketSpent
+	}
+	return err
+}
+
+// Renew keeps a ticket's Concurrency slots, for as long as the response runs.
+func (ts *Tickets) Renew(ctx context.Context, text string) error {
+	_, tracker, err := ts.read(text)
+	if err != nil {
+		return err
+	}
+	return tracker.Renew(ctx)
+}
+
+func (ts *Tickets) sign(payload []byte) []byte {
+	mac := hmac.New(sha256.New, ts.key)
+	mac.Write(payload)
+	return mac.Sum(nil)
+}
+
+// read drops the charges of limits that have since been removed.
+func (ts *Tickets) read(text string) (*ticket, *Tracker, error) {
+	var t ticket
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(raw) < sha256.Size || !hmac.Equal(raw[:sha256.Size], ts.sign(raw[sha256.Size:])) ||
+		json.Unmarshal(raw[sha256.Size:], &t) != nil {
+		return nil, nil, ErrTicketInvalid
+	}
+	set, tracker := ts.engine.Rules(), &Tracker{store: ts.engine.Store()}
+	for _, c := range t.Charges {
+		l := set.Limit([16]byte(c.Limit))
+		if l == nil {
+			continue
+		}
+		charge := store.Charge{
+			Counter: store.Counter{ID: [16]byte(c.Counter), Spread: c.Spread}, Rule: cmp.Or(l.Rule(c.Tier), l.Rule("")),
+			Cost: c.Cost, Shadow: l.Shadow, Lease: c.Lease, LeaseTTL: TicketLeaseTTL,
+		}
+		if c.Local {
+			charge.Fallback = store.Fallback{Action: wire.OnErrorLocal, Sent: c.Sent}
+		} else if c.Allowed {
+			charge.Fallback = store.Fallback{Action: wire.OnErrorAllow, Sent: c.Sent}
+		}
+		tracker.holds = append(tracker.holds, enforcer.Hold{Limit: l, Tier: c.Tier, Settlement: store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}})
+	}
+	return &t, tracker, nil
+}

@@ -1,0 +1,178 @@
+// Package outcome follows an admitted request to its end, for every door that sees responses, and
+// then corrects its charges and frees its slots.
+package outcome
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/meter"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Outcome is how an admitted request ended.
+type Outcome struct {
+	// Status is zero if there was no response. The charge then stands, so that hanging up
+	// early is no way around countStatuses.
+	Status int
+	// Costs runs beside Tracker.Meters. One may be meter.NoCost, so that the up-front cost stands.
+	Costs []int64
+	// Partial says that the response was cut short. Its costs are then only a floor, and no
+	// part of the up-front cost is given back for them.
+	Partial bool
+}
+
+// Tracker follows one request. A door that has the response shows it to Respond, Write and End. One
+// that is only told of it calls Settle. Either calls Finish last. It is not safe for concurrent use.
+type Tracker struct {
+	store             store.Store
+	holds             []enforcer.Hold
+	settled, finished bool
+	stopRenewing      func()
+
+	status int
+	// meter is set until the costs are settled.
+	meter *meter.Meter
+}
+
+// Follow returns the tracker of a decision, or nil if no limit needs its outcome.
+func Follow(engine *enforcer.Engine, d *enforcer.Decision) *Tracker {
+	if len(d.Holds) == 0 {
+		return nil
+	}
+	return &Tracker{store: engine.Store(), holds: d.Holds}
+}
+
+// Meters lists the costs to read from the response.
+func (t *Tracker) Meters() (meters []*wire.ResponseCost) {
+	for _, hold := range t.holds {
+		if hold.Limit.ResponseCost != nil {
+			meters = append(meters, hold.Limit.ResponseCost)
+		}
+	}
+	return meters
+}
+
+// Respond takes the head of the response.
+func (t *Tracker) Respond(status int, header http.Header) {
+	if meters := t.Meters(); len(meters) > 0 {
+		t.status, t.meter = status, meter.New(meters, header)
+	} else {
+		t.Settle(Outcome{Status: status})
+	}
+}
+
+// Metering reports whether the rest of the response may still state a cost.
+func (t *Tracker) Metering() bool { return t.meter != nil }
+
+// Write takes the next piece of the body, and reports whether it is time to End: clients stop
+// reading an event stream at its last event.
+func (t *Tracker) Write(piece []byte) (done bool) {
+	if t.meter == nil {
+		return false
+	}
+	t.meter.Write(piece)
+	return t.meter.Done()
+}
+
+// End charges what the response has stated, which is a floor unless that was the whole of it. The
+// error says why its cost could not be read.
+func (t *Tracker) End(trailer http.Header, whole bool) error {
+	if t.meter == nil {
+		return nil
+	}
+	costs, err := t.meter.Close(trailer)
+	t.meter = nil
+	if t.Settle(Outcome{Status: t.status, Costs: costs, Partial: !whole || err != nil}); t.status >= http.StatusMultipleChoices {
+		return nil // an error page has no cost to state
+	}
+	return err
+}
+
+// Settle corrects the charges, and keeps the Concurrency slots. Only the first outcome counts.
+func (t *Tracker) Settle(outcome Outcome) { t.send(t.corrections(outcome)) }
+
+// Finish settles, unless that has been done, and frees the slots. It may be called again.
+func (t *Tracker) Finish(outcome Outcome) {
+	if t.stopRenewing != nil {
+		t.stopRenewing()
+	}
+	t.send(append(t.corrections(outcome), t.releases()...))
+}
+
+func (t *Tracker) send(settlements []store.Settlement) {
+	if len(settlements) > 0 {
+		_ = t.store.Settle(context.Background(), settlements) // a store that can fail has a backlog
+	}
+}
+
+// corrections and releases each return their settlements once.
+func (t *Tracker) corrections(outcome Outcome) (settlements []store.Settlement) {
+	costs := outcome.Costs
+	for _, hold := range t.holds {
+		if hold.Cost = hold.Charge.Cost; hold.Limit.ResponseCost != nil && len(costs) > 0 {
+			hold.Cost, costs = finalCost(hold.Cost, costs[0], outcome.Partial), costs[1:]
+		}
+		if !counts(hold, outcome.Status) {
+			hold.Cost = 0
+		}
+		if !t.settled && !isLease(hold) {
+			settlements = append(settlements, hold.Settlement)
+		}
+	}
+	t.settled = true
+	return settlements
+}
+
+func (t *Tracker) releases() (settlements []store.Settlement) {
+	for _, hold := range t.holds {
+		if !t.finished && isLease(hold) {
+			settlements = append(settlements, hold.Settlement)
+		}
+	}
+	t.finished = true
+	return settlements
+}
+
+// KeepAlive renews the request's slots until it is finished.
+func (t *Tracker) KeepAlive() {
+	if i := slices.IndexFunc(t.holds, isLease); i >= 0 {
+		ctx, cancel := context.WithCancel(context.Background())
+		interval := t.holds[i].Charge.LeaseTTL / 4
+		timer := time.AfterFunc(interval, func() {
+			for ticks := time.Tick(interval); ctx.Err() == nil; <-ticks {
+				_ = t.Renew(ctx) // the next round comes well before the leases end
+			}
+		})
+		t.stopRenewing = func() { cancel(); timer.Stop() }
+	}
+}
+
+// Renew extends the leases of the request's slots. Those that were freed stay so.
+func (t *Tracker) Renew(ctx context.Context) error {
+	var leases []store.Charge
+	for _, hold := range t.holds {
+		if isLease(hold) {
+			leases = append(leases, hold.Charge)
+		}
+	}
+	return t.store.Renew(ctx, leases)
+}
+
+func isLease(hold enforcer.Hold) bool { return hold.Limit.Algorithm == wire.Concurrency }
+
+func counts(hold enforcer.Hold, status int) bool {
+	return status == 0 || len(hold.Limit.CountStatuses) == 0 || slices.Contains(hold.Limit.CountStatuses, status)
+}
+
+// finalCost returns the cost that stands once the response has stated one, or meter.NoCost.
+func finalCost(upFront, stated int64, partial bool) int64 {
+	if stated < 0 || partial && stated < upFront {
+		return upFront
+	}
+	return min(stated, wire.MaxFigure)
+}

@@ -1,0 +1,153 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/report/usage"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Observation is one limit's answer to one request.
+type Observation struct {
+	// Policy is "<namespace>/<name>".
+	Policy, Limit, Tier string
+	// Key is the key as status shows it. It is empty if the request lacked or repeated it.
+	Key    string
+	Shadow bool
+	// Denied is this limit's own answer. If it is Shadow, the request may still pass.
+	Denied bool
+	Banned bool
+	// KeyMissing is set if the request lacked a part of the key.
+	KeyMissing bool
+	Cost       int64
+	Delay      time.Duration
+}
+
+// Decided is a request that has its answer.
+type Decided struct {
+	*rules.Plan
+	// Results runs beside the plan's Steps. It is empty if the store was not asked, or was overloaded.
+	Results  []store.Result
+	Admitted bool
+	Status   int
+	// Denier is the policy that denied the request, or nil if none did by itself.
+	Denier *rules.Policy
+}
+
+// Record counts a request in its policies' usage, and logs a sample of the denials.
+func (l *Ledger) Record(d *Decided) {
+	for i := range d.Results {
+		l.recordStep(d, &d.Steps[i], &d.Charges[i], &d.Results[i])
+	}
+	for _, bypassed := range d.Bypassed {
+		l.recordBypassed(d, bypassed)
+	}
+	if d.Refusal.Status != 0 {
+		l.logDenial(d, d.Refusal.Policy, nil)
+	}
+	for _, visit := range d.Policies {
+		var counts wire.Counts
+		if d.Admitted {
+			counts.Allowed = 1
+		} else if d.Denier == nil || d.Denier == visit.Policy || d.deniedBy(visit.Policy) {
+			counts.Denied = 1
+		}
+		a := l.accounts[visit.Policy]
+		if a.usage.Record(counts, d.Now); visit.ByAddress {
+			a.peers.saw(visit.Relayed)
+		}
+	}
+}
+
+func (l *Ledger) recordStep(d *Decided, step *rules.Step, charge *store.Charge, result *store.Result) {
+	limit, denied := step.Limit, result.Code.Denies()
+	a := l.accounts[limit.Policy]
+	if action := result.Fallback.Action; action != "" {
+		a.fallbacks[slices.Index(wire.StoreErrorAnswers[:], action)].Add(1)
+	}
+	if result.Err != nil {
+		l.Note(limit.Policy, wire.ProblemCounterFailed, func() string {
+			return fmt.Sprintf("Redis raised an error on a counter of limit %q, so onStoreError applies to it: %v", limit.Name, result.Err)
+		})
+	}
+	if result.Code == store.Unknown || result.Code == store.Unavailable {
+		a.limits[limit.Index].Record(d.counts(limit, denied || limit.OnStoreError == wire.OnErrorDeny), nil, nil, d.Now)
+		return
+	}
+	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity(), Remaining: result.Remaining}
+	a.limits[limit.Index].Record(d.counts(limit, denied), &hit, step, d.Now)
+	if denied {
+		l.logDenial(d, limit.Policy, step)
+	}
+	if l.options.Observer != nil {
+		l.options.Observer(Observation{
+			Policy: limit.Policy.ID, Limit: limit.Name, Tier: step.Tier, Key: step.KeyName(), KeyMissing: step.KeyMissing(),
+			Shadow: limit.Shadow, Denied: denied, Cost: charge.Cost, Delay: result.Delay, Banned: result.Code == store.Banned,
+		})
+	}
+}
+
+func (l *Ledger) recordBypassed(d *Decided, bypassed rules.Bypassed) {
+	limit := bypassed.Limit
+	if bypassed.NeedsResponse {
+		l.Note(limit.Policy, wire.ProblemLimitSkipped, func() string {
+			return fmt.Sprintf("limit %q needs the response, which the %s door never sees, so it is skipped there; use the proxy or a middleware", limit.Name, d.Door.Name)
+		})
+		return
+	}
+	l.accounts[limit.Policy].limits[limit.Index].Record(d.counts(limit, bypassed.Refused), nil, nil, d.Now)
+	if bypassed.Refused && l.options.Observer != nil {
+		l.options.Observer(Observation{Policy: limit.Policy.ID, Limit: limit.Name, Shadow: limit.Shadow, Denied: true, KeyMissing: true})
+	}
+}
+
+func (d *Decided) counts(limit *rules.Limit, denied bool) (counts wire.Counts) {
+	if d.Admitted {
+		counts.Allowed = 1
+	}
+	if denied && limit.Shadow {
+		counts.ShadowDenied = 1
+	} else if denied {
+		counts.Denied = 1
+	}
+	return counts
+}
+
+func (d *Decided) deniedBy(p *rules.Policy) bool {
+	for i := range d.Results {
+		if limit := d.Steps[i].Limit; limit.Policy == p && !limit.Shadow && d.Results[i].Code.Denies() {
+			return true
+		}
+	}
+	return false
+}
+
+// Denials are logged at most once a second per policy, and this often over all policies.
+const denialLinesPerSecond = 20
+
+type denialSampler struct{ second, skipped atomic.Int64 }
+
+// logDenial leaves out the path and the address, since either may hold a Hashed key part.
+func (l *Ledger) logDenial(d *Decided, p *rules.Policy, step *rules.Step) {
+	sampler, second := &l.accounts[p].denials, d.Now.Unix()
+	if sampler.second.Load() == second || sampler.second.Swap(second) == second || !l.denialLog.AllowN(d.Now, 1) {
+		sampler.skipped.Add(1)
+		return
+	}
+	attrs := []slog.Attr{slog.String("policy", p.ID), slog.String("target", d.Request.Target), slog.String("door", d.Door.Name)}
+	if step == nil {
+		attrs = append(attrs, slog.String("limit", d.Refusal.LimitName), slog.String("reason", d.Refusal.Message))
+	} else {
+		attrs = append(attrs, slog.String("limit", step.Limit.Name), slog.String("key", step.KeyName()),
+			slog.String("tier", step.Tier), slog.Bool("shadow", step.Limit.Shadow))
+	}
+	attrs = append(attrs, slog.Int("status", d.Status), slog.Int64("notLogged", sampler.skipped.Swap(0)))
+	l.options.Logger.LogAttrs(context.Background(), slog.LevelInfo, "denied", attrs...)
+}

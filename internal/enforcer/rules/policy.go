@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/identity"
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Policy is one version of a policy, prepared for deciding.
+type Policy struct {
+	*wire.Policy
+	// ID is "<namespace>/<name>".
+	ID, Hash string
+	Limits   []*Limit
+	// Keys verify the policy's tokens, if it has any.
+	Keys *identity.Keys
+
+	clients   match.ClientFinder
+	verifier  *identity.Verifier
+	consumers *identity.Consumers
+	apiKey    match.Source
+	exempt    match.List
+	tiers     []match.List
+	// hidesClient is set when some key hashes the client's address.
+	hidesClient bool
+}
+
+func (s *Set) prepare(loaded wire.Loaded, old *Set) (*Policy, error) {
+	p := &Policy{Policy: loaded.Policy, ID: loaded.Policy.ID(), Hash: loaded.Hash}
+	if err := p.prepareMatches(); err != nil {
+		return nil, err
+	}
+	for i, spec := range loaded.Policy.Limits {
+		l, err := prepareLimit(p, i)
+		if err != nil {
+			return nil, fmt.Errorf("limit %q: %w", spec.Name, err)
+		}
+		p.Limits = append(p.Limits, l)
+	}
+	return p, s.prepareIdentity(p, old)
+}
+
+func (p *Policy) prepareMatches() (err error) {
+	if err := match.CheckRegexSize(p.Policy); err != nil {
+		return err
+	}
+	if p.clients, err = match.NewClientFinder(p.ClientIP); err != nil {
+		return fmt.Errorf("clientIP: %w", err)
+	}
+	if p.exempt, err = match.NewList(p.Exempt, match.Grants); err != nil {
+		return fmt.Errorf("exempt: %w", err)
+	}
+	p.tiers = make([]match.List, len(p.Tiers))
+	for i, tier := range p.Tiers {
+		if p.tiers[i], err = match.NewList(tier.Match, match.Grants); err != nil {
+			return fmt.Errorf("tier %q: %w", tier.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Set) prepareIdentity(p *Policy, old *Set) (err error) {
+	if p.Consumers != nil {
+		p.apiKey = match.NewSource(p.Consumers.Key)
+		if p.consumers, err = identity.NewConsumers(p.Consumers.Entries); err != nil {
+			return err
+		}
+	}
+	if p.JWT == nil {
+		return nil
+	}
+	if uri := p.JWT.JWKSURI; uri != "" {
+		p.Keys = cmp.Or(s.keys[uri], old.keys[uri], identity.RemoteKeys(uri, s.now))
+	} else if p.Keys, err = identity.InlineKeys(p.JWT.JWKS); err != nil {
+		return fmt.Errorf("jwt.jwks: %w", err)
+	}
+	p.verifier = s.tokens.NewVerifier(p.JWT, p.Keys, claimsReadBy(p.Policy))
+	return nil
+}
+
+func claimsReadBy(p *wire.Policy) []string {
+	var names []string
+	for _, source := range p.Sources() {
+		if source.From == wire.FromJWTClaim {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}
+
+// LimitNames lists the limits in their order.
+func (p *Policy) LimitNames() (names []string) {
+	for _, l := range p.Limits {
+		names = append(names, l.Name)
+	}
+	return names
+}

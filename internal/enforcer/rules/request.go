@@ -1,0 +1,61 @@
+// Package rules holds the policies in force, and works out from them what a request is to be
+// charged: who is calling, which limits apply, under which keys and at what cost. It asks no store.
+package rules
+
+import (
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer/match"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Door says what one way of reaching the enforcer can do.
+type Door struct {
+	// Name is for metrics, logs and status.
+	Name string
+	// Integration picks the policies that answer at the door.
+	Integration wire.Integration
+	// SeesResponse says that the door learns each request's outcome. It then holds a Concurrency
+	// slot for LeaseTTL, unless it renews it.
+	SeesResponse bool
+	LeaseTTL     time.Duration
+	Waiter       Waiter
+}
+
+// Waiter is who holds a request until its turn in a LeakyBucket.
+type Waiter uint8
+
+// The waiters.
+const (
+	DoorWaits Waiter = iota
+	CallerWaits
+	NobodyWaits
+)
+
+// Request is what a door knows of a request. Any field but Target may be empty.
+// The engine normalises the values, and keeps none of them after Decide returns.
+type Request struct {
+	// Target is "<namespace>/<name>".
+	Target string
+	// Section is the name of the target's port. A door may not know it.
+	Section string
+	// Peer is the address that the proxy, gateway or application got the request from. If a
+	// policy trusts it, the policy's client IP header is read to find the client behind it.
+	Peer   netip.Addr
+	Method string
+	Host   string
+	// URI is the path and query as they were sent, not decoded.
+	URI string
+	// Header has canonical names.
+	Header     http.Header
+	Attributes []Attribute
+	// Cost, if HasCost, replaces the policy's costs in every limit but Concurrency. It lies
+	// between 0, which asks whether anything is left and takes nothing, and wire.MaxFigure.
+	Cost    int64
+	HasCost bool
+}
+
+// Attribute is a value that an application or an RLS descriptor gave.
+type Attribute = match.Attribute
