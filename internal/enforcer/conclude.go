@@ -52,7 +52,7 @@ func (c *check) deny(d *Decision, i int) {
 		return
 	case result.Code == store.MustWait && c.Door.Waiter == rules.DoorWaits:
 		c.ledger.Overloaded.Inc()
-		c.ledger.Note(d.queue, wire.ProblemTooManyWaiting, func() string {
+		c.ledger.Note(l.Policy, wire.ProblemTooManyWaiting, func() string {
 			return fmt.Sprintf("the policy holds its whole share of a replica's waiting places, so limit %q answers 503 to what it would delay; lower maxDelay or queueSize, or add replicas", l.Name)
 		})
 		d.unavailable(l, "too many requests are waiting their turn")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/report"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
@@ -55,14 +56,16 @@ func (e *Decider) take(ctx context.Context, c *check, d *Decision) error {
 	if len(c.Charges) == 0 {
 		return nil
 	}
-	if i := slices.IndexFunc(c.Charges, mayDelay); i >= 0 && e.door.Waiter != rules.CallerWaits {
-		// The place is held while the store decides, or a burst would all find the same one free.
-		d.queue = c.Steps[i].Limit.Policy
-		cannotWait := !e.waiting.enter(d.queue.ID) || e.door.Waiter == rules.NobodyWaits
-		defer e.waiting.leave(d.queue.ID)
-		for i := range c.Charges {
-			c.Charges[i].NoDelay = cannotWait && mayDelay(c.Charges[i])
+	for i := range c.Charges {
+		charge := &c.Charges[i]
+		if charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow && e.door.Waiter != rules.CallerWaits {
+			charge.NoDelay = e.door.Waiter == rules.NobodyWaits || !e.waiting.Fits(charge.Rule.Policy)
+			d.queues = slices.Compact(append(d.queues, charge.Rule.Policy))
 		}
+	}
+	if len(d.queues) > 0 { // hold the place while the store decides, or a burst would all find it free
+		e.waiting.Enter(d.queues...)
+		defer e.waiting.Leave(d.queues...)
 	}
 	c.results = slices.Grow(c.results, len(c.Charges))[:len(c.Charges)]
 	err := e.Store().Take(ctx, c.Charges, c.results)
@@ -72,6 +75,17 @@ func (e *Decider) take(ctx context.Context, c *check, d *Decision) error {
 	return err
 }
 
-func mayDelay(charge store.Charge) bool {
-	return charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow
+// Wait holds an admitted request until its turn in a LeakyBucket, or until ctx ends.
+func (e *Decider) Wait(ctx context.Context, d *Decision) error {
+	if d.Delay <= 0 {
+		return nil
+	}
+	e.waiting.Enter(d.queues...)
+	defer e.waiting.Leave(d.queues...)
+	select {
+	case <-time.After(d.Delay):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

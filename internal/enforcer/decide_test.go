@@ -194,22 +194,29 @@ func TestAFullWaitingRoomHoldsBackNoCallerThatWaitsByItself(t *testing.T) {
 }
 
 func TestOnePolicyCannotTakeAllWaitingPlaces(t *testing.T) {
+	const wide = "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 5m, key: [{from: Header, name: X-User}]}]"
 	queue := func(path string) string {
 		return "limits: [{name: l, algorithm: LeakyBucket, limit: 1, window: 1s, maxDelay: 5m, match: [{path: " + path + "}]}]"
 	}
-	r := rigWith(t, enforcer.Options{MaxWaiting: 40}, queue("/hog")+"\n---\n"+queue("/neighbour"))
+	r := rigWith(t, enforcer.Options{MaxWaiting: 40}, wide+"\n---\n"+queue("/hog")+"\n---\n"+queue("/neighbour"))
+	users := 0
+	send := func(path string) *enforcer.Decision {
+		users++
+		return r.send(path, fmt.Sprint("X-User: ", users))
+	}
 	fill := func(path string) (waiting int64) {
-		r.send(path)
-		for d := r.send(path); d.Admitted(); d = r.send(path) {
+		send(path)
+		for d := send(path); d.Admitted(); d = send(path) {
 			r.wait(d)
 			waiting++
 		}
 		return waiting
 	}
 	same(t, "places of the hog", fill("/hog"), 20)
-	r.expect([]int{503}, "/hog")
-	same(t, "problems of the hog", strings.Join(r.problems(), " "), wire.ProblemTooManyWaiting)
-	same(t, "problems of its neighbour", len(r.Report(false).Policies[1].Problems), 0)
+	same(t, "its next request", send("/hog").Status, 503)
+	policies := r.Report(false).Policies
+	same(t, "problem of the hog", policies[1].Problems[0].Reason, wire.ProblemTooManyWaiting)
+	same(t, "problems of the others", len(policies[0].Problems)+len(policies[2].Problems), 0)
 	same(t, "places of its neighbour", fill("/neighbour"), 10)
 }
 

@@ -51,8 +51,10 @@ type Decision struct {
 	Response *wire.Response
 	At       time.Time
 
-	// policy denied the request or owns LimitName. queue is the one in whose LeakyBucket it waits.
-	policy, queue *rules.Policy
+	// policy denied the request or owns LimitName.
+	policy *rules.Policy
+	// queues are the policies in whose LeakyBuckets it waits.
+	queues []string
 }
 
 // Hold is a charge of an admitted request that its outcome may change.

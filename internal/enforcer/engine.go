@@ -15,6 +15,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer/report"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/enforcer/share"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
@@ -50,7 +51,7 @@ type Engine struct {
 	options  Options
 	// fallback is options.Store too, if that is one that can fail.
 	fallback *fallback.Store
-	waiting  waitingRoom
+	waiting  *share.Room
 	passes   atomic.Pointer[rules.Passes]
 	// loading and syncing keep older rules and passes from replacing newer ones.
 	loading, syncing sync.Mutex
@@ -62,11 +63,11 @@ func New(options Options) *Engine {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	e := &Engine{options: options, waiting: waitingRoom{places: cmp.Or(options.MaxWaiting, DefaultMaxWaiting), byPolicy: map[string]int{}}}
+	e := &Engine{options: options, waiting: share.NewRoom(cmp.Or(options.MaxWaiting, DefaultMaxWaiting))}
 	e.Reporter = report.New(report.Options{
 		Store: options.Store, Logger: options.Logger, Registerer: options.Registerer, Now: options.Now, Observer: options.Observer,
 	})
-	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.count)
+	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.Taken)
 	if remote, ok := options.Store.(store.Remote); ok {
 		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.Reporter.NoteLoss}))
 		e.options.Store = e.fallback

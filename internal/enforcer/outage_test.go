@@ -1,13 +1,16 @@
 package enforcer_test
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/outcome"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/redisstore"
 	"github.com/headgate-dev/headgate/internal/testenv"
@@ -205,7 +208,7 @@ func TestACostFromAPeriodThatHasEndedIsNotChargedToTheNext(t *testing.T) {
 	s.leave()
 	early.Finish(outcome.Outcome{Status: 200, Costs: []int64{100, 100, 100}})
 	s.a.follow("/").Finish(outcome.Outcome{Status: 200, Costs: []int64{0, 0, 0}})
-	time.Sleep(2200 * time.Millisecond)
+	time.Sleep(2500 * time.Millisecond)
 	s.comeBack()
 	same(t, "left", s.left(), "[1000 1000 899 998]")
 	streaming.Finish(outcome.Outcome{Status: 200, Costs: []int64{11, 11, 11}})
@@ -248,8 +251,9 @@ limits: [{name: l, algorithm: FixedWindow, limit: 2, window: 1d, key: [{from: At
 	s.await(wire.StoreFull)
 	for range 3 {
 		ticket, _ := s.a.tickets.Issue(ctx, s.a.follow("/", "user=known"))
-		same(t, "finish", s.b.finish(ticket, 100), nil)
-		same(t, "again", s.b.finish(ticket, 100), outcome.ErrTicketSpent)
+		other := make(chan error)
+		go func() { other <- s.b.finish(ticket, 100) }()
+		same(t, "two finishes at once", fmt.Sprint(errors.Join(s.b.finish(ticket, 100), <-other)), outcome.ErrTicketSpent.Error())
 	}
 	s.b.expect([]int{429}, "/", "user=known")
 	s.a.expect([]int{503}, "/", "user=new")
@@ -271,4 +275,106 @@ func TestACounterThatRaisesAnErrorIsReported(t *testing.T) {
 	s.a.expect([]int{503}, "/", "X-User: a")
 	s.a.expect([]int{200, 200, 429}, "/", "X-User: b")
 	same(t, "problems", strings.Join(s.a.problems(), " "), wire.ProblemCounterFailed)
+}
+
+// withTwoKeys is in the script of a check with two limits.
+const withTwoKeys = "\r\n$1\r\n2\r\n"
+
+const failuresAndSlots = `limits:
+- {name: failures, algorithm: FixedWindow, limit: 10, window: 1d, countStatuses: [401]}
+- {name: slots, algorithm: Concurrency, limit: 8}`
+
+func TestACheckThatIsLostOrOvertakenOnItsWayFreesAndLeaksNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, failuresAndSlots)
+	for range 5 {
+		s.a.follow("/").Finish(outcome.Outcome{Status: 401})
+	}
+	s.forwarder.DropRequest(withTwoKeys)
+	s.a.follow("/").Finish(outcome.Outcome{Status: 200})
+	s.awaitBacklogs()
+	same(t, "left after a success that never reached Redis", s.left(), "[5 8]")
+
+	s.forwarder.DelayRequest(withTwoKeys, 2*lateTimeout)
+	s.a.follow("/").Finish(outcome.Outcome{Status: 200})
+	time.Sleep(2 * lateTimeout)
+	s.awaitBacklogs()
+	same(t, "left after a release that overtook its check", s.left(), "[5 8]")
+}
+
+func TestARedisThatHoversAtItsLimitRefillsNoShare(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{Replicas: 2}, "limits: [{name: l, algorithm: SlidingWindowLog, limit: 20, window: 30m}]")
+	for _, share := range []int{9, 0, 0} {
+		s.a.expect([]int{200}, "/")
+		s.server.Do(t, "config", "set", "maxmemory", "1")
+		s.a.expect(append(slices.Repeat([]int{200}, share), 429), "/")
+		s.server.Do(t, "config", "set", "maxmemory", "0")
+		s.await(wire.StoreOK)
+	}
+}
+
+func TestNewKeysThatWaitForMemoryDisplaceNoKnownKeysCosts(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{MaxBacklog: 40}, keyed("key: [{from: Query, name: user}], responseCost: {header: X}"))
+	s.a.follow("/?user=known").Finish(outcome.Outcome{Status: 200, Costs: []int64{0}})
+	s.server.Do(t, "config", "set", "maxmemory", "1")
+	for i := range 30 {
+		s.a.follow(fmt.Sprint("/?user=", i)).Finish(cost100)
+	}
+	s.a.follow("/?user=known").Finish(cost100)
+	s.b.expect([]int{429}, "/?user=known")
+}
+
+func TestCostsWhosePeriodHasEndedLeaveTheBacklog(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "limits: [{name: l, algorithm: TokenBucket, limit: 1000, window: 1s, responseCost: {header: X}}]")
+	s.leave()
+	s.a.follow("/").Finish(cost100)
+	s.awaitBacklogs()
+	same(t, "lost", s.a.metric("headgate_lost_settlements_total"), 0)
+}
+
+func TestLocalFollowsTheOutcomesThatAreItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{Replicas: 2}, `integration: Check
+limits: [{name: l, algorithm: FixedWindow, limit: 6, window: 1d, key: [{from: Attribute, name: user}], responseCost: {header: X}}]`)
+	costly, free := s.a.follow("/", "user=costly"), s.a.follow("/", "user=free")
+	s.leave()
+	s.a.expect([]int{200}, "/", "user=costly")
+	costly.Finish(cost100)
+	s.a.expect([]int{429}, "/", "user=costly")
+	s.a.expect([]int{200, 200, 429}, "/", "user=free")
+	free.Finish(outcome.Outcome{Status: 200, Costs: []int64{0}})
+	s.a.expect([]int{200, 429}, "/", "user=free")
+
+	s.b.expect([]int{200, 200, 200}, "/", "user=new")
+	ticket, _ := s.a.tickets.Issue(ctx, s.a.follow("/", "user=new"))
+	same(t, "a refund of the other replica's charge", s.b.finish(ticket, 0), nil)
+	s.b.expect([]int{429}, "/", "user=new")
+}
+
+func TestAFinishThatOutwaitsItsTicketStillCounts(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, metered)
+	hold := s.a.send("/").Holds[0]
+	hold.Cost = 100
+	ticket := store.Ticket{ID: [16]byte{1}, TTL: 100 * time.Millisecond}
+	same(t, "opening", s.a.Store().OpenTicket(ctx, ticket.ID, ticket.TTL), nil)
+	s.leave()
+	same(t, "closing", fmt.Sprint(s.a.Store().CloseTicket(ctx, ticket, []store.Settlement{hold.Settlement})), "true <nil>")
+	time.Sleep(2 * ticket.TTL)
+	s.comeBack()
+	same(t, "left", s.left(), "[900 19 7 99]")
+}
+
+func TestBatchesThatAreAllLateShowAsAnOutage(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "limits:\n"+perUser+"\n"+overall)
+	for _, state := range []wire.StoreState{wire.StoreOK, wire.StoreOK, wire.StoreDown} {
+		s.forwarder.DelayReply(withTwoKeys, 2*lateTimeout)
+		s.a.send("/")
+		same(t, "state", s.a.Store().Health().State, state)
+	}
+	s.await(wire.StoreOK)
 }

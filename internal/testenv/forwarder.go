@@ -19,6 +19,8 @@ type Forwarder struct {
 	marker atomic.Pointer[[]byte]
 	// late picks the replies that come late.
 	late atomic.Pointer[func(request []byte) time.Duration]
+	// stop picks the requests that do not get through, and may hold up the others.
+	stop atomic.Pointer[func(request []byte) bool]
 
 	mu    sync.Mutex
 	conns map[net.Conn]bool
@@ -68,13 +70,32 @@ func (f *Forwarder) DelayOneIn(n int64, delay time.Duration) {
 
 // DelayReply holds back the reply to the next request that contains marker.
 func (f *Forwarder) DelayReply(marker string, delay time.Duration) {
-	var done atomic.Bool
+	matches := once(marker)
 	f.late.Store(new(func(request []byte) time.Duration {
-		if !bytes.Contains(request, []byte(marker)) || done.Swap(true) {
+		if !matches(request) {
 			return 0
 		}
 		return delay
 	}))
+}
+
+// DelayRequest holds back the next request that contains marker.
+func (f *Forwarder) DelayRequest(marker string, delay time.Duration) {
+	matches := once(marker)
+	f.stop.Store(new(func(request []byte) bool {
+		if matches(request) {
+			time.Sleep(delay)
+		}
+		return false
+	}))
+}
+
+// DropRequest closes the connection of the next request that contains marker, in place of passing it on.
+func (f *Forwarder) DropRequest(marker string) { f.stop.Store(new(once(marker))) }
+
+func once(marker string) func(request []byte) bool {
+	var done atomic.Bool
+	return func(request []byte) bool { return bytes.Contains(request, []byte(marker)) && !done.Swap(true) }
 }
 
 // DropReply lets the next request that contains marker through, and closes its connection in place
@@ -120,7 +141,8 @@ func (f *Forwarder) relay(client net.Conn) {
 			if late := f.late.Load(); late != nil {
 				lateBy.Add(int64((*late)(request)))
 			}
-			return true
+			stop := f.stop.Load()
+			return stop == nil || !(*stop)(request)
 		})
 	}()
 	pump(client, server, func([]byte) bool {

@@ -11,7 +11,7 @@ import (
 func TestEveryGuaranteeNamesTestsThatExist(t *testing.T) {
 	repository, declared := os.DirFS("../.."), map[string]bool{}
 	declaration := regexp.MustCompile(`(?m)^func (Test\w+)\(`)
-	for _, root := range []string{"internal", "test"} {
+	for _, root := range []string{"cmd", "internal", "test"} {
 		err := fs.WalkDir(repository, root, func(name string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(name, "_test.go") {
 				return err
@@ -31,8 +31,8 @@ func TestEveryGuaranteeNamesTestsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := regexp.MustCompile(`(?m)^\| (\d+) \|.*\|(.*)\|$`).FindAllStringSubmatch(string(page), -1)
-	if len(rows) != 14 {
-		t.Errorf("found %d guarantees, want 14", len(rows))
+	if len(rows) != 15 {
+		t.Errorf("found %d guarantees, want 15", len(rows))
 	}
 	for _, row := range rows {
 		for name := range strings.SplitSeq(row[2], ",") {

@@ -66,10 +66,9 @@ type ticketCharge struct {
 	At      int64  `json:"at"`
 	Lease   uint64 `json:"lease,omitempty"`
 	Reset   int64  `json:"reset,omitempty"`
-	// Local, Allowed and Sent are the charge's store.Fallback.
-	Local   bool `json:"local,omitempty"`
-	Allowed bool `json:"allowed,omitempty"`
-	Sent    bool `json:"sent,omitempty"`
+	// Local is all that the first release knows of Fallback.
+	Local    bool           `json:"local,omitempty"`
+	Fallback store.Fallback `json:"fallback,omitzero"`
 }
 
 // Issue returns a tracker as a ticket. If renewAfter is not zero, its holder keeps its Concurrency
@@ -91,7 +90,7 @@ func (ts *Tickets) issue(ctx context.Context, t ticket, holds []enforcer.Hold) s
 		t.Charges = append(t.Charges, ticketCharge{
 			Limit: hold.Limit.ID[:], Tier: hold.Tier, Counter: charge.Counter.ID[:], Spread: charge.Counter.Spread,
 			Cost: charge.Cost, At: hold.At, Reset: hold.Reset, Lease: charge.Lease,
-			Local: action == wire.OnErrorLocal, Allowed: action != "" && action != wire.OnErrorLocal, Sent: charge.Fallback.Sent,
+			Local: action == wire.OnErrorLocal, Fallback: charge.Fallback,
 		})
 	}
 	t.Unopened = t.Unopened || ts.engine.Store().OpenTicket(ctx, id, TicketTTL) != nil
@@ -111,7 +110,7 @@ func (ts *Tickets) Finish(ctx context.Context, text string, status int, cost int
 	}
 	corrections := tracker.corrections(Outcome{status, slices.Repeat([]int64{cost}, len(tracker.holds)), partial || t.FollowUp})
 	defer tracker.Finish(Outcome{}) // freeing a slot twice does no harm
-	if err := ts.close(ctx, t, corrections); err != nil {
+	if err := ts.close(ctx, t, tracker, corrections); err != nil {
 		return "", err
 	}
 	var open []enforcer.Hold
@@ -127,12 +126,16 @@ func (ts *Tickets) Finish(ctx context.Context, text string, status int, cost int
 	return ts.issue(ctx, ticket{FollowUp: true}, open), nil
 }
 
-func (ts *Tickets) close(ctx context.Context, t *ticket, settlements []store.Settlement) error {
+func (ts *Tickets) close(ctx context.Context, t *ticket, tracker *Tracker, settlements []store.Settlement) error {
 	left := time.Unix(t.Expires, 0).Sub(ts.engine.Now())
 	if left <= 0 {
 		return ErrTicketExpired
 	}
-	open, err := ts.engine.Store().CloseTicket(ctx, store.Ticket{ID: [16]byte(t.ID), Unopened: t.Unopened, TTL: left}, settlements)
+	closing := store.Ticket{ID: [16]byte(t.ID), Unopened: t.Unopened, TTL: left}
+	if len(tracker.holds) > 0 {
+		closing.Policy = tracker.holds[0].Limit.Policy.ID
+	}
+	open, err := ts.engine.Store().CloseTicket(ctx, closing, settlements)
 	if err == nil && !open {
 		return ErrTicketSpent
 	}
@@ -170,12 +173,10 @@ func (ts *Tickets) read(text string) (*ticket, *Tracker, error) {
 		}
 		charge := store.Charge{
 			Counter: store.Counter{ID: [16]byte(c.Counter), Spread: c.Spread}, Rule: cmp.Or(l.Rule(c.Tier), l.Rule("")),
-			Cost: c.Cost, Shadow: l.Shadow, Lease: c.Lease, LeaseTTL: TicketLeaseTTL,
+			Cost: c.Cost, Shadow: l.Shadow, Lease: c.Lease, LeaseTTL: TicketLeaseTTL, Fallback: c.Fallback,
 		}
 		if c.Local {
-			charge.Fallback = store.Fallback{Action: wire.OnErrorLocal, Sent: c.Sent}
-		} else if c.Allowed {
-			charge.Fallback = store.Fallback{Action: wire.OnErrorAllow, Sent: c.Sent}
+			charge.Fallback.Action = wire.OnErrorLocal
 		}
 		tracker.holds = append(tracker.holds, enforcer.Hold{Limit: l, Tier: c.Tier, Settlement: store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}})
 	}

@@ -117,11 +117,14 @@ type Charge struct {
 }
 
 // Fallback says how a charge was answered in the store's place. It is zero if the store answered.
+// Tickets carry it as JSON, so its fields keep their names.
 type Fallback struct {
 	Action wire.OnStoreError
 	// Limit is this replica's share, under OnErrorLocal.
 	Limit int64
-	// Sent says that the store may hold the charge's lease all the same.
+	// Replica names the process that answered.
+	Replica uint32
+	// Sent says that the store may hold the charge while its request runs.
 	Sent bool
 }
 
@@ -171,7 +174,9 @@ type Result struct {
 	Err error
 	// Sent is set if the store may have made the charge although the codes do not say so, as
 	// when its reply is late. It waits for what became of the charge.
-	Sent     func() Receipt
+	Sent func() Receipt
+	// Lost says that Sent has nothing to wait for, since the reply will never come.
+	Lost     bool
 	Fallback Fallback
 }
 
@@ -198,11 +203,12 @@ type Settlement struct {
 
 // Ticket names an admitted request whose outcome any replica may be told.
 type Ticket struct {
-	ID [16]byte
-	// Unopened says that the store was not told of the ticket. It then counts as open until it is
-	// closed, which the store remembers for TTL.
+	ID     [16]byte
+	Policy string
+	// Unopened says that the store was not told of the ticket. It then counts as open until it is closed.
 	Unopened bool
-	TTL      time.Duration
+	// TTL is what is left of the ticket's life.
+	TTL time.Duration
 }
 
 // Counter places the ticket in a shard.

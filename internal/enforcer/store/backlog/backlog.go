@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/share"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -22,8 +23,8 @@ const DefaultCapacity = 50_000
 
 // Options configures a Store.
 type Options struct {
-	// Capacity bounds the entries that wait. A policy may add one while it has fewer than there is
-	// room left for, so that it cannot take all. The default is DefaultCapacity.
+	// Capacity bounds the entries that wait for the store to answer. Half as many again may wait for
+	// it to have memory. The default is DefaultCapacity.
 	Capacity int
 	// OnLoss is told of each entry that is dropped: for lack of room, or else because it raised an
 	// error. It must not call the store.
@@ -34,13 +35,12 @@ type Options struct {
 type Store struct {
 	store.Remote
 	options Options
-	// stalls counts the queues whose last commit failed.
-	stalls atomic.Int32
+	// outages counts the queues that wait for their shard to be back.
+	outages atomic.Int32
 
-	mu       sync.Mutex
-	queues   map[queueKey]*queue
-	size     int
-	byPolicy map[string]int
+	mu                   sync.Mutex
+	queues               map[queueKey]*queue
+	forAnswer, forMemory *share.Room
 	// closed holds the tickets that were closed here without the remote store's word.
 	closed  *simplelru.LRU[[16]byte, struct{}]
 	stopped bool
@@ -50,15 +50,18 @@ type Store struct {
 func New(remote store.Remote, options Options) *Store {
 	options.Capacity = cmp.Or(options.Capacity, DefaultCapacity)
 	closed, _ := simplelru.NewLRU[[16]byte, struct{}](options.Capacity, nil) // fails only for a size below one
-	return &Store{Remote: remote, options: options, queues: map[queueKey]*queue{}, byPolicy: map[string]int{}, closed: closed}
+	return &Store{
+		Remote: remote, options: options, queues: map[queueKey]*queue{}, closed: closed,
+		forAnswer: share.NewRoom(options.Capacity), forMemory: share.NewRoom(options.Capacity / 2),
+	}
 }
 
 // Take implements store.Counters. When a shard is back, what it missed goes ahead of the first checks.
 func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
-	if s.stalls.Load() > 0 {
+	if s.outages.Load() > 0 {
 		s.mu.Lock()
 		for i := range charges {
-			if q := s.queues[s.keyOf(charges[i].Counter, charges[i].Rule)]; q != nil && q.stalled && s.Up(q.shard) {
+			if q := s.queues[s.keyOf(charges[i].Counter, charges[i].Rule)]; q != nil && q.down && s.Up(q.shard) {
 				q.retryNow()
 			}
 		}
@@ -92,15 +95,14 @@ func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements 
 	if s.closed.Contains(ticket.ID) {
 		return false, nil
 	}
-	e := &entry{Entry: store.Entry{Ticket: &ticket}, then: s.entriesOf(settlements)}
-	if len(e.then) > 0 {
-		e.policy = e.then[0].policy
-	}
+	e := &entry{Entry: store.Entry{Ticket: &ticket}, policy: ticket.Policy, expires: time.Now().Add(ticket.TTL), then: s.entriesOf(settlements)}
 	if len(s.admit(e)) == 0 {
 		return false, store.ErrOverloaded
 	}
-	if e.await(); e.Status == 0 || ticket.Unopened { // a full store does not record the latter
-		s.closed.Add(ticket.ID, struct{}{})
+	// A full store does not record the closing of an unopened ticket.
+	s.closed.Add(ticket.ID, struct{}{})
+	if e.await(); e.Status != 0 && !ticket.Unopened {
+		s.closed.Remove(ticket.ID)
 	}
 	for i := 0; i < len(e.then) && e.Status == store.Applied; i++ {
 		e.then[i].await()
@@ -110,9 +112,7 @@ func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements 
 
 // Len returns the number of entries that wait.
 func (s *Store) Len() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.size
+	return s.forAnswer.Taken() + s.forMemory.Taken()
 }
 
 // Close gives the entries that wait until ctx ends, and returns how many are lost.
@@ -121,9 +121,9 @@ func (s *Store) Close(ctx context.Context) int {
 		time.Sleep(retryInterval)
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.stopped = true
-	return s.size
+	s.mu.Unlock()
+	return s.Len()
 }
 
 func (s *Store) entriesOf(settlements []store.Settlement) (entries []*entry) {
@@ -145,10 +145,8 @@ func (s *Store) entriesOf(settlements []store.Settlement) (entries []*entry) {
 func (s *Store) admit(entries ...*entry) []*entry {
 	admitted := entries[:0]
 	for _, e := range entries {
-		if q := s.queueOf(e); q.costs[e.costKey()] != nil || s.byPolicy[e.policy] < s.options.Capacity-s.size {
-			admitted = append(admitted, q.push(e))
-		} else {
-			s.options.OnLoss(e.policy, true)
+		if e = s.queueOf(e).offer(e); e != nil {
+			admitted = append(admitted, e)
 		}
 	}
 	return admitted
@@ -160,23 +158,21 @@ func (s *Store) queue(key queueKey) *queue {
 	q := s.queues[key]
 	if q == nil {
 		q = &queue{Store: s, queueKey: key, costs: map[costKey]*entry{}, retry: make(chan struct{}, 1), progress: sync.Cond{L: &s.mu}}
+		if q.room = s.forAnswer; key.class == awaitingMemory {
+			q.room = s.forMemory
+		}
 		_, _ = rand.Read(q.sequence.Writer[:]) // it never fails
 		s.queues[key] = q
 	}
 	return q
 }
 
-func (s *Store) count(policy string, change int) {
-	s.size += change
-	if s.byPolicy[policy] += change; s.byPolicy[policy] == 0 {
-		delete(s.byPolicy, policy)
-	}
-}
-
 // conclude acts on what the remote store made of an entry.
 func (s *Store) conclude(e *entry, status store.Status) {
-	s.count(e.policy, -1)
 	q := e.queue
+	if q.room.Leave(e.policy); status == store.Spent && time.Now().After(e.expires) {
+		status = store.Applied // the store has forgotten a ticket that was open when it was finished
+	}
 	e.Status, e.queue = status, nil
 	switch status {
 	case store.Applied:
@@ -186,7 +182,7 @@ func (s *Store) conclude(e *entry, status store.Status) {
 	case store.Failed:
 		s.options.OnLoss(e.policy, false)
 	case store.NoMemory:
-		s.queue(queueKey{q.shard, awaitingMemory}).push(&entry{Entry: e.Entry, policy: e.policy})
+		s.queue(queueKey{q.shard, awaitingMemory}).offer(&entry{Entry: e.Entry, policy: e.policy})
 	case store.Postponed:
 		q.push(e)
 	}

@@ -24,6 +24,6 @@ func periodEnd(s *store.Settlement, cost, now int64) int64 {
 	}
 	// A cost needs time to reach the store. Rounding up lets those of a busy key share an entry.
 	span = max(span, time.Second.Microseconds())
-	step := max(rule.Window, time.Second).Microseconds() / 64
+	step := max(rule.Window, time.Second).Microseconds() / 8
 	return (now + span + step) / step * step
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/share"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 )
@@ -13,6 +14,7 @@ import (
 const (
 	// retryInterval is how often a stalled queue looks whether its shard is back.
 	retryInterval = 20 * time.Millisecond
+	pruneInterval = 250 * time.Millisecond
 	// maxAwaited is the length of a queue past which callers do not wait for their entries.
 	maxAwaited = 8 * store.MaxCommit
 )
@@ -36,8 +38,9 @@ const (
 type entry struct {
 	store.Entry
 	policy string
-	// then is what follows if the ticket was open.
-	then []*entry
+	// then is what follows if the ticket was open, and expires when the store forgets it.
+	then    []*entry
+	expires time.Time
 	// queue is nil once the entry is concluded.
 	queue *queue
 }
@@ -61,16 +64,29 @@ func (e *entry) await() {
 type queue struct {
 	*Store
 	queueKey
+	room    *share.Room
 	waiting []*entry
 	costs   map[costKey]*entry
 	// sent is the commit in hand. It stays as it is until the store has confirmed it.
 	sent     []*entry
 	sequence store.Sequence
 
-	running, stalled bool
-	retry            chan struct{}
+	running bool
+	// stalled says that nothing could be committed in the last round, and down that the shard was away.
+	stalled, down bool
+	pruned        time.Time
+	retry         chan struct{}
 	// progress is signalled after each attempt.
 	progress sync.Cond
+}
+
+// offer is push for an entry that must find room. It returns nil if there is none.
+func (q *queue) offer(e *entry) *entry {
+	if q.costs[e.costKey()] == nil && !q.room.Fits(e.policy) {
+		q.options.OnLoss(e.policy, true)
+		return nil
+	}
+	return q.push(e)
 }
 
 // push returns the entry, or the earlier one that it was added to.
@@ -79,7 +95,7 @@ func (q *queue) push(e *entry) *entry {
 		earlier.Cost = min(earlier.Cost+e.Cost, arith.Most)
 		return earlier
 	}
-	q.count(e.policy, 1)
+	q.room.Enter(e.policy)
 	e.queue, q.waiting = q, append(q.waiting, e)
 	if e.Until != 0 {
 		q.costs[e.costKey()] = e
@@ -106,10 +122,12 @@ func (q *queue) run() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for !q.stopped && len(q.sent)+len(q.waiting) > 0 {
-		ready := q.Up(q.shard) && (q.class != awaitingMemory || !q.Full(q.shard))
-		q.setStalled(!ready || !q.commit())
+		up := q.Up(q.shard)
+		q.stalled = !up || q.class == awaitingMemory && q.Full(q.shard) || !q.commit()
+		q.setDown(!up)
 		q.progress.Broadcast()
 		if q.stalled {
+			q.prune()
 			q.mu.Unlock()
 			select {
 			case <-q.retry:
@@ -119,16 +137,33 @@ func (q *queue) run() {
 		}
 	}
 	q.running = false
+	q.setDown(false)
 	q.progress.Broadcast()
 }
 
-func (q *queue) setStalled(stalled bool) {
-	if stalled && !q.stalled {
-		q.stalls.Add(1)
-	} else if q.stalled && !stalled {
-		q.stalls.Add(-1)
+func (q *queue) setDown(down bool) {
+	if down && !q.down {
+		q.outages.Add(1)
+	} else if q.down && !down {
+		q.outages.Add(-1)
 	}
-	q.stalled = stalled
+	q.down = down
+}
+
+// prune drops the costs whose period has ended, so that they leave room for others.
+func (q *queue) prune() {
+	if time.Since(q.pruned) < pruneInterval {
+		return
+	}
+	now := q.Now().UnixMicro()
+	q.pruned, q.waiting = time.Now(), slices.DeleteFunc(q.waiting, func(e *entry) bool {
+		if e.Until == 0 || now < e.Until {
+			return false
+		}
+		delete(q.costs, e.costKey())
+		q.conclude(e, store.Applied)
+		return true
+	})
 }
 
 // commit reports whether the store confirmed the commit in hand, or else the next one.

@@ -4,10 +4,9 @@ package fallback
 
 import (
 	"context"
-	"slices"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
@@ -15,24 +14,25 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// longWindow is the shortest window whose Local admissions are charged to the store afterwards.
-const longWindow = time.Hour
-
 // Store is a store.Store whose Take leaves a counter Unknown only where the request may go on
 // without it, or is denied by another.
 type Store struct {
 	*backlog.Store
+	// replica names this one among the replicas.
+	replica  uint32
 	replicas atomic.Int64
 	readings *readings
 
 	// mu makes one step of resuming local counters and charging them.
 	mu    sync.Mutex
 	local *memory.Store
+	// lateLeases says of each lease whose check has no receipt yet whether it has been released.
+	lateLeases sync.Map
 }
 
 // New wraps a store.
 func New(shared *backlog.Store) *Store {
-	s := &Store{Store: shared, readings: new(readings), local: memory.New(memory.Options{Now: shared.Now})}
+	s := &Store{Store: shared, replica: rand.Uint32(), readings: new(readings), local: memory.New(memory.Options{Now: shared.Now})}
 	s.replicas.Store(1)
 	return s
 }
@@ -80,7 +80,7 @@ func (s *Store) answer(ctx context.Context, charges []store.Charge, results []st
 			continue
 		}
 		action := charges[i].Rule.OnError
-		results[i].Fallback = store.Fallback{Action: action, Sent: results[i].Sent != nil}
+		results[i].Fallback = store.Fallback{Action: action, Replica: s.replica, Sent: staysSent(charges[i].Rule, &results[i])}
 		if action == wire.OnErrorLocal {
 			local = append(local, i)
 		} else if action == wire.OnErrorDeny {
@@ -100,7 +100,7 @@ func (s *Store) takeLocally(ctx context.Context, charges []store.Charge, results
 		shares[j] = s.shareOf(charges[i])
 		if reading, ok := s.readings.take(charges[i].Counter); ok {
 			reading.Used = usedOfShare(reading.Used, charges[i].Rule.Capacity(), shares[j].Rule.Capacity(), s.replicas.Load())
-			s.local.Resume(shares[j].Counter, shares[j].Rule, reading)
+			s.local.Resume(shares[j].Counter, shares[j].Rule, reading, !chargedLater(charges[i].Rule))
 		}
 	}
 	_ = s.local.Take(ctx, shares, answers) // it never fails
@@ -125,96 +125,6 @@ func (s *Store) refund(ctx context.Context, charges []store.Charge, results []st
 		}
 	}
 	_ = s.Settle(ctx, settlements) // it never fails
-}
-
-// reconcile brings the store's counters in line with how the request was answered.
-func (s *Store) reconcile(charges []store.Charge, results []store.Result) {
-	admitted := !denied(charges, results)
-	for i, charge := range charges {
-		if result := results[i]; charge.Cost > 0 && result.Sent != nil {
-			go func() { s.correct(charge, result, admitted, result.Sent()) }()
-		} else if charge.Cost > 0 && result.Fallback.Action != "" {
-			s.correct(charge, result, admitted, store.Receipt{})
-		}
-	}
-}
-
-// correct acts on what became of one charge in the store. A charge that waits for its outcome is
-// taken out of the store, since Settle will put in its whole final cost.
-func (s *Store) correct(charge store.Charge, result store.Result, admitted bool, receipt store.Receipt) {
-	rule, counts := charge.Rule, admitted && !result.Code.Denies()
-	var undo bool
-	switch {
-	case rule.Algorithm == wire.Concurrency:
-		undo = !counts && (receipt.Charged || receipt.Lost)
-	case rule.Refundable && counts:
-		undo = receipt.Charged || receipt.Lost
-	case !admitted:
-		undo = receipt.Charged // to refund a lost one could give back another request's charge
-	case result.Code == store.Fits && !receipt.Charged && !receipt.Lost && (rule.Period != "" || rule.Window >= longWindow):
-		s.Keep(unpaid(store.Settlement{Charge: charge, Cost: charge.Cost, Reset: result.ResetAt()}))
-	}
-	if undo {
-		s.Keep(store.Settlement{Charge: charge, At: receipt.At})
-	}
-}
-
-// unpaid makes a settlement charge its whole cost.
-func unpaid(settlement store.Settlement) store.Settlement {
-	settlement.Charge.Cost = 0
-	return settlement
-}
-
-// Settle implements store.Counters.
-func (s *Store) Settle(ctx context.Context, settlements []store.Settlement) error {
-	s.settleLocally(ctx, settlements)
-	return s.Store.Settle(ctx, forStore(settlements))
-}
-
-// CloseTicket implements store.Store.
-func (s *Store) CloseTicket(ctx context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
-	open, err := s.Store.CloseTicket(ctx, ticket, forStore(settlements))
-	if open {
-		s.settleLocally(ctx, settlements)
-	}
-	return open, err
-}
-
-func (s *Store) settleLocally(ctx context.Context, settlements []store.Settlement) {
-	for _, settlement := range settlements {
-		if action := settlement.Charge.Fallback.Action; action == "" {
-			s.readings.settle(&settlement)
-		} else if action == wire.OnErrorLocal {
-			settlement.Charge = s.shareOf(settlement.Charge)
-			_ = s.local.Settle(ctx, []store.Settlement{settlement}) // it never fails
-		}
-	}
-}
-
-func forStore(settlements []store.Settlement) (shared []store.Settlement) {
-	for _, settlement := range settlements {
-		if mayHold(settlement.Charge) {
-			shared = append(shared, settlement)
-		} else if settlement.Charge.Rule.Algorithm != wire.Concurrency {
-			shared = append(shared, unpaid(settlement))
-		}
-	}
-	return shared
-}
-
-// mayHold reports whether a charge can be in the store while its request runs.
-func mayHold(charge store.Charge) bool {
-	return charge.Fallback.Action == "" || charge.Fallback.Sent && charge.Rule.Algorithm == wire.Concurrency
-}
-
-// Renew implements store.Counters.
-func (s *Store) Renew(ctx context.Context, charges []store.Charge) error {
-	for _, charge := range charges {
-		if charge.Fallback.Action == wire.OnErrorLocal {
-			_ = s.local.Renew(ctx, []store.Charge{s.shareOf(charge)}) // it never fails
-		}
-	}
-	return s.Store.Renew(ctx, slices.DeleteFunc(slices.Clone(charges), func(charge store.Charge) bool { return !mayHold(charge) }))
 }
 
 // Reset implements store.Counters.

@@ -84,16 +84,15 @@ func (s *set) victim(now int64, weight float32) int {
 	return lightest
 }
 
-// settle adds this replica's own correction to a reading.
-func (r *readings) settle(settlement *store.Settlement) {
-	if rule := settlement.Charge.Rule; rule.OnError == wire.OnErrorLocal && rule.Algorithm != wire.Concurrency {
-		s, _, i := r.lock(settlement.Charge.Counter)
-		defer s.mu.Unlock()
-		if i >= 0 {
-			s.entries[i].Used = min(max(s.entries[i].Used+arith.Change(settlement), 0), arith.Most)
-			s.weights[i] = weigh(s.entries[i], rule)
-		}
+// settle adds this replica's own correction to a reading, and reports whether there is one.
+func (r *readings) settle(settlement *store.Settlement) bool {
+	s, _, i := r.lock(settlement.Charge.Counter)
+	defer s.mu.Unlock()
+	if i >= 0 {
+		s.entries[i].Used = min(max(s.entries[i].Used+arith.Change(settlement), 0), arith.Most)
+		s.weights[i] = weigh(s.entries[i], settlement.Charge.Rule)
 	}
+	return i >= 0
 }
 
 // take removes a counter's reading, since the local counter goes on from there.

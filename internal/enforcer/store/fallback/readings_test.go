@@ -50,7 +50,7 @@ func TestAResumedCounterFollowsItsOrigin(t *testing.T) {
 				now = now.Add(pause * time.Second)
 			}
 			reading, _ := r.take(counter("key"))
-			local.Resume(counter("key"), rule, reading)
+			local.Resume(counter("key"), rule, reading, false)
 			for step := range 130 {
 				want, _ := origin.Peek(t.Context(), counter("key"), rule)
 				got, _ := local.Peek(t.Context(), counter("key"), rule)

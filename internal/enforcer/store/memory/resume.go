@@ -14,12 +14,21 @@ type Reading struct {
 }
 
 // Resume replaces a counter with one that goes on from a reading. A reading does not say when each
-// charge was made, so all count as made as late as its Reset allows. Leases stay as they are.
-func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading) {
+// charge was made, so all count as made as late as its Reset allows. Leases stay as they are. With
+// keepTighter, so does a counter that has less left than the reading, or a ban of its own.
+func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading, keepTighter bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, window := s.clock().UnixMicro(), rule.Window.Microseconds()
 	d := s.open(0, &store.Charge{Counter: counter, Rule: rule}, now)
+	if keepTighter {
+		r.BannedUntil = max(r.BannedUntil, d.ban.until)
+		if left, reset := d.algorithm.left(&d.state, &d.demand); reset > 0 && left < rule.Capacity()-r.Used {
+			d.ban.until = r.BannedUntil
+			s.save(d, max(left, 0), now)
+			return
+		}
+	}
 	d.state = state{at: r.At, used: r.Used, leases: d.leases, ban: ban{until: r.BannedUntil}}
 	switch rule.Algorithm {
 	case wire.TokenBucket:
@@ -38,4 +47,11 @@ func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading) {
 		d.log = []logEntry{{at: min(r.Reset-window, r.At)}}
 	}
 	s.save(d, max(rule.Capacity()-r.Used, 0), now)
+}
+
+// Has reports whether the store keeps a counter.
+func (s *Store) Has(counter store.Counter) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counters.find(counter.ID) != nil
 }

@@ -44,6 +44,8 @@ type breaker struct {
 	answered atomic.Bool
 	// reached is set by the first batch that succeeds.
 	reached atomic.Bool
+	// lateInARow counts the late replies since a batch was answered in time, the last at lastLate.
+	lateInARow, lastLate atomic.Int64
 	// hungUp says that the last batch lost its connection.
 	hungUp bool
 	// ownerless is since when nodes have only pointed at each other for a single key, or zero.
@@ -61,6 +63,11 @@ func (l *lane) refusal(c *call) error {
 		return *f
 	}
 	return nil
+}
+
+// keepsBeingLate reports whether Redis answers probes, and no batch in time.
+func (b *breaker) keepsBeingLate(timeout time.Duration) bool {
+	return b.lateInARow.Load() >= 3 && sinceStart()-time.Duration(b.lastLate.Load()) < 2*timeout+time.Second
 }
 
 func (l *lane) succeeded() {

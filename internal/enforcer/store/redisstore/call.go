@@ -98,10 +98,10 @@ func (c *call) receipt(i int) store.Receipt {
 	return store.Receipt{Charged: admitted && op.result.Code == store.Fits, At: op.result.At}
 }
 
-// end records the outcome of the call's batch. sentAt is Redis's time when that was sent.
-func (c *call) end(err error, sentAt int64) {
+// end records the outcome of the call's batch.
+func (c *call) end(err error) {
 	c.err = err
 	for i := 0; i < len(c.operations) && errors.Is(err, errReplyLost); i++ {
-		c.operations[i].result.Sent = func() store.Receipt { return store.Receipt{Lost: true, At: sentAt} }
+		c.operations[i].result = store.Result{Lost: true, Sent: func() store.Receipt { return store.Receipt{Lost: true} }}
 	}
 }

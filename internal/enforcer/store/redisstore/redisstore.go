@@ -96,6 +96,8 @@ func (s *Store) Health() wire.StoreHealth {
 	for _, l := range s.lanes {
 		if err := l.fault.Load(); err != nil {
 			return wire.StoreHealth{State: wire.StoreDown, Message: (*err).Error()}
+		} else if l.keepsBeingLate(s.timeout) {
+			return wire.StoreHealth{State: wire.StoreDown, Message: l.describe() + ": each batch takes longer than the timeout"}
 		} else if err := l.full.Load(); err != nil {
 			health = wire.StoreHealth{State: wire.StoreFull, Message: (*err).Error()}
 		} else if !l.reached.Load() && health.State == wire.StoreOK {

@@ -9,9 +9,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 )
 
-// lateReplyWait is how long a reply is still read after its callers have stopped waiting, unless ten
-// times the timeout is longer.
-const lateReplyWait = 10 * time.Second
+// lateReplyWait is how long a reply is still read after its callers have stopped waiting.
+const lateReplyWait = time.Minute
 
 // errLate means that Redis was silent for the timeout. The call may yet take effect.
 var errLate = errors.New("the reply of Redis is late")
@@ -81,7 +80,7 @@ func (s *sender) wait(silence time.Duration) time.Duration {
 	case !s.late:
 		s.handOver()
 	}
-	if silence >= max(lateReplyWait, 10*s.timeout) || errors.Is(s.refusal(s.batch[0]), errClosed) {
+	if silence >= s.timeout+lateReplyWait || errors.Is(s.refusal(s.batch[0]), errClosed) {
 		return 0
 	}
 	return s.timeout
@@ -90,6 +89,8 @@ func (s *sender) wait(silence time.Duration) time.Duration {
 func (s *sender) handOver() {
 	s.metrics.errors.WithLabelValues(reasonTimeout).Inc()
 	s.late = true
+	s.lateInARow.Add(1)
+	s.lastLate.Store(int64(sinceStart()))
 	for i, c := range s.batch {
 		s.batch[i], c.err = c.detach(), errLate
 		c.done <- struct{}{}
@@ -100,12 +101,11 @@ func (s *sender) handOver() {
 // send runs the batch and ends its calls. While a slot moves, Redis refuses a script whose keys are
 // not all on one node, and each call then goes alone.
 func (s *sender) send() {
-	sentAt := s.Now().UnixMicro()
 	err := s.exchange()
 	switch {
 	case s.late:
 		for _, c := range s.batch {
-			c.end(err, sentAt)
+			c.end(err)
 			close(c.done)
 		}
 		return
@@ -124,7 +124,7 @@ func (s *sender) send() {
 		s.failed(err)
 	}
 	for _, c := range s.batch {
-		c.end(err, sentAt)
+		c.end(err)
 		c.done <- struct{}{}
 	}
 }
@@ -163,7 +163,9 @@ func (s *sender) exchange() (err error) {
 		if probe {
 			return s.batch[0].operations[0].result.Err
 		}
-		s.observe(sinceStart() - began)
+		if s.observe(sinceStart() - began); !s.late {
+			s.lateInARow.Store(0)
+		}
 		return nil
 	}
 	return err

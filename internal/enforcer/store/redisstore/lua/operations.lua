@@ -79,7 +79,10 @@ local function correct(kind, k, r, amount, detail, lease)
   elseif FULL and (absent[k] or kind == ADD and algorithm.grows) then
     return bare(kind == ADD and NO_MEMORY or FITS)
   elseif kind == ADD then
+    -- A cost that was kept must not open a fixed window that outlasts its own.
+    local opens = s.ends == 0 and detail > 0
     algorithm.add(s, r, amount)
+    if opens and detail < s.ends then s.ends = detail end
   elseif (kind == UNDO and algorithm.undo or algorithm.refund)(s, r, amount, detail, lease) then
     return bare(POSTPONED)
   end
@@ -100,7 +103,11 @@ local function manage(kind, k, _, amount)
   elseif FULL then
     return bare(kind == OPEN and NO_MEMORY or FITS)
   end
-  call('SET', keys[k], kind == OPEN and '1' or '0', 'PX', digits(amount))
+  if kind == OPEN then
+    call('SET', keys[k], '1', 'PX', digits(amount), 'NX') -- it may come late, after a CLAIM
+  else
+    call('SET', keys[k], '0', 'PX', digits(amount))
+  end
   return bare(FITS)
 end
 
