@@ -9,12 +9,14 @@ groups:
       summary: Enforcer {{ $labels.namespace }}/{{ $labels.enforcer }} cannot use its Redis.
       description: Limits follow onStoreError and are not exact. The Degraded condition of its policies has the cause.
   - alert: HeadgateOverloaded
-    expr: sum by (namespace, enforcer) (rate(headgate_overloaded_total[5m])) > 0.1
+    expr: >-
+      sum by (namespace, enforcer) (rate(headgate_overloaded_total[5m])) > 0.1
+      or sum by (namespace, enforcer) (rate(headgate_memory_refusals_total[5m])) > 0.1
     for: 5m
     labels: {severity: critical}
     annotations:
       summary: Enforcer {{ $labels.namespace }}/{{ $labels.enforcer }} answers requests with 503.
-      description: More checks are queued or waiting than it holds. Add replicas, or give Redis more CPU or shards.
+      description: More requests are queued, waiting or open than it holds. Add replicas or memory, or give Redis more CPU or shards.
   - alert: HeadgateSlowDecisions
     expr: histogram_quantile(0.99, sum by (namespace, enforcer, le) (rate(headgate_decision_duration_seconds_bucket[5m]))) > 0.015
     for: 10m

@@ -81,9 +81,10 @@ func (s *Store) answer(ctx context.Context, charges []store.Charge, results []st
 		}
 		action := charges[i].Rule.OnError
 		results[i].Fallback = store.Fallback{Action: action, Replica: s.replica, Sent: staysSent(charges[i].Rule, &results[i])}
-		if action == wire.OnErrorLocal {
+		switch action {
+		case wire.OnErrorLocal:
 			local = append(local, i)
-		} else if action == wire.OnErrorDeny {
+		case wire.OnErrorDeny:
 			results[i].Code = store.Unavailable
 		}
 	}

@@ -287,8 +287,11 @@ func TestACommitThatIsSentAgainTakesEffectOnce(t *testing.T) {
 	forwarder.DropReply("writer:")
 	_, err := commit(1)
 	want(t, "the reply was lost", errors.Is(err, errReplyLost), true)
-	want(t, "sent again", fmt.Sprint(commit(1)), fmt.Sprint([]store.Status{applied, applied, applied, applied, spent}, nil))
-	want(t, "the next commit", fmt.Sprint(commit(2)), fmt.Sprint([]store.Status{applied, applied, spent, spent, spent}, nil))
+	for i, wanted := range [][]store.Status{{applied, applied, applied, applied, spent}, {applied, applied, spent, spent, spent}} {
+		got, err := commit(int64(i + 1))
+		check(t, err)
+		want(t, fmt.Sprint("commit ", i+1), got, wanted)
+	}
 	_, err = commit(1) // as from a connection that was frozen
 	check(t, err)
 	want(t, "left", take(t, s, c)[0].Remaining, 100-1-10-10-1)
