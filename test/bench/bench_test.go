@@ -12,7 +12,7 @@ import (
 )
 
 func TestEveryWorkloadHasValidPoliciesAndTargets(t *testing.T) {
-	o := &options{envoy: "given", limitador: "given", traefik: "given", manyKeys: maxKeys}
+	o := &options{previous: "given", envoy: "given", limitador: "given", traefik: "given", manyKeys: maxKeys}
 	for _, w := range o.allWorkloads() {
 		names := map[string]bool{"": true}
 		for _, e := range w.entries {

@@ -14,7 +14,10 @@ import (
 )
 
 // headgateAs is the enforcer with its defaults, so with usage reporting, metrics and headers on.
-func (o *options) headgateAs(name string) contender {
+func (o *options) headgateAs(name string) contender { return o.enforcerAs(name, &o.headgate) }
+
+// enforcerAs takes the program by its address, since it may not be built yet.
+func (o *options) enforcerAs(name string, program *string, env ...string) contender {
 	return contender{name, kindHeadgate, func(s *scope, set setup, b backends) *server {
 		const free = "127.0.0.1:0"
 		args := []string{
@@ -32,8 +35,8 @@ func (o *options) headgateAs(name string) contender {
 		if o.profile {
 			args = append(args, "--pprof")
 		}
-		cmd := exec.Command(o.headgate, args...)
-		cmd.Env = []string{} // like the peers'
+		cmd := exec.Command(*program, args...)
+		cmd.Env = append([]string{}, env...) // and no more, like the peers'
 		enforcer := testenv.StartEnforcerCommand(s, cmd)
 		srv := &server{Process: enforcer.Process, addr: enforcer.GRPCAddr, enforcer: enforcer}
 		if set.proxy {

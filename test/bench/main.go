@@ -30,7 +30,7 @@ const (
 )
 
 type options struct {
-	headgate, envoy, limitador, traefik string
+	headgate, previous, envoy, limitador, traefik string
 
 	duration   time.Duration
 	rounds     int
@@ -76,6 +76,7 @@ func parseFlags(args []string) (*options, error) {
 		})
 	}
 	program(&o.headgate, "headgate", "`path` of the enforcer (default: build cmd/enforcer)")
+	program(&o.previous, "previous", "`path` of another build of the enforcer, to compare this one with")
 	program(&o.envoy, "envoy-ratelimit", "`path` of envoyproxy/ratelimit's server, to run it too")
 	program(&o.limitador, "limitador", "`path` of limitador-server, to run it too")
 	program(&o.traefik, "traefik", "`path` of Traefik 3.4 or later, to run it too")

@@ -35,10 +35,23 @@ var (
 
 func (o *options) allWorkloads() []workload {
 	return []workload{
-		o.rlsWorkload(), o.abuseWorkload(), o.singleWorkload(), o.proxyWorkload(),
+		o.withPrevious(o.rlsWorkload()), o.withPrevious(o.abuseWorkload()), o.withPrevious(o.singleWorkload()),
+		o.withPrevious(o.proxyWorkload()), o.withPrevious(o.twoLimitsWorkload()), o.gcWorkload(),
 		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload("cluster", busy), o.clusterWorkload("cluster-peak", saturating),
 		o.raceWorkload(), o.hammerWorkload(),
 	}
+}
+
+// withPrevious runs a workload's first entry with the other build too, if one is given.
+func (o *options) withPrevious(w workload) workload {
+	if first := w.entries[0]; o.previous != "" {
+		previous := o.enforcerAs(first.name+", previous build", &o.previous)
+		w.entries = slices.Insert(w.entries, 1, entry{previous, first.setup})
+		w.targets = append(w.targets,
+			target{metric: throughput, of: first.name, over: previous.name, atLeast: 0.9},
+			target{metric: serverCPU, of: first.name, over: previous.name, atMost: 1.1})
+	}
+	return w
 }
 
 func entriesOf(set setup, contenders ...contender) (entries []entry) {
@@ -130,6 +143,25 @@ func (o *options) proxyWorkload() workload {
 			{metric: throughput, of: name, over: bareProxy.name, atLeast: 0.8},
 			{metric: throughput, of: name, over: traefikDefaults, atLeast: 1.5},
 		},
+	}
+}
+
+func (o *options) twoLimitsWorkload() workload {
+	return workload{
+		name: "two-limits", title: "Two limits",
+		about:   "RLS, 10,000 keys, and a second limit that they all share. Such a request does not take the script's short path.",
+		entries: o.headgateEntries(generous.with(func(s *setup) { s.shared = wire.MaxFigure }), wire.TokenBucket),
+		trial:   speed(busy), columns: speedColumns,
+	}
+}
+
+func (o *options) gcWorkload() workload {
+	tuned, stock := o.headgateAs("Headgate"), o.enforcerAs("Headgate, GOGC=100", &o.headgate, "GOGC=100")
+	return workload{
+		name: "gc", title: "The garbage collector",
+		about:   "RLS, TokenBucket, 10,000 keys. The enforcer lets its heap grow to 64 MiB between collections, unless GOGC is set.",
+		entries: entriesOf(generous, tuned, stock), trial: speed(busy), columns: speedColumns,
+		targets: []target{{metric: serverCPU, of: tuned.name, over: stock.name, atMost: 0.95}},
 	}
 }
 
