@@ -20,7 +20,7 @@ func (c *check) conclude(d *Decision, storeErr error) {
 		d.policy, d.LimitName = c.Refusal.Policy, c.Refusal.LimitName
 	case storeErr != nil && slices.ContainsFunc(c.Charges, func(charge store.Charge) bool { return !charge.Shadow }):
 		if *d = Overloaded(); errors.Is(storeErr, store.ErrOverloaded) {
-			c.ledger.Overloaded.Inc()
+			c.recorder.Overloaded.Inc()
 		}
 	case denier >= 0:
 		c.deny(d, denier)
@@ -51,8 +51,8 @@ func (c *check) deny(d *Decision, i int) {
 		d.unavailable(l, "the rate limiter cannot reach its store")
 		return
 	case result.Code == store.MustWait && c.Door.Waiter == rules.DoorWaits:
-		c.ledger.Overloaded.Inc()
-		c.ledger.Note(l.Policy, wire.ProblemTooManyWaiting, func() string {
+		c.recorder.Overloaded.Inc()
+		c.recorder.Note(l.Policy, wire.ProblemTooManyWaiting, func() string {
 			return fmt.Sprintf("the policy holds its whole share of a replica's waiting places, so limit %q answers 503 to what it would delay; lower maxDelay or queueSize, or add replicas", l.Name)
 		})
 		d.unavailable(l, "too many requests are waiting their turn")
@@ -67,7 +67,7 @@ func (c *check) deny(d *Decision, i int) {
 	case store.Banned:
 		d.Message = "banned after too many denials"
 	case store.MustWait:
-		c.ledger.Note(l.Policy, wire.ProblemCannotDelay, func() string {
+		c.recorder.Note(l.Policy, wire.ProblemCannotDelay, func() string {
 			return fmt.Sprintf("the %s door cannot wait, so limit %q denies what it would delay; use ext_authz or a TokenBucket", c.Door.Name, l.Name)
 		})
 	}

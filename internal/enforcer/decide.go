@@ -26,8 +26,8 @@ func (e *Engine) For(door rules.Door) *Decider { return &Decider{e, e.Reporter.D
 // check is one request on its way to a decision. Checks are pooled.
 type check struct {
 	rules.Plan
-	ledger  *report.Ledger
-	results []store.Result
+	recorder *report.Recorder
+	results  []store.Result
 }
 
 var checks = sync.Pool{New: func() any { return new(check) }}
@@ -37,9 +37,9 @@ func (e *Decider) Decide(ctx context.Context, req *rules.Request, d *Decision) {
 	c, now := checks.Get().(*check), e.Now()
 	defer checks.Put(c)
 	*d = Decision{Verdict: Allowed, Status: http.StatusOK, At: now}
-	c.ledger, c.results = e.Reporter.Ledger(), c.results[:0]
+	c.recorder, c.results = e.Reporter.Recorder(), c.results[:0]
 
-	if !c.ledger.Rules.Plan(&c.Plan, &e.door, req, e.Passes(), now) {
+	if !c.recorder.Rules.Plan(&c.Plan, &e.door, req, e.Passes(), now) {
 		d.Verdict = UnknownTarget
 		e.UnknownTarget.Inc()
 		return
@@ -47,7 +47,7 @@ func (e *Decider) Decide(ctx context.Context, req *rules.Request, d *Decision) {
 	err := e.take(ctx, c, d)
 	c.conclude(d, err)
 
-	c.ledger.Record(&report.Decided{Plan: &c.Plan, Results: c.results, Admitted: d.Admitted(), Status: d.Status, Denier: d.policy})
+	c.recorder.Record(&report.Decided{Plan: &c.Plan, Results: c.results, Admitted: d.Admitted(), Status: d.Status, Denier: d.policy})
 	e.Duration.Observe(e.Now().Sub(now).Seconds())
 }
 

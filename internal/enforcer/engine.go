@@ -81,7 +81,7 @@ func New(options Options) *Engine {
 func (e *Engine) Store() store.Store { return e.options.Store }
 
 // Rules returns the policies in force.
-func (e *Engine) Rules() *rules.Set { return e.Reporter.Ledger().Rules }
+func (e *Engine) Rules() *rules.Set { return e.Reporter.Recorder().Rules }
 
 // Passes returns the passes as they were last read. They outlast an outage of the store.
 func (e *Engine) Passes() *rules.Passes { return e.passes.Load() }

@@ -278,7 +278,7 @@ func TestACounterThatRaisesAnErrorIsReported(t *testing.T) {
 }
 
 // withTwoKeys is in the script of a check with two limits.
-const withTwoKeys = "\r\n$1\r\n2\r\n"
+const withTwoKeys = "\r\n$1\r\n2\r\n$"
 
 const failuresAndSlots = `limits:
 - {name: failures, algorithm: FixedWindow, limit: 10, window: 1d, countStatuses: [401]}

@@ -107,11 +107,11 @@ func (r collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	ledger, now := r.Ledger(), r.options.Now()
-	gauge(policiesDesc, len(ledger.Rules.Policies))
-	gauge(faultsDesc, len(ledger.Rules.Faults))
-	for p, a := range ledger.accounts {
-		totals := a.usage.Totals()
+	recorder, now := r.Recorder(), r.options.Now()
+	gauge(policiesDesc, len(recorder.Rules.Policies))
+	gauge(faultsDesc, len(recorder.Rules.Faults))
+	for p, state := range recorder.policies {
+		totals := state.usage.Totals()
 		counter(decisionsDesc, totals.Allowed, p.ID, "allowed")
 		counter(decisionsDesc, totals.Denied, p.ID, "denied")
 		for name, counts := range totals.Limits {
@@ -120,9 +120,9 @@ func (r collector) Collect(out chan<- prometheus.Metric) {
 			counter(limitDecisionsDesc, counts.ShadowDenied, p.ID, name, "shadow_denied")
 		}
 		for i, action := range wire.StoreErrorAnswers {
-			counter(fallbacksDesc, a.fallbacks[i].Load(), p.ID, string(action))
+			counter(fallbacksDesc, state.fallbacks[i].Load(), p.ID, string(action))
 		}
-		for _, problem := range a.problems.current(now) {
+		for _, problem := range state.problems.current(now) {
 			gauge(problemDesc, 1, p.ID, problem.Reason)
 		}
 	}

@@ -87,9 +87,9 @@ func (w *peerWatch) mostlyRelayed() bool {
 }
 
 // Note records that something keeps a policy from working as written. message is asked only if that is news.
-func (l *Ledger) Note(p *rules.Policy, reason string, message func() string) {
-	if a, inForce := l.accounts[p]; inForce {
-		a.problems.note(reason, l.options.Now(), message)
+func (r *Recorder) Note(p *rules.Policy, reason string, message func() string) {
+	if state, inForce := r.policies[p]; inForce {
+		state.problems.note(reason, r.options.Now(), message)
 	}
 }
 
@@ -100,8 +100,8 @@ func (r *Reporter) NoteLoss(policy string, overflow bool) {
 	if overflow {
 		reason, message = wire.ProblemBacklogFull, "too many costs, refunds and slot releases wait for Redis, so further ones are dropped"
 	}
-	ledger := r.Ledger()
-	ledger.Note(ledger.Rules.Policy(policy), reason, func() string { return message })
+	recorder := r.Recorder()
+	recorder.Note(recorder.Rules.Policy(policy), reason, func() string { return message })
 }
 
 // fillsStore reports whether a policy has at least a quarter as many keys as the one with the most.
@@ -112,16 +112,16 @@ func fillsStore(id string, most []wire.PolicyKeys) bool {
 // LookForProblems finds those that no single request shows.
 func (r *Reporter) LookForProblems(context.Context) {
 	now, mostKeys := r.options.Now(), r.options.Store.Health().MostKeys
-	for p, a := range r.Ledger().accounts {
+	for p, state := range r.Recorder().policies {
 		if fillsStore(p.ID, mostKeys) {
-			a.problems.note(wire.ProblemMostKeys, now, func() string {
+			state.problems.note(wire.ProblemMostKeys, now, func() string {
 				return "this policy is among those with the most keys in the full Redis; key it on values that clients cannot invent, shorten its windows, or give Redis more memory"
 			})
 		} else {
-			a.problems.forget(wire.ProblemMostKeys)
+			state.problems.forget(wire.ProblemMostKeys)
 		}
-		if a.peers.mostlyRelayed() {
-			a.problems.note(wire.ProblemUntrustedProxy, now, func() string {
+		if state.peers.mostlyRelayed() {
+			state.problems.note(wire.ProblemUntrustedProxy, now, func() string {
 				return fmt.Sprintf("requests carry %s from a proxy that is not trusted, so its clients share one allowance; add the proxy's network to clientIP.trustedProxies", p.ClientIP.Header)
 			})
 		}
@@ -129,11 +129,11 @@ func (r *Reporter) LookForProblems(context.Context) {
 			continue
 		}
 		if err := p.Keys.Refresh(); err != nil {
-			a.problems.note(wire.ProblemJWKSUnavailable, now, func() string {
+			state.problems.note(wire.ProblemJWKSUnavailable, now, func() string {
 				return fmt.Sprintf("cannot fetch jwt.jwksURI, so only keys fetched earlier verify tokens: %v", err)
 			})
 		} else {
-			a.problems.forget(wire.ProblemJWKSUnavailable)
+			state.problems.forget(wire.ProblemJWKSUnavailable)
 		}
 	}
 }

@@ -42,15 +42,15 @@ type Decided struct {
 }
 
 // Record counts a request in its policies' usage, and logs a sample of the denials.
-func (l *Ledger) Record(d *Decided) {
+func (r *Recorder) Record(d *Decided) {
 	for i := range d.Results {
-		l.recordStep(d, &d.Steps[i], &d.Charges[i], &d.Results[i])
+		r.recordStep(d, &d.Steps[i], &d.Charges[i], &d.Results[i])
 	}
 	for _, bypassed := range d.Bypassed {
-		l.recordBypassed(d, bypassed)
+		r.recordBypassed(d, bypassed)
 	}
 	if d.Refusal.Status != 0 {
-		l.logDenial(d, d.Refusal.Policy, nil)
+		r.logDenial(d, d.Refusal.Policy, nil)
 	}
 	for _, visit := range d.Policies {
 		var counts wire.Counts
@@ -59,52 +59,52 @@ func (l *Ledger) Record(d *Decided) {
 		} else if d.Denier == nil || d.Denier == visit.Policy || d.deniedBy(visit.Policy) {
 			counts.Denied = 1
 		}
-		a := l.accounts[visit.Policy]
-		if a.usage.Record(counts, d.Now); visit.ByAddress {
-			a.peers.saw(visit.Relayed)
+		state := r.policies[visit.Policy]
+		if state.usage.Record(counts, d.Now); visit.ByAddress {
+			state.peers.saw(visit.Relayed)
 		}
 	}
 }
 
-func (l *Ledger) recordStep(d *Decided, step *rules.Step, charge *store.Charge, result *store.Result) {
+func (r *Recorder) recordStep(d *Decided, step *rules.Step, charge *store.Charge, result *store.Result) {
 	limit, denied := step.Limit, result.Code.Denies()
-	a := l.accounts[limit.Policy]
+	state := r.policies[limit.Policy]
 	if action := result.Fallback.Action; action != "" {
-		a.fallbacks[slices.Index(wire.StoreErrorAnswers[:], action)].Add(1)
+		state.fallbacks[slices.Index(wire.StoreErrorAnswers[:], action)].Add(1)
 	}
 	if result.Err != nil {
-		l.Note(limit.Policy, wire.ProblemCounterFailed, func() string {
+		r.Note(limit.Policy, wire.ProblemCounterFailed, func() string {
 			return fmt.Sprintf("Redis raised an error on a counter of limit %q, so onStoreError applies to it: %v", limit.Name, result.Err)
 		})
 	}
 	if result.Code == store.Unknown || result.Code == store.Unavailable {
-		a.limits[limit.Index].Record(d.counts(limit, denied || limit.OnStoreError == wire.OnErrorDeny), nil, nil, d.Now)
+		state.limits[limit.Index].Record(d.counts(limit, denied || limit.OnStoreError == wire.OnErrorDeny), nil, nil, d.Now)
 		return
 	}
 	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity(), Remaining: result.Remaining}
-	a.limits[limit.Index].Record(d.counts(limit, denied), &hit, step, d.Now)
+	state.limits[limit.Index].Record(d.counts(limit, denied), &hit, step, d.Now)
 	if denied {
-		l.logDenial(d, limit.Policy, step)
+		r.logDenial(d, limit.Policy, step)
 	}
-	if l.options.Observer != nil {
-		l.options.Observer(Observation{
+	if r.options.Observer != nil {
+		r.options.Observer(Observation{
 			Policy: limit.Policy.ID, Limit: limit.Name, Tier: step.Tier, Key: step.KeyName(), KeyMissing: step.KeyMissing(),
 			Shadow: limit.Shadow, Denied: denied, Cost: charge.Cost, Delay: result.Delay, Banned: result.Code == store.Banned,
 		})
 	}
 }
 
-func (l *Ledger) recordBypassed(d *Decided, bypassed rules.Bypassed) {
+func (r *Recorder) recordBypassed(d *Decided, bypassed rules.Bypassed) {
 	limit := bypassed.Limit
 	if bypassed.NeedsResponse {
-		l.Note(limit.Policy, wire.ProblemLimitSkipped, func() string {
+		r.Note(limit.Policy, wire.ProblemLimitSkipped, func() string {
 			return fmt.Sprintf("limit %q needs the response, which the %s door never sees, so it is skipped there; use the proxy or a middleware", limit.Name, d.Door.Name)
 		})
 		return
 	}
-	l.accounts[limit.Policy].limits[limit.Index].Record(d.counts(limit, bypassed.Refused), nil, nil, d.Now)
-	if bypassed.Refused && l.options.Observer != nil {
-		l.options.Observer(Observation{Policy: limit.Policy.ID, Limit: limit.Name, Shadow: limit.Shadow, Denied: true, KeyMissing: true})
+	r.policies[limit.Policy].limits[limit.Index].Record(d.counts(limit, bypassed.Refused), nil, nil, d.Now)
+	if bypassed.Refused && r.options.Observer != nil {
+		r.options.Observer(Observation{Policy: limit.Policy.ID, Limit: limit.Name, Shadow: limit.Shadow, Denied: true, KeyMissing: true})
 	}
 }
 
@@ -135,9 +135,9 @@ const denialLinesPerSecond = 20
 type denialSampler struct{ second, skipped atomic.Int64 }
 
 // logDenial leaves out the path and the address, since either may hold a Hashed key part.
-func (l *Ledger) logDenial(d *Decided, p *rules.Policy, step *rules.Step) {
-	sampler, second := &l.accounts[p].denials, d.Now.Unix()
-	if sampler.second.Load() == second || sampler.second.Swap(second) == second || !l.denialLog.AllowN(d.Now, 1) {
+func (r *Recorder) logDenial(d *Decided, p *rules.Policy, step *rules.Step) {
+	sampler, second := &r.policies[p].denials, d.Now.Unix()
+	if sampler.second.Load() == second || sampler.second.Swap(second) == second || !r.denialLog.AllowN(d.Now, 1) {
 		sampler.skipped.Add(1)
 		return
 	}
@@ -149,5 +149,5 @@ func (l *Ledger) logDenial(d *Decided, p *rules.Policy, step *rules.Step) {
 			slog.String("tier", step.Tier), slog.Bool("shadow", step.Limit.Shadow))
 	}
 	attrs = append(attrs, slog.Int("status", d.Status), slog.Int64("notLogged", sampler.skipped.Swap(0)))
-	l.options.Logger.LogAttrs(context.Background(), slog.LevelInfo, "denied", attrs...)
+	r.options.Logger.LogAttrs(context.Background(), slog.LevelInfo, "denied", attrs...)
 }

@@ -28,26 +28,26 @@ type Options struct {
 type Reporter struct {
 	options Options
 	metrics
-	ledger       atomic.Pointer[Ledger]
+	recorder     atomic.Pointer[Recorder]
 	denialLog    *rate.Limiter
 	rejectionLog rate.Sometimes
 }
 
-// Ledger has an account for each policy of one set of rules.
-type Ledger struct {
+// Recorder records the requests that one set of rules decides.
+type Recorder struct {
 	*Reporter
 	Rules    *rules.Set
-	accounts map[*rules.Policy]account
+	policies map[*rules.Policy]policyState
 }
 
-type account struct {
-	*history
+type policyState struct {
+	*traffic
 	// limits runs beside the policy's.
 	limits []*usage.Limit
 }
 
-// history is what a policy keeps through edits.
-type history struct {
+// traffic is what a policy keeps through edits.
+type traffic struct {
 	usage    usage.Policy
 	tallies  tallies
 	problems problems
@@ -63,49 +63,49 @@ func New(options Options) *Reporter {
 		options: options, metrics: newMetrics(options.Registerer),
 		denialLog: rate.NewLimiter(denialLinesPerSecond, denialLinesPerSecond), rejectionLog: rate.Sometimes{Interval: time.Minute},
 	}
-	r.ledger.Store(&Ledger{Reporter: r, Rules: rules.Empty(options.Now)})
+	r.recorder.Store(&Recorder{Reporter: r, Rules: rules.Empty(options.Now)})
 	if options.Registerer != nil {
 		options.Registerer.MustRegister(collector{r})
 	}
 	return r
 }
 
-// Ledger returns the rules in force with their accounts. A request keeps to one from start to end.
-func (r *Reporter) Ledger() *Ledger { return r.ledger.Load() }
+// Recorder returns that of the rules in force. A request keeps to one from start to end.
+func (r *Reporter) Recorder() *Recorder { return r.recorder.Load() }
 
 // Load starts to report on another set of rules.
 func (r *Reporter) Load(set *rules.Set) {
-	old, next := r.Ledger(), &Ledger{Reporter: r, Rules: set, accounts: map[*rules.Policy]account{}}
+	old, next := r.Recorder(), &Recorder{Reporter: r, Rules: set, policies: map[*rules.Policy]policyState{}}
 	for _, p := range set.Policies {
 		earlier := old.Rules.Policy(p.ID)
-		a := old.accounts[earlier]
+		state := old.policies[earlier]
 		if earlier == nil || earlier.UID != p.UID {
-			a.history = new(history)
+			state.traffic = new(traffic)
 		}
 		if earlier != p {
-			a.problems.clear() // the edit may be their cure; what remains is seen again
+			state.problems.clear() // the edit may be their cure; what remains is seen again
 			layouts := make([]usage.Layout, len(p.Limits))
 			for i, l := range p.Limits {
 				layouts[i] = usage.Layout{Name: l.Name, Display: l.KeyDisplay()}
 			}
-			a.limits = a.usage.Configure(layouts, p.TopKeys)
+			state.limits = state.usage.Configure(layouts, p.TopKeys)
 		}
-		next.accounts[p] = a
+		next.policies[p] = state
 	}
-	r.ledger.Store(next)
+	r.recorder.Store(next)
 }
 
 // Report returns the pod's report, but for its routes.
 func (r *Reporter) Report(passes *rules.Passes, withUsage bool) wire.Report {
-	ledger, now := r.Ledger(), r.options.Now()
-	report := wire.Report{Version: wire.Version, Store: r.options.Store.Health(), Policies: []wire.PolicyReport{}, Faults: ledger.Rules.Faults}
-	for _, p := range ledger.Rules.Policies {
-		a := ledger.accounts[p]
-		entry := wire.PolicyReport{Policy: p.ID, Hash: p.Hash, Problems: a.problems.current(now), Passes: passes.Of(p, now)}
+	recorder, now := r.Recorder(), r.options.Now()
+	report := wire.Report{Version: wire.Version, Store: r.options.Store.Health(), Policies: []wire.PolicyReport{}, Faults: recorder.Rules.Faults}
+	for _, p := range recorder.Rules.Policies {
+		state := recorder.policies[p]
+		entry := wire.PolicyReport{Policy: p.ID, Hash: p.Hash, Problems: state.problems.current(now), Passes: passes.Of(p, now)}
 		if withUsage {
-			entry.Usage = a.usage.Recent(p.LimitNames(), now)
-			if entry.Usage.Totals = a.tallies.shared.Load(); p.UID == "" {
-				entry.Usage.Totals = new(a.usage.Totals())
+			entry.Usage = state.usage.Recent(p.LimitNames(), now)
+			if entry.Usage.Totals = state.tallies.shared.Load(); p.UID == "" {
+				entry.Usage.Totals = new(state.usage.Totals())
 			}
 		}
 		report.Policies = append(report.Policies, entry)

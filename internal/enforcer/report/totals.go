@@ -41,12 +41,12 @@ func (r *Reporter) sendTallies(ctx context.Context, alsoRead bool) {
 	var sent []store.Tally
 	var senders []*tallies
 	now := r.options.Now()
-	for p, a := range r.Ledger().accounts {
+	for p, state := range r.Recorder().policies {
 		if p.UID == "" {
 			continue
 		}
-		t := &a.tallies
-		if t.offer(p.UID, a.usage.Totals()); t.pending != nil {
+		t := &state.tallies
+		if t.offer(p.UID, state.usage.Totals()); t.pending != nil {
 			sent, senders = append(sent, *t.pending), append(senders, t)
 		} else if alsoRead && now.Sub(t.readAt) >= idleReadEvery {
 			sent, senders = append(sent, store.Tally{UID: p.UID, Writer: t.writer}), append(senders, t)

@@ -112,6 +112,8 @@ func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements 
 
 // Len returns the number of entries that wait.
 func (s *Store) Len() int {
+	s.mu.Lock() // a ticket makes way for its settlements in one step
+	defer s.mu.Unlock()
 	return s.forAnswer.Taken() + s.forMemory.Taken()
 }
 

@@ -5,8 +5,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 )
 
-// share rounds down, so that the shares add up to no more than the figure, but never to zero.
-func share(figure, replicas int64) int64 { return max(figure/replicas, min(figure, 1)) }
+// share rounds down, so that the shares add up to no more than the amount, but never to zero.
+func share(amount, replicas int64) int64 { return max(amount/replicas, min(amount, 1)) }
 
 // shareOf returns a charge against this replica's part of its rule.
 func (s *Store) shareOf(charge store.Charge) store.Charge {

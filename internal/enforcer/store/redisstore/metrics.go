@@ -27,7 +27,7 @@ func newMetrics(registerer prometheus.Registerer, s *Store) metrics {
 	})
 	if registerer != nil {
 		registerer.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			for _, entry := range s.census.count() {
+			for _, entry := range s.keyCounts.count() {
 				out <- prometheus.MustNewConstMetric(keysDesc, prometheus.GaugeValue, float64(entry.Keys), entry.Policy)
 			}
 		}))

@@ -38,7 +38,7 @@ type shared struct {
 	directory *directory
 	metrics   metrics
 	logger    *slog.Logger
-	census    census
+	keyCounts keyCounts
 	// skew is how far Redis's clock is ahead of this process's.
 	skew    atomic.Int64
 	running sync.WaitGroup
@@ -57,7 +57,7 @@ func newStore(options Options, scripts scripts) (*Store, error) {
 	s := &Store{denials: new(denials), shared: shared{
 		topology: options.Topology, timeout: options.Timeout, keyspace: newKeyspace(options.KeyPrefix),
 		scripts: scripts, dialer: dialer, logger: options.Logger, closed: make(chan struct{}),
-		census: census{expiring: map[string]map[int64]int64{}},
+		keyCounts: keyCounts{expiring: map[string]map[int64]int64{}},
 	}}
 	s.lanes = []*lane{newLane(&s.shared, 0)}
 	for tag := 1; tag < len(tags) && s.topology == Cluster; tag++ {
@@ -105,7 +105,7 @@ func (s *Store) Health() wire.StoreHealth {
 		}
 	}
 	if health.State == wire.StoreFull {
-		health.MostKeys = s.census.count()
+		health.MostKeys = s.keyCounts.count()
 		health.MostKeys = health.MostKeys[:min(len(health.MostKeys), mostKeysReported)]
 	}
 	return health

@@ -177,7 +177,7 @@ func (s *sender) observe(took time.Duration) {
 		size += len(c.operations)
 		for i := range c.operations {
 			if op := &c.operations[i]; op.newKey {
-				s.census.add(op.rule.Policy, cmp.Or(op.result.Reset, refusedKeyLife))
+				s.keyCounts.add(op.rule.Policy, cmp.Or(op.result.Reset, refusedKeyLife))
 			} else if op.status == store.Failed {
 				s.metrics.errors.WithLabelValues(reasonCounter).Inc()
 			}

@@ -16,12 +16,12 @@ const (
 	// refusedKeyLife is how long a key counts that a full Redis had no room for. It lets a replica
 	// that started after Redis filled up name the policy that keeps it so.
 	refusedKeyLife = time.Minute
-	censusSweep    = 10 * time.Second
+	keySweep       = 10 * time.Second
 )
 
-// census estimates each policy's keys from those that this replica made and from when they expire.
+// keyCounts estimates each policy's keys from those that this replica made and from when they expire.
 // A key's name does not tell its policy, so Redis cannot be asked.
-type census struct {
+type keyCounts struct {
 	mu sync.Mutex
 	// expiring counts by policy, and by the second of sinceStart in which the keys are gone.
 	expiring map[string]map[int64]int64
@@ -29,12 +29,12 @@ type census struct {
 }
 
 // add counts a key. Its expiry is rounded up by at most a quarter of its life, which bounds the entries.
-func (c *census) add(policy string, life time.Duration) {
+func (c *keyCounts) add(policy string, life time.Duration) {
 	now, seconds := sinceStart(), int64(life/time.Second)+1
 	step := int64(1) << max(bits.Len64(uint64(seconds))-3, 0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if now-c.swept > censusSweep {
+	if now-c.swept > keySweep {
 		c.sweep(now)
 	}
 	if c.expiring[policy] == nil {
@@ -43,7 +43,7 @@ func (c *census) add(policy string, life time.Duration) {
 	c.expiring[policy][(int64(now/time.Second)+seconds+step)/step*step]++
 }
 
-func (c *census) sweep(now time.Duration) {
+func (c *keyCounts) sweep(now time.Duration) {
 	c.swept = now
 	maps.DeleteFunc(c.expiring, func(_ string, counts map[int64]int64) bool {
 		maps.DeleteFunc(counts, func(second, _ int64) bool { return second <= int64(now/time.Second) })
@@ -52,7 +52,7 @@ func (c *census) sweep(now time.Duration) {
 }
 
 // count lists the policies that have keys, most first.
-func (c *census) count() (list []wire.PolicyKeys) {
+func (c *keyCounts) count() (list []wire.PolicyKeys) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sweep(sinceStart())
