@@ -9,16 +9,17 @@ import (
 )
 
 func TestRegularExpressionsAreBoundedForTheWholePolicy(t *testing.T) {
-	const large = `{pathRegex: '/\pL{500}'}`
+	long := "'(?:" + strings.Repeat("a", 300) + "){1000}'"
+	large := "{pathRegex: " + long + "}"
 	for _, test := range []struct{ spec, limit, field string }{
 		{"exempt: [" + strings.Repeat(large+",", 8) + "]", "", "spec.exempt[1].pathRegex"},
 		{"exempt: [" + large + "], tiers: [{name: a, match: [" + large + "]}]", "", "spec.tiers[0].match[0].pathRegex"},
-		{"exempt: [" + large + "]", `match: [{where: [{from: Host, regex: '\pL{500}'}]}]`, "spec.limits[0].match[0].where[0].regex"},
+		{"exempt: [" + large + "]", "match: [{where: [{from: Host, regex: " + long + "}]}]", "spec.limits[0].match[0].where[0].regex"},
 		{"", "costs: [{value: 2, match: [" + large + "]}]", "spec.limits[0].costs[0].match[0].pathRegex"},
 		{"", "match: [{pathRegex: '(?:" + strings.Repeat("a", 1000) + "){1000}'}]", "spec.limits[0].match[0].pathRegex"},
 	} {
 		_, errs := compile.Policy(policy(t, test.spec, "window: 1m, "+test.limit), compile.Inputs{})
-		if len(errs) != 1 || errs[0].Field != test.field || !strings.Contains(errs[0].Detail, "more than 8 MiB") {
+		if len(errs) != 1 || errs[0].Field != test.field || !strings.Contains(errs[0].Detail, "more than 32 MiB") {
 			t.Errorf("want an error at %s, got %v", test.field, errs)
 		}
 	}
@@ -30,7 +31,9 @@ func TestHundredsOfOrdinaryExpressionsAreAccepted(t *testing.T) {
 	for i := range 16 {
 		tiers += fmt.Sprintf("{name: t%d, match: [%s]},", i, strings.Repeat(entry, 16))
 	}
-	spec := `exempt: [{pathRegex: '/wiki/[\pL\pN_-]{1,64}'}], tiers: [` + tiers + "]"
+	const unicode = `{pathRegex: '/wiki/[\pL\pN_-]{1,255}'}, {pathRegex: '/\pL{900}'}, ` +
+		`{where: [{from: Header, name: X-Email, regex: '[\pL\pN._-]{1,64}@[\pL\pN.-]{1,255}'}]},`
+	spec := "exempt: [" + strings.Repeat(unicode, 20) + "], tiers: [" + tiers + "]"
 	if _, errs := compile.Policy(policy(t, spec, "window: 1m"), compile.Inputs{}); errs != nil {
 		t.Error(errs)
 	}

@@ -1,90 +1,53 @@
 package match
 
 import (
-	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
-
-	"github.com/headgate-dev/headgate/internal/wire"
 )
-
-// MaxRegexBytes bounds the memory that one policy's regular expressions take when compiled.
-const MaxRegexBytes = 8 << 20
 
 const (
 	instructionBytes = 64
-	// Package regexp gives each instruction of a program shorter than onePassInstructions a table
-	// of the characters that may come next, at tableBytes for each end of a range.
-	onePassInstructions = 1000
-	tableBytes          = 8
+	// rangeEndBytes is for each end of a range of characters.
+	rangeEndBytes = 8
+	// Package regexp's fastest matcher, one-pass, gives each instruction a table of the characters
+	// that may come next. With \pL{900} that is 7 MiB, so past maxTableBytes another is used.
+	maxTableBytes = 32 << 10
 )
 
-// RegexSizeError names the expression with which a policy passes MaxRegexBytes.
-type RegexSizeError struct{ Field string }
+var leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z-]+\)`)
 
-// Detail is the message without the field.
-func (*RegexSizeError) Detail() string {
-	return fmt.Sprintf("with this one, the policy's regular expressions compile to more than %d MiB: "+
-		`use + or * in place of a large count such as {500}, above all after a Unicode class such as \pL`, MaxRegexBytes>>20)
-}
-
-func (e *RegexSizeError) Error() string { return e.Field + ": " + e.Detail() }
-
-// CheckRegexSize returns a *RegexSizeError for a policy past MaxRegexBytes. It builds nothing large.
-func CheckRegexSize(p *wire.Policy) error {
-	total := 0
-	for _, list := range matchLists(p) {
-		over := func(expression string) bool {
-			for _, side := range list.sides {
-				total += regexBytes(expression, side == Restricts)
-			}
-			return total > MaxRegexBytes
-		}
-		for i, m := range list.matches {
-			if over(m.PathRegex) {
-				return &RegexSizeError{fmt.Sprintf("%s[%d].pathRegex", list.field, i)}
-			}
-			for j, condition := range m.Where {
-				if over(condition.Regex) {
-					return &RegexSizeError{fmt.Sprintf("%s[%d].where[%d].regex", list.field, i, j)}
-				}
-			}
-		}
+// RegexBytes estimates an expression's compiled size from above, and builds nothing large.
+// One that is empty or bad has none.
+func RegexBytes(expression string) int {
+	if expression == "" {
+		return 0
 	}
-	return nil
+	_, size := planRegex(expression, true)
+	return size
 }
 
-// matchList is a list of matches, which is compiled once for each of its sides.
-type matchList struct {
-	field   string
-	matches []wire.Match
-	sides   []Side
-}
-
-func matchLists(p *wire.Policy) []matchList {
-	lists := []matchList{{"exempt", p.Exempt, []Side{Grants}}}
-	for i, tier := range p.Tiers {
-		lists = append(lists, matchList{fmt.Sprintf("tiers[%d].match", i), tier.Match, []Side{Grants}})
-	}
-	for i, limit := range p.Limits {
-		lists = append(lists, matchList{fmt.Sprintf("limits[%d].match", i), limit.Match, []Side{Restricts}})
-		for j, cost := range limit.Costs {
-			lists = append(lists, matchList{fmt.Sprintf("limits[%d].costs[%d].match", i, j), cost.Match, []Side{Restricts, Grants}})
-		}
-	}
-	return lists
-}
-
-// compileRegex refuses an expression that is too large even alone.
 func compileRegex(expression string, foldCase bool) (*regexp.Regexp, error) {
 	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
 		return nil, err
 	}
-	if regexBytes(expression, foldCase) > MaxRegexBytes {
-		return nil, &RegexSizeError{"the regular expression"}
+	source, _ := planRegex(expression, foldCase)
+	return regexp.Compile(source)
+}
+
+// planRegex returns what to compile for an expression, and the most that this takes.
+func planRegex(expression string, foldCase bool) (source string, size int) {
+	source = anchored(expression, foldCase)
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
+		return source, 0
 	}
-	return regexp.Compile(anchored(expression, foldCase))
+	instructions, rangeEnds := measure(tree)
+	size = instructions*instructionBytes + rangeEnds*rangeEndBytes
+	if tables := instructions * (instructionBytes + rangeEnds*rangeEndBytes); tables <= maxTableBytes {
+		return source, size + tables
+	}
+	return "(?:)" + source, size // one-pass is only for a program whose first instruction is "^"
 }
 
 // anchored anchors an expression at both ends, unless its author placed an anchor.
@@ -100,57 +63,18 @@ func anchored(expression string, foldCase bool) string {
 	return "(?s)" + expression
 }
 
-var leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z-]+\)`)
-
-// regexBytes estimates an expression's compiled size from above. One that is empty or bad has none.
-func regexBytes(expression string, foldCase bool) int {
-	if expression == "" {
-		return 0
-	}
-	tree, err := syntax.Parse(anchored(expression, foldCase), syntax.Perl)
-	if err != nil {
-		return 0
-	}
-	written := rangeEnds(tree)
-	tree = tree.Simplify()
-	if size := leaves(tree) * instructionBytes; size > MaxRegexBytes {
-		return size
-	}
-	program, _ := syntax.Compile(tree) // it has no errors
-	size := len(program.Inst)*instructionBytes + written*tableBytes
-	if len(program.Inst) >= onePassInstructions {
-		return size
-	}
-	for _, instruction := range program.Inst {
-		ends := len(instruction.Rune)
-		if ends == 0 { // a branch, a group or an anchor, which any character may follow
-			ends = written
-		}
-		size += instructionBytes + ends*tableBytes
-	}
-	return size
-}
-
-// leaves counts the characters and classes of a tree whose counted repeats are written out.
-func leaves(tree *syntax.Regexp) int {
+// measure counts a tree's instructions, and the ends of its ranges, which a repeat's copies share.
+func measure(tree *syntax.Regexp) (instructions, rangeEnds int) {
 	if tree.Op == syntax.OpLiteral {
-		return len(tree.Rune)
+		return len(tree.Rune), 4 // only its first character is in other tables, in both cases
 	}
-	count := 0
+	instructions, rangeEnds = 1, len(tree.Rune)
 	for _, sub := range tree.Sub {
-		count += leaves(sub)
+		subInstructions, subEnds := measure(sub)
+		instructions, rangeEnds = instructions+subInstructions, rangeEnds+subEnds
 	}
-	return max(count, 1)
-}
-
-// rangeEnds counts the ends of the ranges with which the parts of a tree can begin.
-func rangeEnds(tree *syntax.Regexp) int {
-	if tree.Op == syntax.OpLiteral {
-		return 4 // its first character, in both cases
+	if tree.Op == syntax.OpRepeat {
+		instructions *= max(tree.Min, tree.Max, 1)
 	}
-	count := len(tree.Rune)
-	for _, sub := range tree.Sub {
-		count += rangeEnds(sub)
-	}
-	return count
+	return instructions + len(tree.Sub), rangeEnds
 }

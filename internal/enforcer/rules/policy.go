@@ -44,9 +44,6 @@ func (s *Set) prepare(loaded wire.Loaded, old *Set) (*Policy, error) {
 }
 
 func (p *Policy) prepareMatches() (err error) {
-	if err := match.CheckRegexSize(p.Policy); err != nil {
-		return err
-	}
 	if p.clients, err = match.NewClientFinder(p.ClientIP); err != nil {
 		return fmt.Errorf("clientIP: %w", err)
 	}
