@@ -47,14 +47,15 @@ spec:
 // flood is an enforcer with two targets, of which the hog's upstream ends no response.
 type flood struct {
 	*testenv.Enforcer
-	t   *testing.T
-	hog string
-	h2c *http.Client
+	t        *testing.T
+	hog      string
+	h2c      *http.Client
+	limitMiB int
 	// ctx ends with the clients, before the enforcer and its upstreams do.
 	ctx context.Context
 }
 
-func startFlood(t *testing.T) *flood {
+func startFlood(t *testing.T, limitMiB int) *flood {
 	upstream := httptest.NewUnstartedServer(endless(t.Context()))
 	upstream.Config.Protocols = new(http.Protocols)
 	upstream.Config.Protocols.SetHTTP1(true)
@@ -63,10 +64,10 @@ func startFlood(t *testing.T) *flood {
 	t.Cleanup(upstream.Close)
 	neighbour, _ := startApp(t, sayOK)
 	e := testenv.StartEnforcer(t, "--policies", writeFile(t, floodPolicy+"---\n"+policy(1000)), neighbour,
-		"--proxy=default/hog=127.0.0.1:0="+upstream.URL, fmt.Sprintf("--memory-limit=%dMi", *limitMiB))
+		"--proxy=default/hog=127.0.0.1:0="+upstream.URL, fmt.Sprintf("--memory-limit=%dMi", limitMiB))
 	transport := &http.Transport{Protocols: new(http.Protocols), HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10}}
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	return &flood{Enforcer: e, t: t, hog: e.ProxyAddr(t, "default/hog"), h2c: &http.Client{Transport: transport}, ctx: t.Context()}
+	return &flood{Enforcer: e, t: t, hog: e.ProxyAddr(t, "default/hog"), h2c: &http.Client{Transport: transport}, limitMiB: limitMiB, ctx: t.Context()}
 }
 
 // endless sends what the path asks for, whatever the client accepts, and then waits.
@@ -166,6 +167,18 @@ func overHTTP2(path string, upload int) opener {
 	}
 }
 
+var quietGRPC = overHTTP2("/?type=application/grpc", 5)
+
+// alone gives each HTTP/2 request a connection of its own.
+func alone(open opener) opener {
+	return func(f *flood) (*http.Response, error) {
+		own, transport := *f, f.h2c.Transport.(*http.Transport).Clone()
+		transport.DisableKeepAlives = true
+		own.h2c = &http.Client{Transport: transport}
+		return open(&own)
+	}
+}
+
 // run does one thing as often as a flood has it, from several clients at once.
 func (f *flood) run(one func() error) {
 	var clients sync.WaitGroup
@@ -197,8 +210,8 @@ func (f *flood) checkUnharmed() {
 	status, err := process.NewStatus()
 	must(f.t, err)
 	f.t.Logf("peak RSS %d MiB, the neighbour's median %s", status.VmHWM>>20, took[len(took)/2])
-	if int(status.VmHWM>>20) >= *limitMiB {
-		f.t.Errorf("the limit of %d MiB was passed", *limitMiB)
+	if int(status.VmHWM>>20) >= f.limitMiB {
+		f.t.Errorf("the limit of %d MiB was passed", f.limitMiB)
 	}
 }
 
@@ -228,10 +241,12 @@ func TestAFloodOfOpenRequestsGets503AndStaysUnderTheMemoryLimit(t *testing.T) {
 		{"WebSockets", overHTTP1("GET /", "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"), false},
 		{"uploads", overHTTP1("POST /", "Transfer-Encoding: chunked\r\n\r\n800\r\n"+strings.Repeat("a", 0x800)+"\r\n"), false},
 		{"unread HTTP2 responses", overHTTP2("/download?type=text/plain", 0), false},
-		{"HTTP2 uploads", overHTTP2("/", 1000), true},
+		{"quiet gRPC streams", quietGRPC, false},
+		{"quiet gRPC connections", alone(quietGRPC), false},
+		{"HTTP2 stalled both ways", overHTTP2("/download?type=application/grpc", 2<<20), false},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
-			f := startFlood(t)
+			f := startFlood(t, *limitMiB)
 			var open, refused atomic.Int64
 			f.run(func() error {
 				response, err := kind.open(f) //nolint:bodyclose // it is to stay open
@@ -271,7 +286,7 @@ func TestConnectionsThatSendNoWholeRequestStayUnderTheMemoryLimit(t *testing.T) 
 	stalledCheck := "POST /v1/check/default/hog HTTP/1.1\r\nHost: hog\r\nContent-Length: 100000\r\n\r\n" + strings.Repeat(" ", 90000)
 	for name, text := range map[string]string{"silent": "", "long heads": longHead, "stalled checks": stalledCheck} {
 		t.Run(name, func(t *testing.T) {
-			f := startFlood(t)
+			f := startFlood(t, *limitMiB)
 			addr := f.hog
 			if text == stalledCheck {
 				addr = f.HTTPAddr
@@ -282,14 +297,39 @@ func TestConnectionsThatSendNoWholeRequestStayUnderTheMemoryLimit(t *testing.T) 
 				}
 				return nil
 			})
-			testenv.Eventually(t, 2*patience, func() error {
-				response, err := overHTTP1("GET /", "\r\n")(f) //nolint:bodyclose // it ends with the test
-				if err == nil && response.StatusCode != http.StatusOK {
-					return errors.New("idle connections keep out a request: " + response.Status)
-				}
-				return err
-			})
+			testenv.Eventually(t, 2*patience, func() error { return f.served(overHTTP1("GET /", "\r\n")) })
 			f.checkUnharmed()
 		})
+	}
+}
+
+// served opens a request that is to get 200, and leaves it open.
+func (f *flood) served(open opener) error {
+	response, err := open(f) //nolint:bodyclose // it ends with the test
+	if err == nil && response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return err
+}
+
+func TestADefaultPodHoldsTwoThousandQuietGRPCStreams(t *testing.T) {
+	f := startFlood(t, 512)
+	for i := range 2000 {
+		if err := f.served(quietGRPC); err != nil {
+			t.Fatalf("stream %d: %v", i, err)
+		}
+	}
+	f.checkUnharmed()
+}
+
+func TestANeighboursIdleConnectionsMakeWayForRequests(t *testing.T) {
+	f := startFlood(t, 128)
+	neighbour := *f
+	neighbour.hog = f.ProxyAddr(t, target)
+	for range 800 { // they hold 19 of the budget's 48 MiB
+		must(t, neighbour.served(overHTTP1("GET /", "\r\n")))
+	}
+	for range 300 { // they need 27 MiB, and 9 more that are free
+		testenv.Eventually(t, patience, func() error { return f.served(overHTTP1("GET /?type=text/plain", "\r\n")) })
 	}
 }

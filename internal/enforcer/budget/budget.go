@@ -19,6 +19,9 @@ const (
 	// Work that has begun may go further, to seven eighths, so that it is new work that is refused.
 	growRatio = 7
 
+	// A shortage reaches other accounts once they hold this part of the budget. Below it, closing
+	// their idle connections would disturb them and gain little.
+	neighboursPart  = 16
 	overflowPart    = 32
 	reclaimInterval = 100 * time.Millisecond
 	// programBytes is for the program itself and its configuration.
@@ -38,12 +41,14 @@ type Budget struct {
 
 	mu       sync.Mutex
 	accounts map[string]*Account
+	// reclaimers maps what OnShortage was given to its account.
+	reclaimers map[*func()]*Account
 }
 
 // New returns a budget of size bytes.
 func New(size int64) *Budget {
 	overflow := &Budget{size: size / overflowPart, accounts: map[string]*Account{}}
-	return &Budget{size: size, overflow: overflow, accounts: map[string]*Account{}}
+	return &Budget{size: size, overflow: overflow, accounts: map[string]*Account{}, reclaimers: map[*func()]*Account{}}
 }
 
 // Account returns the account of a target or a door, which is the same for the same name.
@@ -54,7 +59,7 @@ func (b *Budget) Account(name string) *Account {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.accounts[name] == nil {
-		b.accounts[name] = &Account{budget: b, overflow: b.overflow.Account(name), reclaimers: map[*func()]struct{}{}}
+		b.accounts[name] = &Account{budget: b, overflow: b.overflow.Account(name)}
 	}
 	return b.accounts[name]
 }
@@ -75,10 +80,10 @@ type Account struct {
 	budget         *Budget
 	overflow       *Account
 	held, refusals atomic.Int64
-
-	mu         sync.Mutex
-	reclaimers map[*func()]struct{}
-	reclaimed  time.Time
+	// windows is the part of held that is in large windows, by Direction.
+	windows [2]atomic.Int64
+	// reclaimed needs the budget's lock.
+	reclaimed time.Time
 }
 
 // Claim returns an empty claim on the account.
@@ -98,18 +103,19 @@ func (a *Account) NoteRefusal() {
 	}
 }
 
-// OnShortage has reclaim called before the account refuses a claim, to release what can be spared.
+// OnShortage has reclaim called before a claim is refused, to release what the account can spare.
 func (a *Account) OnShortage(reclaim func()) (stop func()) {
 	if a == nil {
 		return func() {}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.reclaimers[&reclaim] = struct{}{}
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reclaimers[&reclaim] = a
 	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.reclaimers, &reclaim)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.reclaimers, &reclaim)
 	}
 }
 
@@ -136,13 +142,17 @@ func (a *Account) release(bytes int64) {
 }
 
 func (a *Account) reclaim() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if time.Since(a.reclaimed) < reclaimInterval {
 		return
 	}
-	for reclaim := range a.reclaimers {
-		(*reclaim)()
+	crowded := b.used.Load()-a.Held() >= b.size/neighboursPart
+	for reclaim, owner := range b.reclaimers {
+		if owner == a || crowded {
+			(*reclaim)()
+		}
 	}
 	a.reclaimed = time.Now()
 }

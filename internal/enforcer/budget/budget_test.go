@@ -65,3 +65,28 @@ func TestConcurrentClaimsStayWithinTheShare(t *testing.T) {
 		t.Errorf("the account holds %d, want 30000", a.Held())
 	}
 }
+
+func TestAShortageReachesNeighboursThatHoldMuch(t *testing.T) {
+	for held, want := range map[int64]int64{99: 99, 100: 0} {
+		b := New(1600)
+		neighbour := b.Account("neighbour")
+		idle := neighbour.Claim()
+		idle.Admit(held)
+		defer neighbour.OnShortage(idle.Release)()
+		if fill(b.Account("busy")); neighbour.Held() != want {
+			t.Errorf("of %d idle bytes %d are left, want %d", held, neighbour.Held(), want)
+		}
+	}
+}
+
+func TestLargeWindowsHaveAnAllowanceForEachDirection(t *testing.T) {
+	a := New(600).Account("a")
+	window, first := a.Widen(Upload, 100)
+	_, second := a.Widen(Upload, 1)
+	_, other := a.Widen(Download, 50)
+	window.Release()
+	window.Release()
+	if _, again := a.Widen(Upload, 90); !first || second || !other || !again || a.Held() != 140 {
+		t.Errorf("granted %t, %t, %t and %t, and the account holds %d", first, second, other, again, a.Held())
+	}
+}

@@ -1,12 +1,17 @@
 package budget
 
-import "net/http"
+import (
+	"net/http"
+	"sync/atomic"
+)
 
 // Claim is the memory that one connection or request holds. It is not safe for concurrent use.
 // The zero Claim is granted everything.
 type Claim struct {
 	account *Account
 	bytes   int64
+	// windows is the allowance in which a claim from Widen also counts.
+	windows *atomic.Int64
 }
 
 // Admit sets the size of a claim for new work, and reports whether there was room.
@@ -18,8 +23,11 @@ func (c *Claim) Resize(bytes int64) bool { return c.set(bytes, growRatio) }
 
 // Release ends the claim, which holds nothing from then on. It may be called again.
 func (c *Claim) Release() {
+	if c.windows != nil {
+		c.windows.Add(-c.bytes)
+	}
 	c.Resize(0)
-	c.account = nil
+	*c = Claim{}
 }
 
 func (c *Claim) set(bytes, ratio int64) bool {

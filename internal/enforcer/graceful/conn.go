@@ -28,7 +28,9 @@ type conn struct {
 	claim budget.Claim
 	// overflows says that the claim is on the account's overflow.
 	overflows bool
-	// base is what the connection takes, and head what has arrived of its next request.
+	// window is held from the start, until the first bytes show that this is not HTTP/2.
+	window budget.Claim
+	// base is what the connection takes once it has spoken, and head what has arrived of its next request.
 	base, head int64
 }
 
@@ -72,26 +74,4 @@ func noteState(nc net.Conn, state http.ConnState) {
 	case http.StateIdle:
 		c.idleSince.Store(int64(time.Since(c.opened)))
 	}
-}
-
-type trackingListener struct {
-	net.Listener
-	server *Server
-}
-
-func (l trackingListener) Accept() (net.Conn, error) {
-	accepted, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	c := &conn{Conn: accepted, server: l.server, base: http1Bytes}
-	if !c.awaitRoom() {
-		_ = accepted.Close()
-		return nil, net.ErrClosed
-	}
-	c.opened = time.Now()
-	l.server.mu.Lock()
-	defer l.server.mu.Unlock()
-	l.server.conns[c] = struct{}{}
-	return c, nil
 }

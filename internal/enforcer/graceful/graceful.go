@@ -41,8 +41,9 @@ const (
 
 // Server serves HTTP/1.1 and h2c on one listener.
 type Server struct {
-	http     *http.Server
-	listener net.Listener
+	// large and small differ only in their HTTP/2 window.
+	large, small *http.Server
+	listener     net.Listener
 	// served is closed once no more connections are accepted.
 	served chan struct{}
 	abort  context.CancelFunc
@@ -62,7 +63,18 @@ func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger, acc
 	base, abort := context.WithCancel(context.Background())
 	s := &Server{listener: listener, served: make(chan struct{}), abort: abort, account: account, conns: map[*conn]struct{}{}}
 	s.stopReclaiming = account.OnShortage(s.closeIdle)
-	s.http = &http.Server{
+	s.large, s.small = s.newHTTP(base, handler, logger, largeWindow), s.newHTTP(base, handler, logger, smallWindow)
+	go func() {
+		defer close(s.served)
+		if err := (&trackingListener{Listener: listener, server: s}).serve(); !errors.Is(err, net.ErrClosed) {
+			logger.Error("no longer accepting connections", "addr", listener.Addr().String(), "error", err)
+		}
+	}()
+	return s
+}
+
+func (s *Server) newHTTP(base context.Context, handler http.Handler, logger *slog.Logger, window int) *http.Server {
+	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.inFlight.Add(1)
 			defer s.inFlight.Add(-1)
@@ -71,8 +83,11 @@ func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger, acc
 			}
 			handler.ServeHTTP(w, r)
 		}),
-		Protocols:                    new(http.Protocols),
-		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReceiveBufferPerStream: StreamWindow, MaxReadFrameSize: MaxFrameBytes},
+		Protocols: new(http.Protocols),
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: maxStreams, MaxReadFrameSize: MaxFrameBytes,
+			MaxReceiveBufferPerConnection: window, MaxReceiveBufferPerStream: window,
+		},
 		MaxHeaderBytes:               MaxHeaderBytes,
 		ReadHeaderTimeout:            headerTimeout,
 		IdleTimeout:                  idleTimeout,
@@ -84,15 +99,9 @@ func Serve(listener net.Listener, handler http.Handler, logger *slog.Logger, acc
 		},
 		ConnState: noteState,
 	}
-	s.http.Protocols.SetHTTP1(true)
-	s.http.Protocols.SetUnencryptedHTTP2(true)
-	go func() {
-		defer close(s.served)
-		if err := s.http.Serve(trackingListener{listener, s}); !errors.Is(err, net.ErrClosed) {
-			logger.Error("no longer accepting connections", "addr", listener.Addr().String(), "error", err)
-		}
-	}()
-	return s
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server
 }
 
 // WithoutUploads gives a request's body as long to arrive as its headers had. It is for handlers
@@ -134,7 +143,8 @@ func (s *Server) Shutdown(ctx context.Context) (cutOff int64) {
 	defer s.stopReclaiming()
 	s.StopAccepting()
 	waitFor(ctx, s.settled)
-	_ = s.http.Shutdown(ctx) // sends GOAWAY to idle HTTP/2 clients; what it leaves is closed below
+	_ = s.large.Shutdown(ctx) // sends GOAWAY to idle HTTP/2 clients; what it leaves is closed below
+	_ = s.small.Shutdown(ctx)
 
 	cutOff = s.inFlight.Load()
 	s.abort()

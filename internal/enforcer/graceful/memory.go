@@ -8,9 +8,6 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 )
 
-// StreamWindow is how much of an HTTP/2 upload may wait in memory for its handler.
-const StreamWindow = 64 << 10
-
 // MaxFrameBytes is the least that HTTP/2 allows. A connection keeps a buffer of its largest frame.
 const MaxFrameBytes = 16 << 10
 
@@ -20,6 +17,11 @@ const (
 	http1Bytes = 24 << 10
 	http2Bytes = 64 << 10
 	freeHead   = 8 << 10
+
+	// A window is how much of an HTTP/2 connection's uploads may wait in memory for their handlers,
+	// and how much moves in a round trip. A connection gets the small one when memory is in demand.
+	largeWindow = 1 << 20
+	smallWindow = 64 << 10
 
 	// firstRequestTime is how long a new connection is spared when memory is short.
 	firstRequestTime = 5 * time.Second
@@ -57,8 +59,12 @@ func (c *conn) Read(into []byte) (int, error) {
 func (c *conn) holdHead(piece []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if bytes.HasPrefix(piece, []byte("PRI ")) { // HTTP/2's preface
-		c.base = http2Bytes
+	if c.base == 0 {
+		c.base = http2Bytes + smallWindow
+		if preface := []byte("PRI "); !bytes.HasPrefix(preface, piece[:min(len(piece), len(preface))]) {
+			c.base = http1Bytes
+			c.window.Release()
+		}
 	}
 	c.head += int64(2*len(piece) + budget.FieldBytes*bytes.Count(piece, []byte("\n")))
 	return c.claim.Resize(c.base + max(c.head-freeHead, 0))
@@ -84,6 +90,7 @@ func (c *conn) dropHead() {
 // release needs the lock.
 func (c *conn) release() {
 	c.claim.Release()
+	c.window.Release()
 	c.overflows = false
 }
 

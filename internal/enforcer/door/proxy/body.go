@@ -64,7 +64,7 @@ func (b *trackedBody) Read(into []byte) (int, error) {
 // Close reads on for the cost if the client stopped taking the response.
 func (b *trackedBody) Close() error {
 	if b.tracker.Metering() {
-		buffer := make([]byte, eventBufferSize) // many clients may leave at once
+		buffer := make([]byte, smallBufferSize) // many clients may leave at once
 		for err := error(nil); err == nil && b.tracker.Metering(); {
 			_, err = b.Read(buffer)
 		}

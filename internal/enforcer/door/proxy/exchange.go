@@ -53,8 +53,11 @@ type call struct {
 	claim budget.Claim
 	// fixedBytes is the part of the claim that lasts as long as the exchange.
 	fixedBytes int64
-	// metersBody says that a cost is read from the response's body, and events that it is an event stream.
-	metersBody, events bool
+	// window is what an HTTP/2 response's window holds beyond the small one, with largeWindow.
+	window      budget.Claim
+	largeWindow bool
+	// metersBody says that a cost is read from the response's body.
+	metersBody, smallBuffer bool
 
 	// lastOnConnection says that the server is draining this connection.
 	lastOnConnection bool
@@ -71,14 +74,15 @@ var exchanges = sync.Pool{New: func() any {
 		Rewrite:        x.rewrite,
 		ModifyResponse: x.respond,
 		ErrorHandler:   x.fail,
-		BufferPool:     bufferPool{&x.events},
+		BufferPool:     bufferPool{&x.smallBuffer},
+		Transport:      x,
 		ErrorLog:       log.New(io.Discard, "", 0), // it would log each stream that a client leaves
 	}
 	return x
 }}
 
 func (x *exchange) recycle() {
-	x.call, x.proxy.Transport = call{}, nil
+	x.call = call{}
 	exchanges.Put(x)
 }
 
@@ -152,7 +156,9 @@ func (x *exchange) forward() {
 		defer cancel()
 		r = r.WithContext(ctx)
 	}
-	x.proxy.Transport = x.upstream
+	if r.ProtoMajor == 2 {
+		x.window, x.largeWindow = x.upstream.account.Widen(budget.Download, largeWindow-x.upstream.smallWindow)
+	}
 	x.proxy.ServeHTTP(x, r)
 }
 

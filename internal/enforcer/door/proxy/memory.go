@@ -32,11 +32,11 @@ var errNoMemory = errors.New("the target holds its share of memory")
 func (x *exchange) admit() bool {
 	r := x.in
 	x.fixedBytes = exchangeBytes + budget.HeaderBytes(r.Header) + 3*int64(len(r.RequestURI)) // as sent, decoded and matched
-	if x.upstream.url.Scheme == "https" {
+	if x.upstream.secure {
 		x.fixedBytes += tlsBytes
 	}
 	if r.ProtoMajor == 2 {
-		x.fixedBytes += x.upstream.streamWindow()
+		x.fixedBytes += x.upstream.smallWindow
 	} else if r.Header["Upgrade"] != nil {
 		x.fixedBytes += tunnelBytes
 	}
@@ -49,9 +49,10 @@ func (x *exchange) waitingBytes() int64 {
 	return x.fixedBytes + bufferSize + x.uploadBytes() + x.bodyUpTo(maxReplay)
 }
 
+// uploadBytes leaves out an HTTP/2 client's window, which its connection has claimed.
 func (x *exchange) uploadBytes() int64 {
-	if x.in.ProtoMajor == 2 {
-		return x.bodyUpTo(senderBytes) + x.bodyUpTo(graceful.StreamWindow)
+	if x.in.ProtoMajor == 2 && !x.upstream.secure {
+		return x.bodyUpTo(graceful.MaxFrameBytes) // the stream's own goroutine sends it
 	}
 	return x.bodyUpTo(senderBytes)
 }
@@ -66,11 +67,11 @@ func (x *exchange) bodyUpTo(most int64) int64 {
 // claimResponse fits the claim to what passing a response on takes. It can fail only for one that
 // needs more than admit foresaw, such as an encoding that the upstream was not asked for.
 func (x *exchange) claimResponse(response *http.Response) bool {
-	bytes := x.fixedBytes
-	if x.events = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"); x.events {
-		bytes += eventBufferSize
-	} else {
-		bytes += bufferSize
+	x.smallBuffer = strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") ||
+		x.in.ProtoMajor == 2 && !x.upstream.secure && !x.largeWindow
+	bytes := x.fixedBytes + bufferSize
+	if x.smallBuffer {
+		bytes = x.fixedBytes + smallBufferSize
 	}
 	if x.upload != nil && !x.upload.answered() {
 		bytes += x.uploadBytes()
@@ -84,6 +85,7 @@ func (x *exchange) claimResponse(response *http.Response) bool {
 
 func (x *exchange) release() {
 	x.claim.Release()
+	x.window.Release()
 	if x.upload != nil {
 		x.upload.release()
 	}

@@ -112,7 +112,7 @@ func (a *attempt) Read(into []byte) (int, error) {
 	case a.err != nil:
 		return 0, a.err
 	}
-	// HTTP/2's transport reads a whole frame of the upstream's size, which may be 512 KiB.
+	// Over TLS, HTTP/2's transport reads a whole frame of the upstream's size, which may be 512 KiB.
 	if len(into) > senderBytes && !a.claim.Resize(int64(len(into))) {
 		a.err, a.replayable = errNoMemory, false
 		return 0, a.err

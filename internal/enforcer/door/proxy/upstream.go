@@ -27,9 +27,11 @@ const (
 	maxIdleConns      = 1024
 	maxResponseHeader = 1 << 20
 	// A window is how much of an HTTP/2 response may wait in memory for a slow client, and how
-	// much moves in a round trip. An upstream with TLS is likely to be far away.
-	plainWindow = 64 << 10
-	tlsWindow   = 256 << 10
+	// much moves in a round trip. A response gets a small one when memory is in demand.
+	largeWindow = 512 << 10
+	smallWindow = 32 << 10
+	// An upstream with TLS is likely to be far away.
+	smallTLSWindow = 256 << 10
 	// http2Lanes is the number of HTTP/2 connections that clients are spread over. A Service
 	// balances by connection, so a single one would send everything to one pod.
 	http2Lanes = 32
@@ -46,11 +48,14 @@ type upstream struct {
 	url *url.URL
 	// account is the target's, which its ports share.
 	account *budget.Account
+	secure  bool
 	// A client's request goes on in the version that it came in, as only the client knows which
-	// ones the Service speaks. Over TLS, http2 negotiates.
+	// ones the Service speaks. Over TLS, HTTP/2's transports negotiate.
 	http1 *http.Transport
-	http2 [http2Lanes]*http.Transport
-	seed  maphash.Seed
+	// large and small are HTTP/2's transports, by the size of their window.
+	large, small [http2Lanes]*http.Transport
+	smallWindow  int64
+	seed         maphash.Seed
 }
 
 func newUpstream(route Route, roots *x509.CertPool, memory *budget.Budget) (*upstream, error) {
@@ -59,16 +64,28 @@ func newUpstream(route Route, roots *x509.CertPool, memory *budget.Budget) (*ups
 		return nil, fmt.Errorf("the upstream %q is not an http or https URL", route.Upstream)
 	}
 	u := &upstream{Route: route, url: address, account: memory.Account(route.Target), seed: maphash.MakeSeed()}
+	u.secure, u.smallWindow = address.Scheme == "https", smallWindow
+	if u.secure {
+		u.smallWindow = smallTLSWindow
+	}
 	u.http1 = u.newTransport(roots)
 	u.http1.Protocols.SetHTTP1(true)
-	secure := address.Scheme == "https"
-	for lane := range u.http2 {
-		u.http2[lane] = u.newTransport(roots)
-		u.http2[lane].Protocols.SetHTTP1(secure)
-		u.http2[lane].Protocols.SetHTTP2(secure)
-		u.http2[lane].Protocols.SetUnencryptedHTTP2(!secure)
+	for lane := range http2Lanes {
+		u.large[lane], u.small[lane] = u.newHTTP2(roots, largeWindow), u.newHTTP2(roots, u.smallWindow)
 	}
 	return u, nil
+}
+
+func (u *upstream) newHTTP2(roots *x509.CertPool, window int64) *http.Transport {
+	transport := u.newTransport(roots)
+	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: int(window), MaxReadFrameSize: graceful.MaxFrameBytes}
+	transport.Protocols.SetHTTP1(u.secure)
+	transport.Protocols.SetHTTP2(u.secure)
+	if !u.secure {
+		transport.Protocols.SetUnencryptedHTTP2(true)
+		transport.DialContext = dialH2C
+	}
+	return transport
 }
 
 func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
@@ -80,21 +97,13 @@ func (u *upstream) newTransport(roots *x509.CertPool) *http.Transport {
 		IdleConnTimeout:        plainIdleTimeout,
 		ExpectContinueTimeout:  continueTimeout,
 		MaxResponseHeaderBytes: maxResponseHeader,
-		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: int(u.streamWindow()), MaxReadFrameSize: graceful.MaxFrameBytes},
 	}
-	if u.url.Scheme == "https" {
+	if u.secure {
 		transport.IdleConnTimeout = tlsIdleTimeout
 		transport.TLSHandshakeTimeout = handshakeTimeout
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, ServerName: (&url.URL{Host: u.Host}).Hostname()}
 	}
 	return transport
-}
-
-func (u *upstream) streamWindow() int64 {
-	if u.url.Scheme == "https" {
-		return tlsWindow
-	}
-	return plainWindow
 }
 
 // dial tries twice when refused: a Service's next connection may reach another pod.
@@ -108,16 +117,22 @@ func dial(ctx context.Context, network, addr string) (net.Conn, error) {
 
 func (u *upstream) closeIdle() {
 	u.http1.CloseIdleConnections()
-	for _, lane := range u.http2 {
-		lane.CloseIdleConnections()
+	for lane := range http2Lanes {
+		u.large[lane].CloseIdleConnections()
+		u.small[lane].CloseIdleConnections()
 	}
 }
 
 // RoundTrip sends a request, and sends it once more if its connection was stale and that is safe.
-func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
+func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
+	u := x.upstream
 	transport := u.http1
 	if r.ProtoMajor == 2 {
-		transport = u.http2[maphash.String(u.seed, r.RemoteAddr)%http2Lanes]
+		lanes := &u.small
+		if x.largeWindow {
+			lanes = &u.large
+		}
+		transport = lanes[maphash.String(u.seed, r.RemoteAddr)%http2Lanes]
 	} else if r.Method != http.MethodGet || r.Body != nil { // a plain GET can always be sent again
 		httptrace.ContextClientTrace(r.Context()).GotConn = closeIfStale // ReverseProxy makes one for each request
 	}
