@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/schema"
 	"github.com/headgate-dev/headgate/internal/source"
 )
@@ -38,12 +40,29 @@ func (a *app) check(paths []string) (*validation, error) {
 			v.Enforcers = append(v.Enforcers, result.Enforcer.Namespace+"/"+result.Enforcer.Name)
 		}
 	}
-	v.admit(sound)
+	v.resolve(sound)
 	if len(v.Policies)+len(v.Enforcers) == 0 && v.errors() == 0 {
 		v.Findings = append(v.Findings, finding{Severity: severityError, Message: "the files hold no RateLimitPolicy or RateLimitEnforcer of " + v1alpha1.GroupVersion.String()})
 	}
 	v.Valid = v.errors() == 0
 	return v, nil
+}
+
+// resolve keeps the policies that their enforcer serves, and that conflict with no other.
+func (v *validation) resolve(sound []source.Result) {
+	var policies []resolve.Compiled
+	for _, result := range sound {
+		policies = append(policies, resolve.Compiled{Policy: result.Policy, Version: result.Compiled, Enforcer: result.Enforcer})
+	}
+	bindings := resolve.Preview(policies).Bindings
+	for _, result := range sound {
+		key := result.Compiled.Policy()
+		if refusal := bindings[key].Refusal; refusal != nil {
+			v.Findings = append(v.Findings, errorAbout(&result, refusal.Message))
+		} else {
+			v.Policies, v.compiled = append(v.Policies, key.String()), append(v.compiled, givenPolicy{result.Compiled.Decode(), result.File})
+		}
+	}
 }
 
 // unreadDirectories keeps a policy in a subdirectory from passing unseen.
@@ -112,7 +131,7 @@ func repeats(said, next *field.Error) bool {
 
 func remarksOn(result *source.Result) (findings []finding) {
 	const consumers = "spec.consumers.configMapRef"
-	for _, warning := range result.Warnings {
+	for _, warning := range cmp.Or(result.Compiled, &resolve.Version{}).Warnings {
 		findings = append(findings, about(result, severityWarning, consumers, warning))
 	}
 	if name := result.MissingConfigMap; name != "" {

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/cli/render"
-	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -49,31 +50,29 @@ func (a *app) clusterPolicy(ctx context.Context, name string) (*wire.Policy, err
 	if err != nil {
 		return nil, err
 	}
-	ref, inputs := policy.Enforcer(), compile.Inputs{Enforcer: &v1alpha1.RateLimitEnforcer{}}
-	err = c.headgate.Get().Namespace(ref.Namespace).Resource(enforcerResource).Name(ref.Name).Do(ctx).Into(inputs.Enforcer)
+	ref, enforcer := policy.Enforcer(), &v1alpha1.RateLimitEnforcer{}
+	err = c.headgate.Get().Namespace(ref.Namespace).Resource(enforcerResource).Name(ref.Name).Do(ctx).Into(enforcer)
 	// A tenant often may not read a shared enforcer, which gives only defaults.
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		inputs.Enforcer = nil
+		enforcer = nil
 		render.Line(a.ErrOut, "note: the enforcer's clientIP defaults are left out: %v", err)
 	} else if err != nil {
 		return nil, apiFailure(err, "get", enforcerResource, ref.Namespace)
 	}
-	if consumers := policy.Spec.Consumers; consumers != nil {
-		configMap, err := c.core.ConfigMaps(policy.Namespace).Get(ctx, consumers.ConfigMapRef.Name, metav1.GetOptions{})
-		switch {
-		case apierrors.IsNotFound(err):
+	var consumers *corev1.ConfigMap
+	if name := resolve.ConsumersFrom(policy); name != "" {
+		consumers, err = c.core.ConfigMaps(policy.Namespace).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
 			render.Line(a.ErrOut, "note: no consumers are known: %v", err)
-		case err != nil:
+		} else if err != nil {
 			return nil, apiFailure(err, "get", "configmaps", policy.Namespace)
-		default:
-			inputs.Consumers = compile.ConsumerEntries(configMap)
 		}
 	}
-	result, errs := compile.Policy(policy, inputs)
+	version, errs := resolve.Compile(policy, enforcer, consumers)
 	if len(errs) > 0 {
 		return nil, fail(exitInvalid, "policy %s/%s is invalid: %w", policy.Namespace, policy.Name, errs.ToAggregate())
 	}
-	return result.Policy, nil
+	return version.Decode(), nil
 }
 
 // named returns the policies that NAME or NAMESPACE/NAME may mean. The empty name means any.

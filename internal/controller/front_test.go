@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 

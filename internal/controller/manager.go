@@ -1,14 +1,13 @@
-// Package controller is the manager. Five reconcilers each write one kind of thing:
+// Package controller is the manager. It wires up five reconcilers, each with one kind of result:
 //
-//   - admission, per namespace, decides which version of each policy is in force, and posts that
-//     plan on a board in memory;
-//   - enforcer carries out the plans for one enforcer: its ConfigMaps, pods and Redis;
-//   - front points one front Service at the enforcer or at the target's own pods;
-//   - policy writes one policy's status;
-//   - resize changes the memory of one managed Redis while it runs.
+//   - admission resolves the policies of one namespace;
+//   - workload carries out the bindings of one enforcer: its ConfigMaps, pods and Redis;
+//   - workload's Resizer changes the memory of one managed Redis while it runs;
+//   - attach/front points one front Service at the enforcer or at the target's own pods;
+//   - status writes one policy's status.
 //
-// Enforcer, front and policy also read what the pods say they run, from package observe. Nothing is only in
-// memory: a restarted manager finds it all again in the objects.
+// Each watches objects, the results of those before it, and what package observe hears from the
+// pods. Nothing is only in memory: a restarted manager finds it all again in the objects.
 package controller
 
 import (
@@ -18,12 +17,11 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -31,9 +29,14 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/admission"
 	"github.com/headgate-dev/headgate/internal/controller/apply"
+	"github.com/headgate-dev/headgate/internal/controller/attach"
+	"github.com/headgate-dev/headgate/internal/controller/attach/front"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
+	"github.com/headgate-dev/headgate/internal/controller/status"
+	"github.com/headgate-dev/headgate/internal/controller/workload"
 )
 
 // Options sets up a manager.
@@ -59,23 +62,6 @@ type Options struct {
 	RedisStartup time.Duration
 }
 
-// shared is what the reconcilers have in common.
-type shared struct {
-	Options
-	// client reads from the cache, and direct from the API server.
-	client   client.Client
-	direct   client.Reader
-	applier  *apply.Applier
-	recorder events.EventRecorder
-	observer *observe.Observer
-	board    *board
-	secret   key
-	// resizes is by enforcer.
-	resizes syncMap[types.NamespacedName, *resize]
-	// A trigger asks a reconciler to look at something that changed in memory.
-	namespaces, enforcers, fronts, policies trigger
-}
-
 // Run runs a manager until ctx ends or it loses its lease.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
@@ -87,30 +73,52 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
-	s := &shared{
-		Options: options, client: client.WithFieldOwner(mgr.GetClient(), apply.FieldManager), direct: mgr.GetAPIReader(),
-		recorder: mgr.GetEventRecorder("headgate"), board: new(board),
-	}
-	s.applier = apply.New(s.client, s.direct)
-	// Reading usage twice an interval keeps what is written at most half an interval old.
-	s.observer = observe.New(ctx, s.client, min(options.StatusInterval/2, 5*time.Second), options.RedisStartup, s.viewChanged)
-	if s.secret, err = loadKey(ctx, s.client, s.direct, options.Namespace); err != nil {
-		return err
-	}
-	if s.Images.Enforcer == "" {
-		if s.Images.Enforcer, err = ownImage(ctx, s.direct, options); err != nil {
+	if options.Images.Enforcer == "" {
+		if options.Images.Enforcer, err = ownImage(ctx, mgr.GetAPIReader(), options); err != nil {
 			return fmt.Errorf("finding the manager's own image, which --enforcer-image would replace: %w", err)
 		}
 	}
+	if err := register(ctx, mgr, options); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func register(ctx context.Context, mgr manager.Manager, options Options) error {
+	cached, direct := client.WithFieldOwner(mgr.GetClient(), apply.FieldManager), mgr.GetAPIReader()
+	secret, err := workload.LoadSecret(ctx, cached, direct, options.Namespace)
+	if err != nil {
+		return err
+	}
+	applier, recorder := apply.New(cached, direct), mgr.GetEventRecorder("headgate")
+	resolutions, views := new(admission.Resolutions), new(observe.Views)
+
+	resolver := &admission.Reconciler{Client: cached, Direct: direct, Resolutions: resolutions}
+	resizer := &workload.Resizer{Client: cached, Direct: direct, Secret: secret}
+	enforcers := &workload.Reconciler{
+		Namespace: options.Namespace, Images: options.Images, RouteDrain: options.RouteDrain, ImplicitGrace: options.ImplicitGrace,
+		Client: cached, Applier: applier, Recorder: recorder, Secret: secret, Resolutions: resolutions, Views: views, Resizes: &resizer.Resizes,
+		// Reading usage twice an interval keeps what is written at most half an interval old.
+		Observer: observe.New(ctx, cached, min(options.StatusInterval/2, 5*time.Second), options.RedisStartup, views),
+	}
+	attachments := []attach.Attachment{
+		&front.Attachment{Client: cached, Applier: applier, Resolutions: resolutions, Tables: &enforcers.Tables, Views: views},
+	}
+	policies := &status.Reconciler{
+		Client: cached, Recorder: recorder, Resolutions: resolutions, Views: views, Failures: &enforcers.Failures, Attachments: attachments,
+		Interval: options.StatusInterval, Budget: rate.NewLimiter(rate.Limit(options.StatusBudget), 1),
+	}
 	err = errors.Join(
-		addIndexes(ctx, mgr.GetFieldIndexer()),
-		s.addAdmission(mgr), s.addEnforcer(mgr), s.addFront(mgr), s.addPolicy(mgr), s.addResize(mgr),
+		resolver.Register(ctx, mgr), resizer.Register(mgr), enforcers.Register(mgr), policies.Register(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
+	for _, attachment := range attachments {
+		err = errors.Join(err, attachment.Register(ctx, mgr))
+	}
 	if err != nil {
 		return fmt.Errorf("setting up the reconcilers: %w", err)
 	}
-	return mgr.Start(ctx)
+	return nil
 }
 
 func ownImage(ctx context.Context, reader client.Reader, options Options) (string, error) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller"
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/testenv"
 )
 

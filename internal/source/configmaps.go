@@ -79,7 +79,7 @@ func publishChanges(ctx context.Context, store *configMapStore, out *publisher) 
 		} else if !slices.Equal(lacking, awaited) {
 			awaited = lacking
 			out.logger.Warn("not ready until the manager writes the ConfigMaps that are missing or damaged",
-				"count", len(lacking), "configMaps", lacking[:min(len(lacking), maxListed)])
+				"count", len(lacking), "configMaps", lacking[:min(len(lacking), 10)])
 		}
 	}
 }

@@ -63,7 +63,7 @@ func TestConsumersInFilesAreFollowedWhateverElseIsWrong(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			var kept lastGood
+			var kept loader
 			expect := func(want string) wire.Snapshot {
 				t.Helper()
 				snapshot, _ := kept.update((&fileWatcher{cache: map[string]cachedFile{filepath.Join(dir, "policy.yaml"): {hadObjects: true}}}).read(listFiles(dir)))

@@ -24,7 +24,7 @@ func Parse(name string, r io.Reader) (wire.Snapshot, error) {
 }
 
 func strictSnapshot(documents []Document) (wire.Snapshot, error) {
-	snapshot, errs := new(lastGood).update(documents)
+	snapshot, errs := new(loader).update(documents)
 	if len(errs) > 0 {
 		return wire.Snapshot{}, errors.Join(errs...)
 	}

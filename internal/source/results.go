@@ -1,38 +1,31 @@
 package source
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/compile"
-	"github.com/headgate-dev/headgate/internal/wire"
+	"github.com/headgate-dev/headgate/internal/resolve"
 )
-
-// maxListed bounds how many errors or warnings of one object a Fault spells out.
-const maxListed = 10
 
 // Result is what came of one document.
 type Result struct {
 	Document
 	// Errors name the field, but not the document. They include Document.Err.
 	Errors []error
-	// Warnings name the consumer entries that could not be used as written.
-	Warnings []string
 	// Policy is set for a RateLimitPolicy that could be decoded, and Compiled if it has no errors.
 	Policy   *v1alpha1.RateLimitPolicy
-	Compiled *wire.Policy
+	Compiled *resolve.Version
 	// Enforcer is set for a RateLimitEnforcer, and for a policy whose enforcer is among the documents.
 	Enforcer *v1alpha1.RateLimitEnforcer
 	// MissingConfigMap and MissingEnforcer are "<namespace>/<name>" of what the policy names but
 	// the documents do not hold. It is compiled without: a cluster may well have them.
 	MissingConfigMap, MissingEnforcer string
 
-	data map[string]string
+	configMap *corev1.ConfigMap
 }
 
 // Compile compiles each policy against the enforcers and ConfigMaps among the documents. There is
@@ -95,9 +88,9 @@ func decodeDocument(document Document) Result {
 			result.addErrors(compile.Enforcer(result.Enforcer))
 		}
 	case configMapKind:
-		var configMap corev1.ConfigMap
-		result.Errors, _ = document.decode(&configMap)
-		result.data = compile.ConsumerEntries(&configMap)
+		result.configMap = new(corev1.ConfigMap)
+		result.Errors, _ = document.decode(result.configMap)
+		result.configMap.ResourceVersion = "" // in a file it does not change with the data
 	}
 	return result
 }
@@ -109,27 +102,27 @@ func (r *Result) addErrors(errs field.ErrorList) {
 }
 
 func (r *Result) compile(find func(objectKey) *Result) {
-	var inputs compile.Inputs
+	var consumers *corev1.ConfigMap
 	spec, ref := &r.Policy.Spec, r.Policy.Enforcer()
 	if found := find(objectKey{v1alpha1.EnforcerKind, ref.Namespace, ref.Name}); found == nil {
 		if ref.Name != v1alpha1.DefaultEnforcerName || ref.Namespace != r.Policy.Namespace {
 			r.MissingEnforcer = ref.Namespace + "/" + ref.Name
 		}
 	} else if r.canUse("spec.enforcerRef", found) {
-		r.Enforcer, inputs.Enforcer = found.Enforcer, found.Enforcer
+		r.Enforcer = found.Enforcer
 	}
 	if spec.Consumers != nil {
 		name := spec.Consumers.ConfigMapRef.Name
 		if found := find(objectKey{configMapKind, r.Policy.Namespace, name}); found == nil {
 			r.MissingConfigMap = r.Policy.Namespace + "/" + name
 		} else if r.canUse("spec.consumers.configMapRef", found) {
-			inputs.Consumers = found.data
+			consumers = found.configMap
 		}
 	}
-	compiled, errs := compile.Policy(r.Policy, inputs)
+	compiled, errs := resolve.Compile(r.Policy, r.Enforcer, consumers)
 	r.addErrors(errs)
 	if len(r.Errors) == 0 {
-		r.Compiled, r.Warnings = compiled.Policy, compiled.Warnings
+		r.Compiled = compiled
 	}
 }
 
@@ -142,34 +135,11 @@ func (r *Result) canUse(path string, input *Result) bool {
 
 // err is why an enforcer, which has nothing but these documents, cannot use this one.
 func (r *Result) err() error {
-	var messages []string
-	for _, err := range r.Errors {
-		messages = append(messages, err.Error())
+	switch {
+	case len(r.Errors) > 0:
+		return fmt.Errorf("%s: %s", r, resolve.ListSome(r.Errors))
+	case r.MissingConfigMap != "":
+		return fmt.Errorf("%s: spec.consumers.configMapRef: the ConfigMap %s is in none of the files: add it", r, r.MissingConfigMap)
 	}
-	if r.MissingConfigMap != "" && len(messages) == 0 {
-		messages = append(messages, fmt.Sprintf("spec.consumers.configMapRef: the ConfigMap %s is in none of the files: add it", r.MissingConfigMap))
-	}
-	if len(messages) == 0 {
-		return nil
-	}
-	return errors.New(r.describe(messages))
-}
-
-func (r *Result) describe(messages []string) string {
-	text := r.String() + ": " + strings.Join(messages[:min(len(messages), maxListed)], "; ")
-	if len(messages) > maxListed {
-		text += fmt.Sprintf("; and %d more", len(messages)-maxListed)
-	}
-	return text
-}
-
-func (r *Result) loaded() wire.Loaded {
-	return wire.Loaded{Policy: r.Compiled, Hash: wire.Hash(wire.Encode(r.Compiled))}
-}
-
-func (r *Result) appendWarnings(faults []wire.Fault) []wire.Fault {
-	if len(r.Warnings) == 0 {
-		return faults
-	}
-	return append(faults, wire.Fault{Source: r.File, Message: r.describe(r.Warnings)})
+	return nil
 }

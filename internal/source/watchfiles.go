@@ -21,7 +21,7 @@ var errEmptied = errors.New("the file is empty, as if it were being written: to 
 // is a Fault, and its last good version stays in the snapshot.
 func WatchFiles(ctx context.Context, path string, logger *slog.Logger, apply func(wire.Snapshot)) error {
 	watcher := &fileWatcher{path: path}
-	snapshot, errs := watcher.kept.update(watcher.read(listFiles(path)))
+	snapshot, errs := watcher.update(watcher.read(listFiles(path)))
 	if len(errs) > 0 {
 		return errors.Join(errs...)
 	}
@@ -51,7 +51,7 @@ type fileWatcher struct {
 	// seen is the files at the last poll, and loaded the ones that were last read.
 	seen, loaded []file
 	cache        map[string]cachedFile
-	kept         lastGood
+	loader
 }
 
 type cachedFile struct {
@@ -74,7 +74,7 @@ func (w *fileWatcher) poll(files []file) (wire.Snapshot, bool) {
 		w.loaded = loaded // a write began meanwhile, so what was read may be a part of it
 		return wire.Snapshot{}, false
 	}
-	snapshot, _ := w.kept.update(documents)
+	snapshot, _ := w.update(documents)
 	return snapshot, true
 }
 

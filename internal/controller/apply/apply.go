@@ -5,18 +5,24 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/client-go/applyconfigurations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -30,111 +36,97 @@ func (e *ForeignError) Error() string {
 	return fmt.Sprintf("%s %q exists and was not made for this by Headgate; remove or rename it", e.Kind, e.Name)
 }
 
-// Applier writes objects by server-side apply.
-type Applier struct {
-	client client.Client
-	direct client.Reader
-	// Forgetting a receipt costs one needless call.
-	receipts *lru.Cache[string, receipt]
+// IssueOf says what a failed write means to the user. A lost race means nothing, and neither does
+// an API server that is away.
+func IssueOf(err error) *resolve.Issue {
+	var foreign *ForeignError
+	switch {
+	case errors.As(err, &foreign):
+		return &resolve.Issue{Reason: v1alpha1.ReasonConflicted, Message: foreign.Error()}
+	case apierrors.IsInvalid(err):
+		return &resolve.Issue{Reason: v1alpha1.ReasonInvalid, Message: err.Error()}
+	case apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err), apierrors.IsInternalError(err):
+		return &resolve.Issue{Reason: v1alpha1.ReasonApplyFailed, Message: err.Error()}
+	}
+	return nil
 }
 
-// receipt recognises two objects that differ from what is wanted and yet need no write: the cached
-// copy from before the last write, and that write's result after an admission webhook changed it.
-type receipt struct {
-	hash          string
-	versionBefore string
-	result        string
+// Applier writes objects by server-side apply.
+type Applier struct {
+	client  client.Client
+	direct  client.Reader
+	schemas managedfields.TypeConverter
+	// last keeps a write from being repeated while the cache is behind. Forgetting costs one needless call.
+	last *lru.Cache[types.UID, write]
 }
+
+// write is a manifest that was applied to one version of an object, and the version that came of it.
+type write struct{ hash, before, after string }
 
 // New returns an Applier that reads through c's cache, and from direct what the cache lacks.
 func New(c client.Client, direct client.Reader) *Applier {
-	receipts, _ := lru.New[string, receipt](4096) // fails only for a size below one
-	return &Applier{client: c, direct: direct, receipts: receipts}
+	last, _ := lru.New[types.UID, write](4096) // fails only for a size below one
+	return &Applier{client: c, direct: direct, schemas: applyconfigurations.NewTypeConverter(c.Scheme()), last: last}
 }
 
 // Apply creates or repairs an object, unless one of that name exists for which ours is false.
 // It reports whether the object has changed from what the cache shows.
-func (a *Applier) Apply(ctx context.Context, desired client.Object, ours func(client.Object) bool) (changed bool, err error) {
+func (a *Applier) Apply(ctx context.Context, desired client.Object, ours func(metav1.Object) bool) (changed bool, err error) {
 	want, err := a.manifest(desired)
 	if err != nil {
 		return false, err
 	}
-	live, err := a.read(ctx, desired)
-	if err != nil {
-		return false, fmt.Errorf("reading %s %s: %w", want.GetKind(), want.GetName(), err)
+	live, key := empty(desired), client.ObjectKeyFromObject(desired)
+	if err = a.client.Get(ctx, key, live, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		err = a.direct.Get(ctx, key, live) // the cache holds only labelled objects
 	}
-	id := want.GetKind() + "/" + client.ObjectKeyFromObject(want).String()
-	next := receipt{hash: want.GetAnnotations()[names.AppliedAnnotation]}
-	if live != nil {
-		if !ours(live) {
-			return false, &ForeignError{Kind: want.GetKind(), Name: want.GetName()}
-		}
-		have, err := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
-		if err != nil {
-			return false, err
-		}
-		last, _ := a.receipts.Get(id)
-		switch repeat := last.hash == next.hash; {
-		case upToDate(want.Object, have), repeat && last.result == fingerprint(have):
-			return false, nil
-		case repeat && last.versionBefore == live.GetResourceVersion():
-			return true, nil
-		}
-		next.versionBefore = live.GetResourceVersion()
-		want.SetUID(live.GetUID()) // not an object that has taken the name since
+	switch last, _ := a.last.Get(live.GetUID()); {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		return false, fmt.Errorf("reading %s %s: %w", want.GetKind(), key.Name, err)
+	case !ours(live):
+		return false, &ForeignError{Kind: want.GetKind(), Name: key.Name}
+	case hashOf(live) == hashOf(want) && a.ownsAll(live, want) && countPorts(live) == countPorts(want):
+		return false, nil
+	case last.hash == hashOf(want) && (last.before == live.GetResourceVersion() || last.after == live.GetResourceVersion()):
+		return last.after != live.GetResourceVersion(), nil
 	}
+	want.SetUID(live.GetUID()) // not an object that has taken the name since
 	result, err := a.write(ctx, want)
 	if err != nil {
-		return false, fmt.Errorf("applying %s %s: %w", want.GetKind(), want.GetName(), err)
+		return false, fmt.Errorf("applying %s %s: %w", want.GetKind(), key.Name, err)
 	}
-	next.result = fingerprint(result.Object)
-	a.receipts.Add(id, next)
-	return true, nil
+	a.last.Add(result.GetUID(), write{hashOf(want), live.GetResourceVersion(), result.GetResourceVersion()})
+	return result.GetResourceVersion() != live.GetResourceVersion(), nil
 }
 
 // WasLast reports whether an object is the one that was last applied as live, drift aside.
 func (a *Applier) WasLast(desired, live client.Object) bool {
 	want, err := a.manifest(desired)
-	return err == nil && want.GetAnnotations()[names.AppliedAnnotation] == live.GetAnnotations()[names.AppliedAnnotation]
+	return err == nil && hashOf(want) == hashOf(live)
 }
 
 // write applies an object. Server-side apply keeps the list entries that others added, and fails
 // if they clash with ours, as a renumbered Service port does. A merge patch replaces such lists.
 func (a *Applier) write(ctx context.Context, want *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	result := want.DeepCopy()
-	err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), client.FieldOwner(FieldManager), client.ForceOwnership)
-	repairable := apierrors.IsInvalid(err) || err == nil && !upToDate(want.Object, result.Object)
-	if !repairable || want.GetUID() == "" {
+	send := func() (*unstructured.Unstructured, error) {
+		result := want.DeepCopy()
+		return result, a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), client.FieldOwner(FieldManager), client.ForceOwnership)
+	}
+	result, err := send()
+	if repairable := apierrors.IsInvalid(err) || err == nil && countPorts(result) > countPorts(want); !repairable || want.GetUID() == "" {
 		return result, err
 	}
-	result = want.DeepCopy()
-	result.SetOwnerReferences(nil)
-	patch, err := result.MarshalJSON()
-	if err != nil {
+	patch := want.DeepCopy()
+	patch.SetOwnerReferences(nil)
+	if err := a.client.Patch(ctx, patch, client.Merge, client.FieldOwner(FieldManager)); err != nil {
 		return nil, err
 	}
-	if err := a.client.Patch(ctx, result, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(FieldManager)); err != nil {
-		return nil, err
-	}
-	result = want.DeepCopy()
-	return result, a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), client.FieldOwner(FieldManager), client.ForceOwnership)
-}
-
-// read returns nil for an object that does not exist. The cache holds only labelled objects.
-func (a *Applier) read(ctx context.Context, like client.Object) (client.Object, error) {
-	live := empty(like)
-	err := a.client.Get(ctx, client.ObjectKeyFromObject(like), live)
-	if apierrors.IsNotFound(err) {
-		err = a.direct.Get(ctx, client.ObjectKeyFromObject(like), live)
-	}
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return live, nil
+	return send()
 }
 
 // Remove deletes the object of that kind and name, if the cache has it and it is ours.
-func (a *Applier) Remove(ctx context.Context, like client.Object, ours func(client.Object) bool) error {
+func (a *Applier) Remove(ctx context.Context, like client.Object, ours func(metav1.Object) bool) error {
 	live := empty(like)
 	if err := a.client.Get(ctx, client.ObjectKeyFromObject(like), live); err != nil {
 		return client.IgnoreNotFound(err)
@@ -148,8 +140,8 @@ func (a *Applier) Remove(ctx context.Context, like client.Object, ours func(clie
 	return nil
 }
 
-// manifest returns what to send, with its own hash in an annotation. Comparing fields finds the
-// ones that changed; only the hash shows that one is no longer wanted.
+// manifest returns what to send, with its own hash in an annotation. That shows an edit
+// of what is wanted, as ownsAll shows an edit of the object.
 func (a *Applier) manifest(desired client.Object) (*unstructured.Unstructured, error) {
 	kind, err := apiutil.GVKForObject(desired, a.client.Scheme())
 	if err != nil {
@@ -162,14 +154,12 @@ func (a *Applier) manifest(desired client.Object) (*unstructured.Unstructured, e
 	delete(fields, "status")
 	want := &unstructured.Unstructured{Object: fields}
 	want.SetGroupVersionKind(kind)
-	return want, unstructured.SetNestedField(fields, hash(fields), "metadata", "annotations", names.AppliedAnnotation)
+	document, err := json.Marshal(fields)
+	return want, errors.Join(err, unstructured.SetNestedField(fields, wire.Hash(document), "metadata", "annotations", names.AppliedAnnotation))
 }
+
+func hashOf(object client.Object) string { return object.GetAnnotations()[names.AppliedAnnotation] }
 
 func empty(like client.Object) client.Object {
 	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(client.Object)
-}
-
-func hash(value any) string {
-	document, _ := json.Marshal(value) // it came from JSON
-	return wire.Hash(document)
 }

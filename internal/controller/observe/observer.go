@@ -12,12 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/headgate-dev/headgate/internal/controller/kube"
+	"github.com/headgate-dev/headgate/internal/controller/watched"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Expectation is what an enforcer's pods should come to run. Polling is fast until they do.
 type Expectation struct {
-	UID   types.UID
 	Token string
 	// Hashes is by "<namespace>/<name>".
 	Hashes map[string]string
@@ -41,13 +42,16 @@ func (e *Expectation) metBy(view *View) bool {
 	return view.Store.State == wire.StoreOK
 }
 
+// Views holds the latest View of each enforcer whose first poll has ended.
+type Views = watched.Map[kube.ID, *View]
+
 // Observer runs one polling loop per enforcer.
 type Observer struct {
 	cache        client.Reader
 	http         *http.Client
 	interval     time.Duration
 	redisStartup time.Duration
-	changed      func(enforcer types.NamespacedName, change Change)
+	views        *Views
 	ctx          context.Context
 
 	mu      sync.Mutex
@@ -55,41 +59,35 @@ type Observer struct {
 }
 
 type watch struct {
-	key      types.NamespacedName
-	uid      types.UID
+	enforcer kube.ID
 	expected atomic.Pointer[Expectation]
-	view     atomic.Pointer[View]
 	poke     chan struct{}
 	stop     context.CancelFunc
 }
 
 // New returns an Observer that reads usage every interval, until ctx ends. A new managed Redis has
 // redisStartup to answer.
-func New(ctx context.Context, cache client.Reader, interval, redisStartup time.Duration, changed func(types.NamespacedName, Change)) *Observer {
+func New(ctx context.Context, cache client.Reader, interval, redisStartup time.Duration, views *Views) *Observer {
 	return &Observer{
-		cache: cache, http: newHTTPClient(), interval: interval, redisStartup: redisStartup, changed: changed, ctx: ctx,
+		cache: cache, http: newHTTPClient(), interval: interval, redisStartup: redisStartup, views: views, ctx: ctx,
 		watches: map[types.NamespacedName]*watch{},
 	}
 }
 
 // Expect starts to poll an enforcer, or tells its loop that the configuration has changed.
-func (o *Observer) Expect(enforcer types.NamespacedName, expected *Expectation) {
+func (o *Observer) Expect(enforcer kube.ID, expected *Expectation) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	w := o.watches[enforcer]
-	if w != nil && w.uid == expected.UID {
+	if w := o.watches[enforcer.NamespacedName]; w != nil {
 		if !reflect.DeepEqual(w.expected.Swap(expected), expected) {
 			w.wake()
 		}
 		return
 	}
-	if w != nil {
-		w.stop()
-	}
 	ctx, stop := context.WithCancel(o.ctx)
-	w = &watch{key: enforcer, uid: expected.UID, poke: make(chan struct{}, 1), stop: stop}
+	w := &watch{enforcer: enforcer, poke: make(chan struct{}, 1), stop: stop}
 	w.expected.Store(expected)
-	o.watches[enforcer] = w
+	o.watches[enforcer.NamespacedName] = w
 	go o.run(ctx, w)
 }
 
@@ -102,7 +100,7 @@ func (o *Observer) Poke(enforcer types.NamespacedName) {
 	}
 }
 
-// Forget stops polling an enforcer.
+// Forget stops polling an enforcer. Another of its name can then be expected.
 func (o *Observer) Forget(enforcer types.NamespacedName) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -110,16 +108,6 @@ func (o *Observer) Forget(enforcer types.NamespacedName) {
 		w.stop()
 		delete(o.watches, enforcer)
 	}
-}
-
-// View returns the latest View of an enforcer, or nil before its first poll has ended.
-func (o *Observer) View(enforcer types.NamespacedName, uid types.UID) *View {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if w := o.watches[enforcer]; w != nil && w.uid == uid {
-		return w.view.Load()
-	}
-	return nil
 }
 
 func (w *watch) wake() {
@@ -134,14 +122,15 @@ func (w *watch) wake() {
 const fastestPoll = 25 * time.Millisecond
 
 func (o *Observer) run(ctx context.Context, w *watch) {
+	defer o.views.Set(w.enforcer, nil)
 	poller, startup := poller{http: o.http}, startup{}
 	changedAt, usageAt := time.Now(), time.Time{}
 	for ctx.Err() == nil {
-		expected, before := w.expected.Load(), w.view.Load()
+		expected, before := w.expected.Load(), o.views.Get(w.enforcer)
 		withUsage := time.Since(usageAt) >= o.interval
-		pods, err := readyPods(ctx, o.cache, w.key)
+		pods, err := readyPods(ctx, o.cache, w.enforcer.NamespacedName)
 		if err != nil {
-			log.FromContext(ctx).Error(err, "listing enforcer pods", "enforcer", w.key)
+			log.FromContext(ctx).Error(err, "listing enforcer pods", "enforcer", w.enforcer.NamespacedName)
 		}
 		var view *View
 		if err == nil {
@@ -153,9 +142,8 @@ func (o *Observer) run(ctx context.Context, w *watch) {
 			} else {
 				view.keepUsage(before)
 			}
-			view.UID, view.StoreStarting = w.uid, startup.underWay(ctx, o, w.key, view)
-			w.view.Store(view)
-			o.changed(w.key, diff(before, view))
+			view.StoreStarting = startup.underWay(ctx, o, w.enforcer.NamespacedName, view)
+			o.views.Set(w.enforcer, view)
 		}
 		pause := o.interval - time.Since(usageAt)
 		if view == nil || !expected.metBy(view) {

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 

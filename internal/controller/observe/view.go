@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -22,7 +20,6 @@ type View struct {
 
 // Fleet is the part of a View that concerns every policy.
 type Fleet struct {
-	UID       types.UID
 	ReadyPods int
 	// Silent says why a ready pod gave no report, if one did not.
 	Silent string
@@ -87,37 +84,18 @@ func (v *View) Idle(port int) bool {
 	return true
 }
 
-// Change is how a View differs from the one before.
-type Change struct {
-	Fleet    bool
-	Policies []string
-}
-
-func diff(before, after *View) Change {
-	if before == nil {
-		return Change{Fleet: true}
+// FleetChanged reports whether a View differs from the one before in what concerns every policy. It
+// ignores Busy, which flickers under traffic. Whoever waits for that asks again.
+func FleetChanged(before, after *View) bool {
+	if before == nil || after == nil {
+		return true
 	}
-	change := Change{Fleet: !sameFleet(before.Fleet, after.Fleet)}
-	for id, policy := range after.Policies {
-		if !reflect.DeepEqual(policy, before.Policies[id]) {
-			change.Policies = append(change.Policies, id)
-		}
-	}
-	for id := range before.Policies {
-		if _, ok := after.Policies[id]; !ok {
-			change.Policies = append(change.Policies, id)
-		}
-	}
-	return change
-}
-
-// sameFleet ignores Busy, which flickers under traffic. Whoever waits for it asks again.
-func sameFleet(a, b Fleet) bool {
+	a, b := before.Fleet, after.Fleet
 	sameRoutes := maps.EqualFunc(a.Routes, b.Routes, func(a, b Route) bool {
 		return a.Pods == b.Pods && slices.Equal(a.Problems, b.Problems)
 	})
 	a.Routes, b.Routes = nil, nil
-	return sameRoutes && reflect.DeepEqual(a, b)
+	return !sameRoutes || !reflect.DeepEqual(a, b)
 }
 
 // Merge combines the reports that readyPods pods gave.

@@ -13,7 +13,7 @@ func TestEachAttemptOnAFrozenRedisIsNoNews(t *testing.T) {
 		return Merge(1, &wire.Report{Store: wire.StoreHealth{State: wire.StoreDown, Message: message}})
 	}
 	before, after := attempt(40001), attempt(40002)
-	if want := "read tcp [fd00::9]:6379: i/o timeout"; diff(before, after).Fleet || after.Store.Message != want {
+	if want := "read tcp [fd00::9]:6379: i/o timeout"; FleetChanged(before, after) || after.Store.Message != want {
 		t.Errorf("the store went from %+v to %+v, want %q in both", before.Store, after.Store, want)
 	}
 }

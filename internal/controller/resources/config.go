@@ -4,13 +4,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // PolicyConfigMap returns the ConfigMap by which an enforcer runs a version of a policy.
-func PolicyConfigMap(enforcer *v1alpha1.RateLimitEnforcer, version *admit.Version) *corev1.ConfigMap {
+func PolicyConfigMap(enforcer *v1alpha1.RateLimitEnforcer, version *resolve.Version) *corev1.ConfigMap {
 	meta := childMeta(enforcer, names.Policy(enforcer.Name, version.Policy()), names.ComponentPolicy)
 	meta.Annotations = record(version.Record)
 	return &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{wire.PolicyKey: version.Document}}

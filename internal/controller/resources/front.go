@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/resolve"
 )
 
-// ProxiedFront returns a front Service that leads to an enforcer. ports are the claim's, each
-// with the port that the enforcer listens on.
-func ProxiedFront(name string, target *corev1.Service, enforcer *v1alpha1.RateLimitEnforcer, upstream *v1alpha1.Upstream, ports []admit.Port) *corev1.Service {
-	front := frontService(target, admit.FrontRecord{
+// ProxiedFront returns a front Service that leads to an enforcer. Each of the ports has
+// the one that the enforcer listens on.
+func ProxiedFront(name string, target *corev1.Service, enforcer *v1alpha1.RateLimitEnforcer, upstream *v1alpha1.Upstream, ports []resolve.Port) *corev1.Service {
+	front := frontService(target, resolve.FrontRecord{
 		Name: name, Target: target.Name, Enforcer: enforcer.Name, EnforcerUID: enforcer.UID, Upstream: upstream,
 	})
 	front.Spec.Selector = selector(enforcer.Name, names.ComponentEnforcer)
@@ -24,7 +24,7 @@ func ProxiedFront(name string, target *corev1.Service, enforcer *v1alpha1.RateLi
 	return front
 }
 
-func proxiedPorts(ports []admit.Port) []corev1.ServicePort {
+func proxiedPorts(ports []resolve.Port) []corev1.ServicePort {
 	var result []corev1.ServicePort
 	for _, port := range ports {
 		result = append(result, corev1.ServicePort{
@@ -36,7 +36,7 @@ func proxiedPorts(ports []admit.Port) []corev1.ServicePort {
 }
 
 // LeadsTo reports whether a front Service sends each of the ports to the enforcer.
-func LeadsTo(front *corev1.Service, enforcer string, ports []admit.Port) bool {
+func LeadsTo(front *corev1.Service, enforcer string, ports []resolve.Port) bool {
 	for _, want := range proxiedPorts(ports) {
 		if !slices.ContainsFunc(front.Spec.Ports, func(have corev1.ServicePort) bool {
 			return have.Port == want.Port && have.TargetPort == want.TargetPort
@@ -49,7 +49,7 @@ func LeadsTo(front *corev1.Service, enforcer string, ports []admit.Port) bool {
 
 // DirectFront returns a front Service that selects the target's own pods.
 func DirectFront(name string, target *corev1.Service) *corev1.Service {
-	front := frontService(target, admit.FrontRecord{Name: name, Target: target.Name})
+	front := frontService(target, resolve.FrontRecord{Name: name, Target: target.Name})
 	front.Spec.Selector = target.Spec.Selector
 	for _, port := range target.Spec.Ports {
 		port.NodePort = 0
@@ -59,7 +59,7 @@ func DirectFront(name string, target *corev1.Service) *corev1.Service {
 }
 
 // frontService belongs to the target, so that it outlives policies, enforcers and Headgate itself.
-func frontService(target *corev1.Service, about admit.FrontRecord) *corev1.Service {
+func frontService(target *corev1.Service, about resolve.FrontRecord) *corev1.Service {
 	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{
 		Namespace:       target.Namespace,
 		Name:            about.Name,

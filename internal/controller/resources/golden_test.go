@@ -11,14 +11,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/compile"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
 	"github.com/headgate-dev/headgate/internal/controller/routes"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -90,26 +90,27 @@ func render(t *testing.T, in input) string {
 
 // policyObjects also checks that what is stored can be read back.
 func policyObjects(t *testing.T, enforcer *v1alpha1.RateLimitEnforcer, policy *v1alpha1.RateLimitPolicy, target *corev1.Service) []client.Object {
-	compiled, mistakes := compile.Policy(policy, compile.Inputs{})
+	version, mistakes := resolve.Compile(policy, nil, nil)
 	check(t, mistakes.ToAggregate())
-	version := admit.NewVersion(policy, compiled.Policy)
-	claim := admit.Decide([]admit.Candidate{{Policy: policy, Current: version}}, map[string]*corev1.Service{target.Name: target}).Claims[target.Name]
+	of := resolve.ServiceTarget(target.Namespace, target.Name)
+	objects := &resolve.Objects{Services: map[types.NamespacedName]*corev1.Service{of.NamespacedName: target}}
+	front := resolve.Bind([]resolve.Candidate{{Policy: policy, Current: version}}, objects).FrontOf[of]
 	var wanted []wire.Route
-	for _, port := range claim.Ports {
+	for _, port := range front.Ports {
 		wanted = append(wanted, port.Route)
 	}
 	table := routes.New(string(enforcer.UID)).Next(wanted, nil)
-	for i := range claim.Ports {
-		claim.Ports[i].Route, _ = table.Find(claim.Ports[i].Route)
+	for i := range front.Ports {
+		front.Ports[i].Route, _ = table.Find(front.Ports[i].Route)
 	}
 	stored := &wire.Routes{Version: wire.Version, Routes: table.Routes, Cursor: table.Cursor, Replicas: 2}
 	policyMap, routesMap := resources.PolicyConfigMap(enforcer, version), resources.RoutesConfigMap(enforcer, stored)
-	if diff := cmp.Diff(version, admit.ReadVersion(policyMap)) + cmp.Diff(stored, resources.ReadRoutes(routesMap)); diff != "" {
+	if diff := cmp.Diff(version, resolve.ReadVersion(policyMap)) + cmp.Diff(stored, resources.ReadRoutes(routesMap)); diff != "" {
 		t.Errorf("read back:\n%s", diff)
 	}
 	return []client.Object{
 		policyMap, routesMap,
-		resources.ProxiedFront(claim.Front, target, enforcer, claim.Upstream, claim.Ports), resources.DirectFront(claim.Front, target),
+		resources.ProxiedFront(front.Service.Name, target, enforcer, front.Upstream, front.Ports), resources.DirectFront(front.Service.Name, target),
 	}
 }
 

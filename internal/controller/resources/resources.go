@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/names"
+	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 

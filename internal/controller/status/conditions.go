@@ -1,4 +1,5 @@
-// Package status turns what the manager knows into the status of policies and enforcers. It is pure.
+// Package status turns what the manager knows into the status of policies and enforcers, and
+// writes it. Policy, Enforcer and Advance, which work it out, are pure.
 package status
 
 import (
@@ -11,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -35,13 +36,13 @@ func (c *conditions) set(kind string, value bool, reason, message string) {
 		status = metav1.ConditionTrue
 	}
 	meta.SetStatusCondition(&c.list, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: Clip(message, maxMessage),
+		Type: kind, Status: status, Reason: reason, Message: clip(message, maxMessage),
 		ObservedGeneration: c.generation, LastTransitionTime: seconds(c.now),
 	})
 }
 
 // setUnless makes a condition true, unless there is an obstacle.
-func (c *conditions) setUnless(kind string, obstacle *admit.Issue, reason, message string) {
+func (c *conditions) setUnless(kind string, obstacle *resolve.Issue, reason, message string) {
 	if obstacle != nil {
 		reason, message = obstacle.Reason, obstacle.Message
 	}
@@ -50,7 +51,7 @@ func (c *conditions) setUnless(kind string, obstacle *admit.Issue, reason, messa
 
 // accept sets Accepted and Stalled. A missing object does not stall: a GitOps tool may be about
 // to create it, and would give up on seeing Stalled.
-func (c *conditions) accept(refusal *admit.Issue) {
+func (c *conditions) accept(refusal *resolve.Issue) {
 	c.setUnless(v1alpha1.ConditionAccepted, refusal, v1alpha1.ReasonAccepted, "The spec is valid")
 	waits := []string{v1alpha1.ReasonTargetNotFound, v1alpha1.ReasonEnforcerNotFound, v1alpha1.ReasonConsumersNotFound}
 	if refusal == nil || slices.Contains(waits, refusal.Reason) {
@@ -61,7 +62,7 @@ func (c *conditions) accept(refusal *admit.Issue) {
 }
 
 // degrade takes its reason from the first issue, and tells of them all.
-func (c *conditions) degrade(issues []admit.Issue) {
+func (c *conditions) degrade(issues []resolve.Issue) {
 	if len(issues) == 0 {
 		c.set(v1alpha1.ConditionDegraded, false, v1alpha1.ReasonAsExpected, "")
 		return
@@ -73,30 +74,30 @@ func (c *conditions) degrade(issues []admit.Issue) {
 	c.set(v1alpha1.ConditionDegraded, true, issues[0].Reason, strings.Join(lines, "\n"))
 }
 
-// Differ reports whether two lists of conditions differ in more than their messages.
-func Differ(a, b []metav1.Condition) bool {
+// differ reports whether two lists of conditions differ in more than their messages.
+func differ(a, b []metav1.Condition) bool {
 	return !slices.EqualFunc(a, b, func(a, b metav1.Condition) bool {
 		return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
 	})
 }
 
 // storeIssue names only policies of one namespace, unless that is metav1.NamespaceAll.
-func storeIssue(view *observe.View, namespace string) *admit.Issue {
+func storeIssue(view *observe.View, namespace string) *resolve.Issue {
 	switch {
 	case view == nil, view.StoreStarting:
 		return nil
 	case view.Store.State == wire.StoreDown:
 		return storeDown(view)
 	case view.Store.State == wire.StoreFull:
-		return admit.Issuef(v1alpha1.ReasonStoreFull,
+		return resolve.Issuef(v1alpha1.ReasonStoreFull,
 			"Redis is out of memory. Existing bans and counters of a fixed size stay exact, and what needs more memory follows onStoreError: %s%s",
 			view.Store.Message, mostKeys(view.Store.MostKeys, namespace))
 	}
 	return nil
 }
 
-func storeDown(view *observe.View) *admit.Issue {
-	return admit.Issuef(v1alpha1.ReasonStoreDown, "Redis does not answer, so onStoreError applies: %s", view.Store.Message)
+func storeDown(view *observe.View) *resolve.Issue {
+	return resolve.Issuef(v1alpha1.ReasonStoreDown, "Redis does not answer, so onStoreError applies: %s", view.Store.Message)
 }
 
 func mostKeys(entries []wire.PolicyKeys, namespace string) string {
@@ -114,25 +115,25 @@ func mostKeys(entries []wire.PolicyKeys, namespace string) string {
 }
 
 // unreached says why not every pod counts in Redis, if that is so.
-func unreached(view *observe.View) *admit.Issue {
+func unreached(view *observe.View) *resolve.Issue {
 	switch {
 	case view.StoreStarting:
-		return admit.Issuef(v1alpha1.ReasonStoreDown, "Waiting for the managed Redis to start")
+		return resolve.Issuef(v1alpha1.ReasonStoreDown, "Waiting for the managed Redis to start")
 	case view.Store.State == wire.StoreConnecting:
-		return admit.Issuef(v1alpha1.ReasonPending, "Waiting for every ready enforcer pod to reach Redis")
+		return resolve.Issuef(v1alpha1.ReasonPending, "Waiting for every ready enforcer pod to reach Redis")
 	case view.Store.State == wire.StoreDown:
 		return storeDown(view)
 	}
 	return nil
 }
 
-func faultIssue(fault wire.Fault) *admit.Issue {
-	return admit.Issuef(v1alpha1.ReasonLoadFailed, "A pod cannot use %s: %s", fault.Source, fault.Message)
+func faultIssue(fault wire.Fault) *resolve.Issue {
+	return resolve.Issuef(v1alpha1.ReasonLoadFailed, "A pod cannot use %s: %s", fault.Source, fault.Message)
 }
 
 // present returns the issues that are not nil.
-func present(issues ...*admit.Issue) []admit.Issue {
-	var list []admit.Issue
+func present(issues ...*resolve.Issue) []resolve.Issue {
+	var list []resolve.Issue
 	for _, issue := range issues {
 		if issue != nil {
 			list = append(list, *issue)
@@ -144,8 +145,8 @@ func present(issues ...*admit.Issue) []admit.Issue {
 // seconds is a time as it comes back from the API server.
 func seconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
 
-// Clip cuts text to at most length bytes, between characters.
-func Clip(text string, length int) string {
+// clip cuts text to at most length bytes, between characters.
+func clip(text string, length int) string {
 	if len(text) <= length {
 		return text
 	}

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
-	"github.com/headgate-dev/headgate/internal/controller/names"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -25,15 +25,15 @@ type EnforcerFacts struct {
 	RollingOut bool
 	Policies   int
 	// Failure is why the spec could not be carried out, and Storage why the volume was not changed.
-	Failure, Storage *admit.Issue
+	Failure, Storage *resolve.Issue
 	// RedisHeld is why a change waits for a new Redis pod. ResizingRedis is true while the running
 	// one is being given its memory.
-	RedisHeld     *admit.Issue
+	RedisHeld     *resolve.Issue
 	ResizingRedis bool
 }
 
 // Enforcer returns an enforcer's status, and all the issues that make it Degraded.
-func Enforcer(f EnforcerFacts, now time.Time) (v1alpha1.RateLimitEnforcerStatus, []admit.Issue) {
+func Enforcer(f EnforcerFacts, now time.Time) (v1alpha1.RateLimitEnforcerStatus, []resolve.Issue) {
 	c := newConditions(f.Enforcer.Status.Conditions, f.Enforcer.Generation, now)
 	refusal := f.Failure
 	if refusal != nil && refusal.Reason == v1alpha1.ReasonApplyFailed {
@@ -57,7 +57,7 @@ func Enforcer(f EnforcerFacts, now time.Time) (v1alpha1.RateLimitEnforcerStatus,
 	}, issues
 }
 
-func (f *EnforcerFacts) obstacle() *admit.Issue {
+func (f *EnforcerFacts) obstacle() *resolve.Issue {
 	// Only an edit of the enforcer makes Ready wait. Scaling, a restart or a later outage do not.
 	old := meta.FindStatusCondition(f.Enforcer.Status.Conditions, v1alpha1.ConditionReady)
 	settled := old != nil && old.Status == metav1.ConditionTrue && old.ObservedGeneration == f.Enforcer.Generation
@@ -65,13 +65,13 @@ func (f *EnforcerFacts) obstacle() *admit.Issue {
 	case f.Failure != nil:
 		return f.Failure
 	case f.View.ReadyPods == 0:
-		return admit.Issuef(v1alpha1.ReasonNoReadyPods, "No pod is ready; %s", f.hint())
+		return resolve.Issuef(v1alpha1.ReasonNoReadyPods, "No pod is ready; %s", f.hint())
 	case f.View.Silent != "":
-		return &admit.Issue{Reason: v1alpha1.ReasonPodUnreachable, Message: f.View.Silent}
+		return &resolve.Issue{Reason: v1alpha1.ReasonPodUnreachable, Message: f.View.Silent}
 	case f.RollingOut && !settled:
-		return admit.Issuef(v1alpha1.ReasonPending, "The pods are being replaced; %s", f.hint())
+		return resolve.Issuef(v1alpha1.ReasonPending, "The pods are being replaced; %s", f.hint())
 	case f.ResizingRedis && !settled:
-		return admit.Issuef(v1alpha1.ReasonPending, "The running Redis is being resized")
+		return resolve.Issuef(v1alpha1.ReasonPending, "The running Redis is being resized")
 	case !settled:
 		return unreached(f.View)
 	}

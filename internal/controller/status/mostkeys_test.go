@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -33,7 +33,7 @@ func TestFullRedisNamesThePoliciesWithTheMostKeysButNoOtherTenants(t *testing.T)
 	}
 	status, issues := Policy(PolicyFacts{
 		Policy: &v1alpha1.RateLimitPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "api"}}, Enforcer: enforcer, View: view,
-		Verdict: &admit.Verdict{InForce: &admit.Version{Record: admit.Record{Namespace: "shop", Name: "api"}}},
+		Binding: &resolve.Binding{InForce: &resolve.Version{Record: resolve.Record{Namespace: "shop", Name: "api"}}},
 	}, time.Now())
 	want := "made by a policy of another namespace (about 81000), " + own
 	if !strings.HasSuffix(issues[0].Message, want) || strings.Contains(fmt.Sprint(status), "shop-two") {

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -57,9 +57,9 @@ func TestReadyAndDegradedFollowThePods(t *testing.T) {
 			}
 			status, _ := Policy(PolicyFacts{
 				Policy: policy, Enforcer: &v1alpha1.RateLimitEnforcer{}, View: observe.Merge(2, running("new", nil), test.second),
-				Verdict: &admit.Verdict{
-					InForce: &admit.Version{Record: admit.Record{Namespace: "shop", Name: "api", Hash: "new"}},
-					Claims:  []*admit.Claim{{Target: "web"}},
+				Binding: &resolve.Binding{
+					InForce: &resolve.Version{Record: resolve.Record{Namespace: "shop", Name: "api", Hash: "new"}},
+					Fronts:  []*resolve.Front{{Target: resolve.ServiceTarget("shop", "web")}},
 				},
 			}, time.Now())
 			ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)

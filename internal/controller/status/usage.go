@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -25,7 +25,7 @@ type checkpoint struct {
 }
 
 // Advance returns the usage that follows from what the pods report. No total ever goes down.
-func Advance(old *v1alpha1.Usage, seen observe.Usage, version *admit.Version, now time.Time) *v1alpha1.Usage {
+func Advance(old *v1alpha1.Usage, seen observe.Usage, version *resolve.Version, now time.Time) *v1alpha1.Usage {
 	if old == nil {
 		old = &v1alpha1.Usage{}
 	}
@@ -51,7 +51,7 @@ func Advance(old *v1alpha1.Usage, seen observe.Usage, version *admit.Version, no
 }
 
 // totalsOf returns the totals of the policy and of each limit that it still has.
-func totalsOf(usage *v1alpha1.Usage, version *admit.Version) map[string]wire.Counts {
+func totalsOf(usage *v1alpha1.Usage, version *resolve.Version) map[string]wire.Counts {
 	totals := map[string]wire.Counts{"": {Allowed: usage.Allowed, Denied: usage.Denied}}
 	for _, name := range version.Limits {
 		totals[name] = wire.Counts{}
@@ -107,7 +107,7 @@ func limitUsage(name string, total wire.Counts, keys observe.Keys, topKeys int) 
 	}
 	for _, key := range keys.Top[:min(len(keys.Top), topKeys)] {
 		usage.TopKeys = append(usage.TopKeys, v1alpha1.KeyUsage{
-			Key: Clip(key.Key, maxText), Requests: key.Requests, Denied: key.Denied, Limit: key.Limit, Remaining: key.Remaining,
+			Key: clip(key.Key, maxText), Requests: key.Requests, Denied: key.Denied, Limit: key.Limit, Remaining: key.Remaining,
 		})
 	}
 	return usage
@@ -124,7 +124,7 @@ func formatRate(rate float64) string {
 
 // AtRest returns the usage of a policy that is not in force: its totals, and no recent traffic.
 func AtRest(old *v1alpha1.Usage, now time.Time) *v1alpha1.Usage {
-	version := new(admit.Version)
+	version := new(resolve.Version)
 	for _, limit := range old.Limits {
 		version.Limits = append(version.Limits, limit.Name)
 	}

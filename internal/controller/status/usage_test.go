@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/controller/admit"
 	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-var version = &admit.Version{Limits: []string{"hourly"}, TopKeys: 1}
+var version = &resolve.Version{Limits: []string{"hourly"}, TopKeys: 1}
 
 func reading(epoch, count int64) observe.Usage {
 	counts := wire.Counts{Allowed: count, Denied: 2 * count, ShadowDenied: 3 * count}

@@ -1,0 +1,129 @@
+// Package admission reads what package resolve needs of the cluster, and publishes the result.
+package admission
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/controller/kube"
+	"github.com/headgate-dev/headgate/internal/controller/watched"
+	"github.com/headgate-dev/headgate/internal/resolve"
+)
+
+// Reconciler resolves one namespace at a time, as policies can conflict only within one.
+type Reconciler struct {
+	// Client reads from the cache, and Direct from the API server.
+	Client      client.Client
+	Direct      client.Reader
+	Resolutions *Resolutions
+
+	configMapVersions cache.Cache
+	// consumers holds the ConfigMaps that each namespace was last resolved with, and nil for a
+	// missing one, so that an edit of one policy does not read the consumers of all.
+	consumers watched.Map[string, map[types.NamespacedName]*corev1.ConfigMap]
+}
+
+const byEnforcer = "enforcer"
+
+// Register adds the reconciler to a manager.
+func (r *Reconciler) Register(ctx context.Context, mgr manager.Manager) (err error) {
+	if r.configMapVersions, err = newConfigMapVersions(mgr); err != nil {
+		return err
+	}
+	indexErr := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.RateLimitPolicy{}, byEnforcer, func(policy client.Object) []string {
+		return []string{resolve.EnforcerKey(policy.(*v1alpha1.RateLimitPolicy).Enforcer()).String()}
+	})
+	return errors.Join(indexErr, kube.NewController(mgr, "admission", 4).
+		For(&corev1.Namespace{}).
+		Watches(&corev1.Service{}, kube.Enqueue(namespaceOf)).
+		Watches(&v1alpha1.RateLimitPolicy{}, kube.Enqueue(namespaceOf), kube.SpecChanged).
+		Watches(&v1alpha1.RateLimitEnforcer{}, kube.Enqueue(r.tenantsOf), kube.SpecChanged).
+		WatchesRawSource(source.Kind[client.Object](r.configMapVersions, configMapVersion(), kube.Enqueue(r.readersOf))).
+		Complete(r))
+}
+
+func namespaceOf(_ context.Context, object client.Object) []types.NamespacedName {
+	return []types.NamespacedName{{Name: object.GetNamespace()}}
+}
+
+// tenantsOf asks the cache too, as a first resolution may be in the making.
+func (r *Reconciler) tenantsOf(ctx context.Context, enforcer client.Object) []types.NamespacedName {
+	key, namespaces := client.ObjectKeyFromObject(enforcer), namespaceOf(ctx, enforcer)
+	naming := kube.Keys(ctx, r.Client, &v1alpha1.RateLimitPolicyList{}, client.MatchingFields{byEnforcer: key.String()})
+	for _, policy := range slices.AppendSeq(naming, maps.Keys(r.Resolutions.On(key))) {
+		namespaces = append(namespaces, types.NamespacedName{Name: policy.Namespace})
+	}
+	return namespaces
+}
+
+// readersOf skips a ConfigMap only if its namespace is known to have been resolved without it.
+func (r *Reconciler) readersOf(ctx context.Context, configMap client.Object) []types.NamespacedName {
+	known := r.consumers.Get(configMap.GetNamespace())
+	if _, named := known[client.ObjectKeyFromObject(configMap)]; known != nil && !named {
+		return nil
+	}
+	return namespaceOf(ctx, configMap)
+}
+
+// Reconcile implements reconcile.Reconciler. The request's name is the namespace.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	namespace := request.Name
+	g := &gatherer{Reconciler: r, known: r.consumers.Get(namespace)}
+	r.consumers.Set(namespace, nil) // meanwhile, any ConfigMap may turn out to be needed
+	inUse, err := g.gather(ctx, namespace)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if !inUse {
+		r.Resolutions.Set(namespace, nil)
+		return reconcile.Result{}, nil
+	}
+	resolution := resolve.Resolve(&g.Objects, r.Resolutions.Get(namespace))
+	for _, binding := range resolution.Bindings {
+		if g.implicitErr != nil && binding.Wants == resolve.Key(namespace, v1alpha1.DefaultEnforcerName) {
+			binding.Refusal.Message += ", and creating it failed: " + g.implicitErr.Error()
+		}
+	}
+	r.consumers.Set(namespace, g.ConfigMaps)
+	r.Resolutions.Set(namespace, resolution)
+	if g.lookedUpPorts || g.implicitErr != nil { // no watch will tell about either
+		return reconcile.Result{RequeueAfter: kube.RecheckInterval}, nil
+	}
+	return reconcile.Result{}, nil
+}
+
+// newConfigMapVersions returns a cache of the name and resourceVersion of everyone else's
+// ConfigMaps. It tells when a list of consumers changes, and their data never reaches it.
+func newConfigMapVersions(mgr manager.Manager) (cache.Cache, error) {
+	versions, err := cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		DefaultLabelSelector: kube.EnforcerLabel(selection.DoesNotExist),
+		DefaultTransform: func(item any) (any, error) {
+			if object, ok := item.(*metav1.PartialObjectMetadata); ok {
+				object.ObjectMeta = metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}
+			}
+			return item, nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return versions, mgr.Add(versions)
+}
+
+func configMapVersion() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
+}

@@ -1,0 +1,29 @@
+// Package attach is what the manager asks of a way of getting traffic to an enforcer. Each way is a
+// package below it.
+package attach
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/resolve"
+)
+
+// Attachment is one way. It finds the bindings that are its own in the resolutions.
+type Attachment interface {
+	// Register adds the reconciler that makes the attachment's objects.
+	Register(context.Context, manager.Manager) error
+	// State says whether they are in force for a binding. It is zero for one that needs none.
+	State(context.Context, *resolve.Binding, *v1alpha1.RateLimitEnforcer) (State, error)
+	// WatchState has a controller reconcile each policy whose State may have changed.
+	WatchState(*builder.Builder)
+}
+
+// State is zero while an attachment is in force.
+type State struct {
+	// Pending is what it waits for, and Failure why one of its objects could not be written.
+	Pending, Failure *resolve.Issue
+}

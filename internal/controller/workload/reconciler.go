@@ -1,0 +1,123 @@
+// Package workload keeps what an enforcer is made of: its ConfigMaps, its pods and its Redis.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/controller/admission"
+	"github.com/headgate-dev/headgate/internal/controller/apply"
+	"github.com/headgate-dev/headgate/internal/controller/kube"
+	"github.com/headgate-dev/headgate/internal/controller/observe"
+	"github.com/headgate-dev/headgate/internal/controller/resources"
+	"github.com/headgate-dev/headgate/internal/controller/routes"
+	"github.com/headgate-dev/headgate/internal/controller/status"
+	"github.com/headgate-dev/headgate/internal/controller/watched"
+	"github.com/headgate-dev/headgate/internal/resolve"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Reconciler carries out the bindings of one enforcer, and writes its status.
+type Reconciler struct {
+	// These are as in controller.Options.
+	Namespace                 string
+	Images                    resources.Images
+	RouteDrain, ImplicitGrace time.Duration
+
+	Client      client.Client
+	Applier     *apply.Applier
+	Recorder    events.EventRecorder
+	Observer    *observe.Observer
+	Secret      Secret
+	Resolutions *admission.Resolutions
+	Views       *observe.Views
+	Resizes     *Resizes
+
+	// Tables gives each enforcer's routes, and Failures why its policies' ConfigMaps could not be written.
+	Tables   watched.Map[kube.ID, *routes.Table]
+	Failures status.Failures
+
+	memories watched.Map[types.NamespacedName, *memory]
+}
+
+// Register adds the reconciler to a manager.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	b := kube.NewController(mgr, "enforcer", 4).
+		For(&v1alpha1.RateLimitEnforcer{}).
+		Watches(&corev1.Pod{}, kube.Enqueue(func(ctx context.Context, pod client.Object) []types.NamespacedName {
+			r.Observer.Poke(resolve.Key(pod.GetNamespace(), pod.GetLabels()[wire.EnforcerLabel]))
+			return enforcerOf(ctx, pod)
+		})).
+		WatchesRawSource(r.Resolutions.Changes(func(ctx context.Context, change admission.Change) []types.NamespacedName {
+			if change.First {
+				return append(change.Enforcers, kube.Keys(ctx, r.Client, &v1alpha1.RateLimitEnforcerList{}, client.InNamespace(change.Namespace))...)
+			}
+			return change.Enforcers
+		})).
+		WatchesRawSource(r.Views.Source(func(_ context.Context, enforcer kube.ID, before, after *observe.View) []types.NamespacedName {
+			if !observe.FleetChanged(before, after) {
+				return nil
+			}
+			return []types.NamespacedName{enforcer.NamespacedName}
+		})).
+		WatchesRawSource(r.Resizes.Source(func(_ context.Context, enforcer types.NamespacedName, _, _ *resize) []types.NamespacedName {
+			return []types.NamespacedName{enforcer}
+		}))
+	for _, kind := range []client.Object{
+		&corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.PersistentVolumeClaim{}, &appsv1.Deployment{},
+		&autoscalingv2.HorizontalPodAutoscaler{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
+		&rbacv1.Role{}, &rbacv1.RoleBinding{},
+	} {
+		b.Watches(kind, kube.Enqueue(enforcerOf))
+	}
+	return b.Complete(r)
+}
+
+// enforcerOf returns the enforcer that an object belongs to, or that a front Service leads to.
+func enforcerOf(_ context.Context, object client.Object) []types.NamespacedName {
+	name := object.GetLabels()[wire.EnforcerLabel]
+	if front := resolve.ReadFront(object); front != nil {
+		name = front.Enforcer
+	}
+	if name == "" {
+		return nil
+	}
+	return []types.NamespacedName{resolve.Key(object.GetNamespace(), name)}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	p, err := r.begin(ctx, request.NamespacedName)
+	if p == nil {
+		return reconcile.Result{}, err
+	}
+	// Policies go before the routes and their index, so that a new route is limited from its first
+	// request, and the sweep goes after. A step that fails does not hold up the others.
+	policiesErr := p.applyPolicies(ctx)
+	routesErr := p.applyRoutes(ctx)
+	p.expect()
+	sweepErr := p.sweepPolicies(ctx)
+	ownErr := errors.Join(routesErr, p.applyWorkload(ctx))
+	p.facts.Failure = cmp.Or(resolve.Invalid(compile.Enforcer(p.enforcer)), apply.IssueOf(ownErr))
+	err = errors.Join(policiesErr, sweepErr, p.retryable(ownErr), p.writeStatus(ctx), p.retireImplicit(ctx))
+	if err = kube.IgnoreTerminating(err); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: p.again}, nil
+}

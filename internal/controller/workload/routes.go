@@ -1,0 +1,114 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/headgate-dev/headgate/internal/controller/resources"
+	"github.com/headgate-dev/headgate/internal/controller/routes"
+	"github.com/headgate-dev/headgate/internal/resolve"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// drainRecheck is how often the reconciler looks again at what waits for traffic to move.
+const drainRecheck = time.Second
+
+func (p *reconciliation) sinceOrNow(since time.Time) time.Time {
+	if since.IsZero() {
+		return p.now
+	}
+	return since
+}
+
+// applyRoutes gives each port of a front Service a route, and drops a route once it has drained. It writes
+// the index with them.
+func (p *reconciliation) applyRoutes(ctx context.Context) error {
+	var wanted []wire.Route
+	for _, front := range p.resolution.FrontOf {
+		if front.Enforcer == p.key {
+			for _, port := range front.Ports {
+				wanted = append(wanted, port.Route)
+			}
+		}
+	}
+	unusedSince := map[int]time.Time{}
+	table := p.memory.table.Next(wanted, func(route wire.Route) bool {
+		if p.isFronted(route.Port) {
+			return true
+		}
+		unusedSince[route.Port] = p.sinceOrNow(p.memory.unusedSince[route.Port])
+		return !p.drained(route.Port, unusedSince[route.Port])
+	})
+	// Ports are remembered even if the write seems to fail, as it may have gone through.
+	p.memory.table, p.memory.unusedSince = &table, unusedSince
+	p.Tables.Set(p.memory.id, &table)
+	replicas := resources.Replicas(p.enforcer)
+	if scaled := p.facts.Deployment.Spec.Replicas; scaled != nil && p.enforcer.Spec.Autoscaling != nil {
+		replicas = max(1, *scaled)
+	}
+	configMap := resources.RoutesConfigMap(p.enforcer, &wire.Routes{
+		Version: wire.Version, Routes: table.Routes, Cursor: table.Cursor,
+		Replicas: int(replicas), ReportTokenSHA256: p.Secret.reportTokenDigest(p.enforcer.UID),
+	})
+	resources.AddIndex(configMap, p.memory.index.document())
+	return p.apply(ctx, configMap)
+}
+
+// drained waits for the nodes to learn that the front Service has moved, and then for the requests
+// and sockets that are still open. Meanwhile the proxy closes each connection after its next response.
+func (p *reconciliation) drained(port int, unusedSince time.Time) bool {
+	if !p.elapsed(unusedSince, p.RouteDrain) {
+		return false
+	}
+	idle := p.facts.View.Idle(port)
+	if !idle {
+		p.after(drainRecheck)
+	}
+	return idle
+}
+
+func (p *reconciliation) isFronted(port int) bool {
+	return slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
+		return slices.ContainsFunc(front.Spec.Ports, func(sp corev1.ServicePort) bool { return sp.TargetPort.IntValue() == port })
+	})
+}
+
+func (p *reconciliation) findFronts(ctx context.Context) error {
+	var list corev1.ServiceList
+	if err := p.Client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range list.Items {
+		if service := &list.Items[i]; service.Spec.Selector[wire.EnforcerLabel] == p.key.Name && resolve.ReadFront(service) != nil {
+			p.fronts = append(p.fronts, service)
+		}
+	}
+	return nil
+}
+
+// recoverTable reads the routes after a restart. If their ConfigMap is lost or damaged, the front
+// Services tell which ports must stay as they are.
+func (p *reconciliation) recoverTable(configMap *corev1.ConfigMap) *routes.Table {
+	if stored := resources.ReadRoutes(configMap); stored != nil {
+		return &routes.Table{Routes: stored.Routes, Cursor: stored.Cursor}
+	}
+	table := routes.New(string(p.enforcer.UID))
+	for _, front := range p.fronts {
+		wanted := p.resolution.FrontOf[resolve.ServiceTarget(front.Namespace, resolve.ReadFront(front).Target)]
+		if wanted == nil {
+			continue
+		}
+		for _, port := range wanted.Ports {
+			for _, current := range front.Spec.Ports {
+				if int(current.Port) == port.Route.ServicePort {
+					table.Restore(port.Route, current.TargetPort.IntValue())
+				}
+			}
+		}
+	}
+	return &table
+}

@@ -1,0 +1,82 @@
+package resolve
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+)
+
+// Candidate is a policy, and the versions of it that could be in force.
+type Candidate struct {
+	Policy *v1alpha1.RateLimitPolicy
+	// Current is what the spec compiles to. Without it, Refusal says why.
+	Current *Version
+	Refusal *Issue
+	// LastGood is the version that was in force, if its enforcer may still run it.
+	LastGood *Version
+}
+
+// Binding is the outcome for one generation of a policy.
+type Binding struct {
+	UID        types.UID
+	Generation int64
+	// Wants is the enforcer that the spec names.
+	Wants types.NamespacedName
+	// Refusal is nil for an accepted spec.
+	Refusal *Issue
+	// InForce is the spec's version, else the last good one, else nil.
+	InForce *Version
+	// Fronts are those of InForce. Missing says which of its targets do not exist.
+	Fronts  []*Front
+	Missing *Issue
+	// Notes are what keeps it from working as written.
+	Notes []Issue
+}
+
+// RunsOn reports whether a version of the policy is in force on an enforcer.
+func (b *Binding) RunsOn(enforcer types.NamespacedName) bool {
+	return b.InForce != nil && b.InForce.Enforcer == enforcer
+}
+
+// ConfigMaps returns a ConfigMap of consumers, or nil.
+type ConfigMaps func(types.NamespacedName) *corev1.ConfigMap
+
+// Standalone returns the version that is in force in an enforcer that reads files, or nil. Such an
+// enforcer has no tenants and no Services, so nothing refuses a version that compiles.
+func (c Candidate) Standalone(configMaps ConfigMaps) *Version {
+	return c.bind(configMaps, func(*Version, *Binding) *Issue { return nil }).InForce
+}
+
+// bind puts the spec in force if place takes it, and otherwise the last good version.
+func (c Candidate) bind(configMaps ConfigMaps, place func(*Version, *Binding) *Issue) *Binding {
+	b := &Binding{UID: c.Policy.UID, Generation: c.Policy.Generation, Wants: EnforcerKey(c.Policy.Enforcer()), Refusal: c.Refusal}
+	if c.Current != nil {
+		if b.Refusal = place(c.Current, b); b.Refusal == nil {
+			b.InForce, b.Notes = c.Current, append(c.Current.notes(), b.Notes...)
+			return b
+		}
+	}
+	if c.LastGood != nil && place(c.LastGood, b) == nil {
+		b.InForce = c.LastGood
+		if followed := c.followConsumers(configMaps); followed != nil {
+			b.InForce, b.Notes = followed, append(b.Notes, followed.notes()...)
+		}
+	}
+	return b
+}
+
+// followConsumers gives the last good version its present consumers, so that a refused edit keeps
+// no revoked key alive. It reads that version's own ConfigMap or, if that is gone, the one that the
+// edit names. Without either it returns nil, and the version keeps the consumers that it has.
+func (c Candidate) followConsumers(configMaps ConfigMaps) *Version {
+	if c.LastGood.Consumers == nil {
+		return nil
+	}
+	for _, name := range []string{c.LastGood.ConsumersFrom, ConsumersFrom(c.Policy)} {
+		if configMap := configMaps(Key(c.LastGood.Namespace, name)); configMap != nil {
+			return c.LastGood.withConsumers(configMap)
+		}
+	}
+	return nil
+}

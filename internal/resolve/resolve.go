@@ -1,0 +1,99 @@
+// Package resolve turns objects into bindings: which version of each policy is in force, on which
+// targets and through which enforcer, or why none is. It is pure.
+//
+// The manager has every object, and calls Resolve. Files hold only some, so their readers call
+// Compile for each policy, and then Preview or Standalone.
+package resolve
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+)
+
+// Objects are policies, of any namespaces, and all that they refer to. None is changed.
+type Objects struct {
+	Policies   []*v1alpha1.RateLimitPolicy
+	Enforcers  map[types.NamespacedName]*v1alpha1.RateLimitEnforcer
+	Namespaces map[string]*corev1.Namespace
+	Services   map[types.NamespacedName]*corev1.Service
+	ConfigMaps map[types.NamespacedName]*corev1.ConfigMap
+	// LastGood holds the version of each policy that has been in force so far.
+	LastGood map[types.NamespacedName]*Version
+}
+
+// Resolution is what some objects come to. It never changes.
+type Resolution struct {
+	// Bindings is by policy, and Fronts by front Service.
+	Bindings map[types.NamespacedName]*Binding
+	Fronts   map[types.NamespacedName]*Front
+	FrontOf  map[Target]*Front
+
+	compiled map[revisions]Candidate
+}
+
+// revisions tell whether a policy would compile as it did before.
+type revisions struct {
+	policy, enforcer                     types.UID
+	policyGeneration, enforcerGeneration int64
+	consumers                            string
+}
+
+// Resolve binds the policies among some objects. Given the previous resolution, which may be nil,
+// it compiles only what has changed since.
+func Resolve(objects *Objects, previous *Resolution) *Resolution {
+	known, compiled := cmp.Or(previous, &Resolution{}).compiled, map[revisions]Candidate{}
+	var candidates []Candidate
+	for _, policy := range objects.Policies {
+		var c Candidate
+		enforcer, consumers, refusal := objects.inputsOf(policy)
+		if c.Refusal = refusal; refusal == nil {
+			key := revisions{policy.UID, enforcer.UID, policy.Generation, enforcer.Generation, consumers.ResourceVersion}
+			if c = known[key]; c == (Candidate{}) {
+				c = newCandidate(Compile(policy, enforcer, consumers))
+			}
+			compiled[key] = c
+		}
+		c.Policy = policy
+		if old := objects.LastGood[Key(policy.Namespace, policy.Name)]; old != nil && MayRun(objects.Enforcers[old.Enforcer], objects.Namespaces[old.Namespace], old) {
+			c.LastGood = old
+		}
+		candidates = append(candidates, c)
+	}
+	resolution := Bind(candidates, objects)
+	resolution.compiled = compiled
+	return resolution
+}
+
+// inputsOf returns what a policy is compiled against. The ConfigMap is empty if it names none.
+func (o *Objects) inputsOf(policy *v1alpha1.RateLimitPolicy) (*v1alpha1.RateLimitEnforcer, *corev1.ConfigMap, *Issue) {
+	key, name := EnforcerKey(policy.Enforcer()), ConsumersFrom(policy)
+	enforcer, consumers := o.Enforcers[key], o.configMap(Key(policy.Namespace, name))
+	switch {
+	case enforcer == nil:
+		return nil, nil, Issuef(v1alpha1.ReasonEnforcerNotFound, "spec.enforcerRef: RateLimitEnforcer %s does not exist", key)
+	case !serves(enforcer, o.Namespaces[policy.Namespace]):
+		return nil, nil, notAllowed(policy)
+	case consumers == nil && policy.Spec.Consumers != nil:
+		return nil, nil, Issuef(v1alpha1.ReasonConsumersNotFound, "spec.consumers.configMapRef: ConfigMap %q does not exist", name)
+	}
+	return enforcer, cmp.Or(consumers, &corev1.ConfigMap{}), nil
+}
+
+func (o *Objects) configMap(key types.NamespacedName) *corev1.ConfigMap { return o.ConfigMaps[key] }
+
+func newCandidate(version *Version, mistakes field.ErrorList) Candidate {
+	return Candidate{Current: version, Refusal: Invalid(mistakes)}
+}
+
+// Key returns the key of an object.
+func Key(namespace, name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// EnforcerKey returns the key of an enforcer.
+func EnforcerKey(ref v1alpha1.EnforcerRef) types.NamespacedName { return Key(ref.Namespace, ref.Name) }

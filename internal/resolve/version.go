@@ -1,0 +1,158 @@
+package resolve
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/wire"
+)
+
+// Record is what a policy's ConfigMap holds besides the document, so that a restarted manager can
+// keep that version in force although the policy has since been broken.
+type Record struct {
+	Namespace  string               `json:"namespace"`
+	Name       string               `json:"name"`
+	UID        types.UID            `json:"uid"`
+	Hash       string               `json:"hash"`
+	TargetRefs []v1alpha1.TargetRef `json:"targetRefs"`
+	// ConsumersFrom names the ConfigMap of the consumers. The first release did not record it.
+	ConsumersFrom string `json:"consumersFrom,omitempty"`
+}
+
+// Policy returns the policy's namespace and name.
+func (r *Record) Policy() types.NamespacedName { return Key(r.Namespace, r.Name) }
+
+// Version is a compiled policy for one enforcer. It never changes.
+type Version struct {
+	Record
+	Enforcer types.NamespacedName
+	Document string
+	// ConsumersVersion is the resourceVersion of the ConfigMap, if known, and Warnings name its
+	// entries that could not be used as written.
+	ConsumersVersion string
+	Warnings         []string
+
+	// The rest sums up the document.
+	Proxy   bool
+	Limits  []string
+	TopKeys int
+	// LongLimit names a limit that counts over a day or more, if there is one.
+	LongLimit string
+	// Consumers is nil for a policy without any.
+	Consumers *int32
+	JWKSURL   *url.URL
+}
+
+// Compile returns the version that a policy's spec comes to, or its mistakes. The enforcer and the
+// ConfigMap of the consumers may be nil.
+func Compile(policy *v1alpha1.RateLimitPolicy, enforcer *v1alpha1.RateLimitEnforcer, consumers *corev1.ConfigMap) (*Version, field.ErrorList) {
+	consumers = cmp.Or(consumers, &corev1.ConfigMap{})
+	compiled, mistakes := compile.Policy(policy, compile.Inputs{Enforcer: enforcer, Consumers: compile.ConsumerEntries(consumers)})
+	if len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	record := Record{Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID, TargetRefs: policy.Spec.TargetRefs, ConsumersFrom: ConsumersFrom(policy)}
+	version := newVersion(record, EnforcerKey(policy.Enforcer()), compiled.Policy, wire.Encode(compiled.Policy))
+	version.ConsumersVersion, version.Warnings = consumers.ResourceVersion, compiled.Warnings
+	return version, nil
+}
+
+// ConsumersFrom names the ConfigMap that a policy's spec takes its consumers from, if any.
+func ConsumersFrom(policy *v1alpha1.RateLimitPolicy) string {
+	if policy.Spec.Consumers == nil {
+		return ""
+	}
+	return policy.Spec.Consumers.ConfigMapRef.Name
+}
+
+// withConsumers returns a version that has consumers, with those of a ConfigMap in their place.
+func (v *Version) withConsumers(configMap *corev1.ConfigMap) *Version {
+	if v.ConsumersVersion != "" && v.ConsumersVersion == configMap.ResourceVersion && v.ConsumersFrom == configMap.Name {
+		return v
+	}
+	compiled := v.Decode()
+	consumers, warnings := compile.Consumers(compiled, compile.ConsumerEntries(configMap))
+	next := v.replaced(compile.WithConsumers(compiled, consumers), configMap.Name)
+	next.ConsumersVersion, next.Warnings = configMap.ResourceVersion, warnings
+	return next
+}
+
+// WithConsumersOf returns a version with the consumers of its successor, if both have any.
+func (v *Version) WithConsumersOf(successor *Version) *Version {
+	if v.Consumers == nil || successor.Consumers == nil {
+		return v
+	}
+	return v.replaced(compile.WithConsumers(v.Decode(), successor.Decode().Consumers.Entries), successor.ConsumersFrom)
+}
+
+// Decode returns a new copy of the compiled policy.
+func (v *Version) Decode() *wire.Policy {
+	compiled, _ := wire.Decode[wire.Policy]([]byte(v.Document)) // every version was made from a document that decodes
+	return compiled
+}
+
+func (v *Version) replaced(compiled *wire.Policy, consumersFrom string) *Version {
+	next := newVersion(v.Record, v.Enforcer, compiled, wire.Encode(compiled))
+	next.ConsumersFrom = consumersFrom
+	return next
+}
+
+func (v *Version) notes() []Issue {
+	if len(v.Warnings) == 0 {
+		return nil
+	}
+	return []Issue{{Reason: v1alpha1.ReasonInvalidConsumers, Message: ListSome(v.Warnings)}}
+}
+
+// ReadRecord returns the record of a policy's ConfigMap, or nil for any other ConfigMap.
+func ReadRecord(configMap *corev1.ConfigMap) *Record {
+	record := new(Record)
+	if json.Unmarshal([]byte(configMap.Annotations[names.RecordAnnotation]), record) != nil ||
+		configMap.Name != names.Policy(configMap.Labels[wire.EnforcerLabel], record.Policy()) {
+		return nil
+	}
+	return record
+}
+
+// ReadVersion returns the version in a policy's ConfigMap, or nil if it is not as the manager left it.
+func ReadVersion(configMap *corev1.ConfigMap) *Version {
+	record, document := ReadRecord(configMap), configMap.Data[wire.PolicyKey]
+	if record == nil || record.Hash != wire.Hash([]byte(document)) {
+		return nil
+	}
+	compiled, err := wire.Decode[wire.Policy]([]byte(document))
+	if err != nil {
+		return nil
+	}
+	return newVersion(*record, Key(configMap.Namespace, configMap.Labels[wire.EnforcerLabel]), compiled, []byte(document))
+}
+
+func newVersion(record Record, enforcer types.NamespacedName, compiled *wire.Policy, document []byte) *Version {
+	record.Hash = wire.Hash(document)
+	v := &Version{Record: record, Enforcer: enforcer, Document: string(document)}
+	v.Proxy = compiled.Integration == wire.IntegrationProxy
+	v.TopKeys = compiled.TopKeys
+	for _, limit := range compiled.Limits {
+		v.Limits = append(v.Limits, limit.Name)
+		long := limit.Calendar != nil || limit.WindowMs >= (24*time.Hour).Milliseconds()
+		if long && limit.Mode != wire.ModeDisabled && v.LongLimit == "" {
+			v.LongLimit = limit.Name
+		}
+	}
+	if compiled.Consumers != nil {
+		v.Consumers = new(int32(len(compiled.Consumers.Entries)))
+	}
+	if compiled.JWT != nil && compiled.JWT.JWKSURI != "" {
+		v.JWKSURL, _ = url.Parse(compiled.JWT.JWKSURI) // the compiler has checked it
+	}
+	return v
+}
