@@ -60,7 +60,7 @@ func (v *validation) resolve(sound []source.Result) {
 		if refusal := bindings[key].Refusal; refusal != nil {
 			v.Findings = append(v.Findings, errorAbout(&result, refusal.Message))
 		} else {
-			v.Policies, v.compiled = append(v.Policies, key.String()), append(v.compiled, givenPolicy{result.Compiled.Decode(), result.File})
+			v.Policies, v.compiled = append(v.Policies, key.String()), append(v.compiled, givenPolicy{Policy: result.Compiled.Decode(), Origin: result.File})
 		}
 	}
 }

@@ -216,16 +216,7 @@ func (r explainResult) print(w io.Writer) {
 				skipped.Add("  "+limit.Name, limit.Reason)
 			}
 		}
-		printTables(w, tiers, applied, skipped)
-	}
-}
-
-func printTables(w io.Writer, tables ...*render.Table) {
-	for _, table := range tables {
-		if !table.Empty() {
-			fmt.Fprintln(w)
-			table.Print(w)
-		}
+		render.Tables(w, tiers, applied, skipped)
 	}
 }
 

@@ -11,22 +11,20 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/cli/render"
+	"github.com/headgate-dev/headgate/internal/cli/simulate"
 	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // givenPolicy is a compiled policy, and the file or cluster that it came from.
-type givenPolicy struct {
-	*wire.Policy
-	Origin string
-}
+type givenPolicy = simulate.Policy
 
 // loadPolicies returns the policies of the files or, without files, the named one of the cluster.
 // What may make them differ from the real thing goes to standard error.
 func (a *app) loadPolicies(ctx context.Context, files []string, name string) ([]givenPolicy, error) {
 	if len(files) == 0 {
 		policy, err := a.clusterPolicy(ctx, name)
-		return []givenPolicy{{policy, "in the cluster"}}, err
+		return []givenPolicy{{Policy: policy, Origin: "in the cluster"}}, err
 	}
 	checked, err := a.check(files)
 	if err != nil {

@@ -137,7 +137,7 @@ func (s *simulateCommand) policies(ctx context.Context) ([]simulate.Policy, erro
 	}
 	first, err := only(given, s.policy, "--policy")
 	if err != nil || (len(s.compareFiles) == 0 && s.comparePolicy == "") {
-		return []simulate.Policy{simulate.Policy(first)}, err
+		return []simulate.Policy{first}, err
 	}
 	if len(s.compareFiles) > 0 || len(s.files) == 0 {
 		if given, err = s.loadPolicies(ctx, s.compareFiles, s.comparePolicy); err != nil {
@@ -149,7 +149,7 @@ func (s *simulateCommand) policies(ctx context.Context) ([]simulate.Policy, erro
 		name = first.ID()
 	}
 	second, err := only(given, name, "--compare-policy")
-	return []simulate.Policy{simulate.Policy(first), simulate.Policy(second)}, err
+	return []simulate.Policy{first, second}, err
 }
 
 const progressEvery = 200 * time.Millisecond

@@ -176,7 +176,7 @@ func (r topResult) print(w io.Writer, scope string, now time.Time) {
 	for _, message := range messages {
 		render.Line(w, "%s", message)
 	}
-	printTables(w, passes, keys)
+	render.Tables(w, passes, keys)
 }
 
 func addKeys(table *render.Table, policy string, limit *v1alpha1.LimitUsage) {

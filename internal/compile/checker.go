@@ -12,7 +12,7 @@ import (
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 )
 
-// checker collects errors, so that one pass reports them all. Its checks are those that a schema
+// checker collects errors, so that all are reported at once. Its checks are those that a schema
 // makes on a single value.
 type checker struct{ errs field.ErrorList }
 

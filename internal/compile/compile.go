@@ -130,11 +130,9 @@ func (c *compiler) tiers(at *field.Path) []wire.Tier {
 	})
 }
 
-func (c *compiler) declaresTier(name string) bool {
+func (c *compiler) tierNames() (names []string) {
 	for _, tier := range c.spec.Tiers {
-		if tier.Name == name {
-			return true
-		}
+		names = append(names, tier.Name)
 	}
-	return false
+	return names
 }

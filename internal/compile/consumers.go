@@ -65,11 +65,7 @@ func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	} else {
 		c.invalid(at.Child("key", "from"), string(from), "an API key comes from a Header, Query, Cookie or Attribute")
 	}
-	var tiers []string
-	for _, tier := range c.spec.Tiers {
-		tiers = append(tiers, tier.Name)
-	}
-	compiled.Entries, c.warnings = readConsumers(c.inputs.Consumers, tiers)
+	compiled.Entries, c.warnings = readConsumers(c.inputs.Consumers, c.tierNames())
 	return compiled
 }
 

@@ -42,7 +42,7 @@ func (c *checker) pod(at *field.Path, pod *v1alpha1.PodSettings) {
 	}
 }
 
-// addSorted takes errors about a map. In the order of chance they would change status on each pass.
+// addSorted takes errors about a map. In the order of chance they would change status on each reconciliation.
 func (c *checker) addSorted(errs field.ErrorList) {
 	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	c.errs = append(c.errs, errs...)

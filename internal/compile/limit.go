@@ -50,10 +50,10 @@ func (c *compiler) limits(at *field.Path, mode v1alpha1.Mode, onStoreError v1alp
 		// What the other fields may hold depends on the algorithm.
 		if requiredChoice(&c.checker, at.Child("algorithm"), limit.Algorithm, v1alpha1.TokenBucket, v1alpha1.LeakyBucket,
 			v1alpha1.FixedWindow, v1alpha1.SlidingWindowLog, v1alpha1.SlidingWindowCounter, v1alpha1.Concurrency) {
-			compiled.Limit, compiled.Burst = c.figures(at, limit.Algorithm, limit.Limit, limit.Burst)
+			compiled.Limit, compiled.Burst = c.limitAndBurst(at, limit.Algorithm, limit.Limit, limit.Burst)
 			compiled.WindowMs, compiled.Calendar = c.span(at, &limit)
 			compiled.MaxDelayMs, compiled.QueueSize = c.queue(at, &limit)
-			compiled.Tiers = c.tierFigures(at.Child("tiers"), &limit)
+			compiled.Tiers = c.limitTiers(at.Child("tiers"), &limit)
 		}
 		if limit.Algorithm == v1alpha1.Concurrency && (limit.Costs != nil || limit.ResponseCost != nil || limit.CountStatuses != nil) {
 			c.forbidden(at, "a request takes one Concurrency slot until it ends: remove costs, responseCost and countStatuses")
@@ -69,8 +69,8 @@ func milder(a, b v1alpha1.Mode) v1alpha1.Mode {
 	return a
 }
 
-// figures returns the limit and burst of a limit or of one of its tiers.
-func (c *compiler) figures(at *field.Path, algorithm v1alpha1.Algorithm, limit, burst *int64) (int64, int64) {
+// limitAndBurst serves a limit and each of its tiers.
+func (c *compiler) limitAndBurst(at *field.Path, algorithm v1alpha1.Algorithm, limit, burst *int64) (int64, int64) {
 	if limit == nil {
 		c.required(at.Child("limit"), "set how many requests to allow, or 0 to block them all")
 	}
@@ -136,11 +136,11 @@ func (c *compiler) queue(at *field.Path, limit *v1alpha1.Limit) (maxDelayMs, siz
 		optionalNumber(&c.checker, at.Child("queueSize"), limit.QueueSize, 0, 1, maxCount)
 }
 
-func (c *compiler) tierFigures(at *field.Path, limit *v1alpha1.Limit) []wire.TierFigures {
+func (c *compiler) limitTiers(at *field.Path, limit *v1alpha1.Limit) []wire.TierFigures {
 	names := map[string]bool{}
 	return each(&c.checker, at, limit.Tiers, 32, func(at *field.Path, tier v1alpha1.TierFigures) wire.TierFigures {
 		c.name(at.Child("name"), tier.Name, names)
-		if tier.Name != "" && !c.declaresTier(tier.Name) {
+		if tier.Name != "" && !slices.Contains(c.tierNames(), tier.Name) {
 			c.invalid(at.Child("name"), tier.Name, "a limit has figures for an undeclared tier: add the tier to spec.tiers")
 		}
 		compiled := wire.TierFigures{Name: tier.Name, Unlimited: tier.Unlimited}
@@ -148,7 +148,7 @@ func (c *compiler) tierFigures(at *field.Path, limit *v1alpha1.Limit) []wire.Tie
 		case tier.Unlimited == (tier.Limit != nil), tier.Unlimited && tier.Burst != nil:
 			c.forbidden(at, "set either limit, with an optional burst, or unlimited: true")
 		case !tier.Unlimited:
-			compiled.Limit, compiled.Burst = c.figures(at, limit.Algorithm, tier.Limit, tier.Burst)
+			compiled.Limit, compiled.Burst = c.limitAndBurst(at, limit.Algorithm, tier.Limit, tier.Burst)
 		}
 		return compiled
 	})

@@ -76,17 +76,17 @@ func withEdge(examples []source.Document, kind string, edge edge) (object *unstr
 	return nil, nil
 }
 
-// declareTiers keeps the policy's tiers in step with changed figures for them.
+// declareTiers keeps the policy's tiers in step with those that a limit names.
 func declareTiers(policy *unstructured.Unstructured, changed []string) {
 	if !slices.Equal(changed[:min(4, len(changed))], []string{"spec", "limits", "*", "tiers"}) {
 		return
 	}
 	var declared []any
-	set(policy.Object, changed[:4], func(figures any) any {
-		for _, tier := range figures.([]any) {
+	set(policy.Object, changed[:4], func(tiers any) any {
+		for _, tier := range tiers.([]any) {
 			declared = append(declared, map[string]any{"name": tier.(map[string]any)["name"]})
 		}
-		return figures
+		return tiers
 	})
 	set(policy.Object, []string{"spec", "tiers"}, func(any) any { return declared[:min(len(declared), 32)] })
 }

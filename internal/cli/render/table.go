@@ -37,8 +37,15 @@ func (t *Table) Add(cells ...string) {
 // Title puts a line across the columns, before the next row.
 func (t *Table) Title(text string) { t.titles[len(t.rows)] = Safe(text) }
 
-// Empty reports whether the table has only its headings.
-func (t *Table) Empty() bool { return len(t.rows) == 1 }
+// Tables writes each table that has more than its headings, after an empty line.
+func Tables(w io.Writer, tables ...*Table) {
+	for _, table := range tables {
+		if len(table.rows) > 1 {
+			fmt.Fprintln(w)
+			table.Print(w)
+		}
+	}
+}
 
 // Print writes the table, without columns that are empty below their heading.
 func (t *Table) Print(w io.Writer) {

@@ -101,8 +101,7 @@ func printLimits(w io.Writer, limits []*LimitReport) {
 		table.Add(limit.Name, string(limit.Mode), render.Count(limit.Requests), render.Count(limit.Denied),
 			render.Percent(limit.Denied, limit.Requests), banned, render.Count(limit.Keys)+atLeast, render.Count(limit.KeysDenied)+atLeast)
 	}
-	fmt.Fprintln(w)
-	table.Print(w)
+	render.Tables(w, table)
 }
 
 func printKeys(w io.Writer, limits []*LimitReport) {
@@ -120,10 +119,7 @@ func printKeys(w io.Writer, limits []*LimitReport) {
 			table.Add("  "+key.Key, key.Tier, render.Count(key.Requests), render.Count(key.Denied), render.Percent(key.Denied, key.Requests))
 		}
 	}
-	if !table.Empty() {
-		fmt.Fprintln(w)
-		table.Print(w)
-	}
+	render.Tables(w, table)
 }
 
 func chartRow(w io.Writer, label, axis, cells string) {
@@ -190,8 +186,7 @@ func (r *Report) printComparison(w io.Writer) {
 			table.Add("  "+limit.Name, "-", render.Count(second.Denied))
 		}
 	}
-	fmt.Fprintln(w)
-	table.Print(w)
+	render.Tables(w, table)
 	fmt.Fprintln(w)
 	render.Line(w, "Denied only by A: %s. Only by B: %s. By both: %s.",
 		render.Count(r.Comparison.OnlyFirst), render.Count(r.Comparison.OnlySecond), render.Count(r.Comparison.Both))
