@@ -30,7 +30,7 @@ import (
 
 const (
 	managerImage   = "registry.example.com/headgate:1"
-	patience       = time.Minute
+	waitTimeout    = time.Minute
 	statusInterval = 400 * time.Millisecond
 	routeDrain     = 500 * time.Millisecond
 	implicitGrace  = 500 * time.Millisecond

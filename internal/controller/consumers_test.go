@@ -114,7 +114,7 @@ func TestConsumersOfARefusedEditAreFollowedAcrossRestarts(t *testing.T) {
 	n.policyIs("api", "Accepted=False/Invalid", "last good version")
 
 	n.withoutManager(func() { n.patch(n.object("ConfigMap", "customers"), "data: {removed: null}") })
-	pod.knows(patience, "stays rotated", "removed other")
+	pod.knows(waitTimeout, "stays rotated", "removed other")
 	n.patch(n.object("ConfigMap", "customers"), "data: {rotated: null}")
 	pod.knows(revocation, "stays slip", "rotated")
 

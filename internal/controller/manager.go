@@ -1,13 +1,14 @@
-// Package controller is the manager. It wires up five reconcilers, each with one kind of result:
+// Package controller is the manager. It wires up six reconcilers, each with one kind of result:
 //
 //   - admission resolves the policies of one namespace;
 //   - workload carries out the bindings of one enforcer: its ConfigMaps, pods and Redis;
 //   - workload's Resizer changes the memory of one managed Redis while it runs;
+//   - observe asks one enforcer's pods what they run;
 //   - attach/front points one front Service at the enforcer or at the target's own pods;
 //   - status writes one policy's status.
 //
-// Each watches objects, the results of those before it, and what package observe hears from the
-// pods. Nothing is only in memory: a restarted manager finds it all again in the objects.
+// Each watches objects, and the results of others through package watched. Nothing is only in
+// memory: a restarted manager finds it all again in the objects.
 package controller
 
 import (
@@ -64,8 +65,6 @@ type Options struct {
 
 // Run runs a manager until ctx ends or it loses its lease.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	options.RouteDrain = cmp.Or(options.RouteDrain, 30*time.Second)
 	options.ImplicitGrace = cmp.Or(options.ImplicitGrace, time.Minute)
 	options.RedisStartup = cmp.Or(options.RedisStartup, 2*time.Minute)
@@ -98,8 +97,10 @@ func register(ctx context.Context, mgr manager.Manager, options Options) error {
 	enforcers := &workload.Reconciler{
 		Namespace: options.Namespace, Images: options.Images, RouteDrain: options.RouteDrain, ImplicitGrace: options.ImplicitGrace,
 		Client: cached, Applier: applier, Recorder: recorder, Secret: secret, Resolutions: resolutions, Views: views, Resizes: &resizer.Resizes,
-		// Reading usage twice an interval keeps what is written at most half an interval old.
-		Observer: observe.New(ctx, cached, min(options.StatusInterval/2, 5*time.Second), options.RedisStartup, views),
+	}
+	observer := &observe.Observer{
+		Cache: cached, Expectations: &enforcers.Expectations, Views: views, RedisStartup: options.RedisStartup,
+		Interval: min(options.StatusInterval/2, 5*time.Second), // so that the usage that is written is at most half an interval old
 	}
 	attachments := []attach.Attachment{
 		&front.Attachment{Client: cached, Applier: applier, Resolutions: resolutions, Tables: &enforcers.Tables, Views: views},
@@ -109,7 +110,7 @@ func register(ctx context.Context, mgr manager.Manager, options Options) error {
 		Interval: options.StatusInterval, Budget: rate.NewLimiter(rate.Limit(options.StatusBudget), 1),
 	}
 	err = errors.Join(
-		resolver.Register(ctx, mgr), resizer.Register(mgr), enforcers.Register(mgr), policies.Register(mgr),
+		resolver.Register(ctx, mgr), resizer.Register(mgr), enforcers.Register(mgr), observer.Register(mgr), policies.Register(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
 	)
 	for _, attachment := range attachments {

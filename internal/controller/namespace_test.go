@@ -65,7 +65,7 @@ func (n *namespace) must(err error) {
 
 func (n *namespace) eventually(check func() error) {
 	n.t.Helper()
-	testenv.Eventually(n.t, patience, check)
+	testenv.Eventually(n.t, waitTimeout, check)
 }
 
 // consistently holds the manager to something for long enough that it would have acted.

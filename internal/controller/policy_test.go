@@ -244,7 +244,7 @@ func TestQuietWhenIdleAndPacedUnderLoad(t *testing.T) {
 	pod.expect("api-0", "192.0.2.1", allowed)
 	before := n.policyIs("api-0", "Receiving=True")
 	writes, start := n.watchWrites(), time.Now()
-	for time.Since(start) < 5*statusInterval || len(writes()) == 0 && time.Since(start) < patience {
+	for time.Since(start) < 5*statusInterval || len(writes()) == 0 && time.Since(start) < waitTimeout {
 		pod.expect("api-0", "192.0.2.1", allowed)
 		time.Sleep(5 * time.Millisecond)
 	}

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 )
@@ -54,7 +53,8 @@ func Resolve(objects *Objects, previous *Resolution) *Resolution {
 		if c.Refusal = refusal; refusal == nil {
 			key := revisions{policy.UID, enforcer.UID, policy.Generation, enforcer.Generation, consumers.ResourceVersion}
 			if c = known[key]; c == (Candidate{}) {
-				c = newCandidate(Compile(policy, enforcer, consumers))
+				version, mistakes := Compile(policy, enforcer, consumers)
+				c = Candidate{Current: version, Refusal: Invalid(mistakes)}
 			}
 			compiled[key] = c
 		}
@@ -85,10 +85,6 @@ func (o *Objects) inputsOf(policy *v1alpha1.RateLimitPolicy) (*v1alpha1.RateLimi
 }
 
 func (o *Objects) configMap(key types.NamespacedName) *corev1.ConfigMap { return o.ConfigMaps[key] }
-
-func newCandidate(version *Version, mistakes field.ErrorList) Candidate {
-	return Candidate{Current: version, Refusal: Invalid(mistakes)}
-}
 
 // Key returns the key of an object.
 func Key(namespace, name string) types.NamespacedName {

@@ -130,12 +130,12 @@ func (g *gatherer) addEnforcer(ctx context.Context, key types.NamespacedName, na
 }
 
 // addConsumers asks the API server only for a ConfigMap that has changed.
-func (g *gatherer) addConsumers(ctx context.Context, key types.NamespacedName) (err error) {
+func (g *gatherer) addConsumers(ctx context.Context, key types.NamespacedName) error {
 	if _, done := g.ConfigMaps[key]; done || key.Name == "" {
 		return nil
 	}
 	version := configMapVersion()
-	if err = g.configMapVersions.Get(ctx, key, version); client.IgnoreNotFound(err) != nil {
+	if err := g.configMapVersions.Get(ctx, key, version); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	// One that is still missing has no resourceVersion.
@@ -143,7 +143,11 @@ func (g *gatherer) addConsumers(ctx context.Context, key types.NamespacedName) (
 		g.ConfigMaps[key] = known
 		return nil
 	}
-	g.ConfigMaps[key], err = kube.Find[corev1.ConfigMap](ctx, g.Direct, key)
+	configMap, err := kube.Find[corev1.ConfigMap](ctx, g.Direct, key)
+	if configMap != nil {
+		configMap.Annotations, configMap.ManagedFields = nil, nil // each can be as large as the data
+	}
+	g.ConfigMaps[key] = configMap
 	return err
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -54,6 +55,18 @@ func Enqueue(concerned func(context.Context, client.Object) []types.NamespacedNa
 		}
 		return requests
 	})
+}
+
+// EnforcerOf returns the enforcer that an object belongs to, or that a front Service leads to.
+func EnforcerOf(_ context.Context, object client.Object) []types.NamespacedName {
+	name := object.GetLabels()[wire.EnforcerLabel]
+	if front := resolve.ReadFront(object); front != nil {
+		name = front.Enforcer
+	}
+	if name == "" {
+		return nil
+	}
+	return []types.NamespacedName{resolve.Key(object.GetNamespace(), name)}
 }
 
 // SpecChanged also notices an object that was replaced while the watch was down.

@@ -2,15 +2,14 @@ package observe
 
 import (
 	"context"
-	"net/http"
-	"reflect"
-	"sync"
-	"sync/atomic"
+	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/headgate-dev/headgate/internal/controller/kube"
 	"github.com/headgate-dev/headgate/internal/controller/watched"
@@ -19,6 +18,7 @@ import (
 
 // Expectation is what an enforcer's pods should come to run. Polling is fast until they do.
 type Expectation struct {
+	UID   types.UID
 	Token string
 	// Hashes is by "<namespace>/<name>".
 	Hashes map[string]string
@@ -42,120 +42,96 @@ func (e *Expectation) metBy(view *View) bool {
 	return view.Store.State == wire.StoreOK
 }
 
-// Views holds the latest View of each enforcer whose first poll has ended.
-type Views = watched.Map[kube.ID, *View]
+// Expectations is by enforcer, and so is Views, which has those whose first poll has ended.
+type (
+	Expectations = watched.Map[types.NamespacedName, *Expectation]
+	Views        = watched.Map[kube.ID, *View]
+)
 
-// Observer runs one polling loop per enforcer.
+// Observer polls the pods of each enforcer that has an Expectation.
 type Observer struct {
-	cache        client.Reader
-	http         *http.Client
-	interval     time.Duration
-	redisStartup time.Duration
-	views        *Views
-	ctx          context.Context
+	Cache        client.Reader
+	Expectations *Expectations
+	Views        *Views
+	// Interval is how often usage is read. A new managed Redis has RedisStartup to answer.
+	Interval, RedisStartup time.Duration
 
-	mu      sync.Mutex
-	watches map[types.NamespacedName]*watch
+	watches watched.Map[types.NamespacedName, *watch]
 }
 
+// watch lasts from one poll of an enforcer to the next.
 type watch struct {
 	enforcer kube.ID
-	expected atomic.Pointer[Expectation]
-	poke     chan struct{}
-	stop     context.CancelFunc
+	poller
+	startup
+	changedAt, usageAt, due time.Time
 }
 
-// New returns an Observer that reads usage every interval, until ctx ends. A new managed Redis has
-// redisStartup to answer.
-func New(ctx context.Context, cache client.Reader, interval, redisStartup time.Duration, views *Views) *Observer {
-	return &Observer{
-		cache: cache, http: newHTTPClient(), interval: interval, redisStartup: redisStartup, views: views, ctx: ctx,
-		watches: map[types.NamespacedName]*watch{},
-	}
+const (
+	// fastestPoll is the pause between polls just after a change. It then grows with the time spent
+	// waiting, so that a pod that never catches up is not hammered.
+	fastestPoll = 25 * time.Millisecond
+	// workers are many, as an enforcer whose pods are out of reach holds one for reportTimeout.
+	workers = 256
+)
+
+// Register adds the Observer to a manager.
+func (o *Observer) Register(mgr manager.Manager) error {
+	return kube.NewController(mgr, "observe", workers).
+		Watches(&corev1.Pod{}, kube.Enqueue(kube.EnforcerOf)).
+		WatchesRawSource(o.Expectations.Source(watched.Itself[*Expectation])).
+		Complete(o)
 }
 
-// Expect starts to poll an enforcer, or tells its loop that the configuration has changed.
-func (o *Observer) Expect(enforcer kube.ID, expected *Expectation) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if w := o.watches[enforcer.NamespacedName]; w != nil {
-		if !reflect.DeepEqual(w.expected.Swap(expected), expected) {
-			w.wake()
-		}
-		return
+// Reconcile implements reconcile.Reconciler. It polls once.
+func (o *Observer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	expected, w := o.Expectations.Get(key), o.watches.Get(key)
+	if w != nil && (expected == nil || expected.UID != w.enforcer.UID) {
+		o.Views.Set(w.enforcer, nil)
+		o.watches.Set(key, nil)
+		w = nil
 	}
-	ctx, stop := context.WithCancel(o.ctx)
-	w := &watch{enforcer: enforcer, poke: make(chan struct{}, 1), stop: stop}
-	w.expected.Store(expected)
-	o.watches[enforcer.NamespacedName] = w
-	go o.run(ctx, w)
+	if expected == nil {
+		return reconcile.Result{}, nil
+	}
+	if w == nil {
+		w = &watch{enforcer: kube.ID{NamespacedName: key, UID: expected.UID}, changedAt: time.Now()}
+		o.watches.Set(key, w)
+	} else if time.Now().Before(w.due) { // only a change brings a poll forward
+		w.changedAt = time.Now()
+	}
+	view, err := o.poll(ctx, w, expected.Token)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	pause := max(fastestPoll, o.Interval-time.Since(w.usageAt))
+	if view == nil || !expected.metBy(view) {
+		pause = min(o.Interval, max(fastestPoll, time.Since(w.changedAt)/8))
+	}
+	w.due = time.Now().Add(pause)
+	return reconcile.Result{RequeueAfter: pause}, nil
 }
 
-// Poke asks for a poll now, as when a pod has come or gone.
-func (o *Observer) Poke(enforcer types.NamespacedName) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if w := o.watches[enforcer]; w != nil {
-		w.wake()
+// poll publishes a View, unless it is worth waiting for a pod's first answer.
+func (o *Observer) poll(ctx context.Context, w *watch, token string) (*View, error) {
+	pods, err := readyPods(ctx, o.Cache, w.enforcer.NamespacedName)
+	if err != nil {
+		return nil, fmt.Errorf("listing enforcer pods: %w", err)
 	}
-}
-
-// Forget stops polling an enforcer. Another of its name can then be expected.
-func (o *Observer) Forget(enforcer types.NamespacedName) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if w := o.watches[enforcer]; w != nil {
-		w.stop()
-		delete(o.watches, enforcer)
+	withUsage := time.Since(w.usageAt) >= o.Interval
+	view := w.poller.poll(ctx, pods, token, withUsage)
+	if view == nil || ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-}
-
-func (w *watch) wake() {
-	select {
-	case w.poke <- struct{}{}:
-	default:
+	if withUsage {
+		w.usageAt = time.Now()
+	} else {
+		view.keepUsage(o.Views.Get(w.enforcer))
 	}
-}
-
-// fastestPoll is the pause between polls just after a change. It then grows with the time spent
-// waiting, so that a pod that never catches up is not hammered.
-const fastestPoll = 25 * time.Millisecond
-
-func (o *Observer) run(ctx context.Context, w *watch) {
-	defer o.views.Set(w.enforcer, nil)
-	poller, startup := poller{http: o.http}, startup{}
-	changedAt, usageAt := time.Now(), time.Time{}
-	for ctx.Err() == nil {
-		expected, before := w.expected.Load(), o.views.Get(w.enforcer)
-		withUsage := time.Since(usageAt) >= o.interval
-		pods, err := readyPods(ctx, o.cache, w.enforcer.NamespacedName)
-		if err != nil {
-			log.FromContext(ctx).Error(err, "listing enforcer pods", "enforcer", w.enforcer.NamespacedName)
-		}
-		var view *View
-		if err == nil {
-			view = poller.poll(ctx, pods, expected.Token, withUsage)
-		}
-		if view != nil && ctx.Err() == nil {
-			if withUsage {
-				usageAt = time.Now()
-			} else {
-				view.keepUsage(before)
-			}
-			view.StoreStarting = startup.underWay(ctx, o, w.enforcer.NamespacedName, view)
-			o.views.Set(w.enforcer, view)
-		}
-		pause := o.interval - time.Since(usageAt)
-		if view == nil || !expected.metBy(view) {
-			pause = min(o.interval, max(fastestPoll, time.Since(changedAt)/8))
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		case <-w.poke:
-			changedAt = time.Now()
-		}
-	}
+	view.StoreStarting = w.underWay(ctx, o, w.enforcer.NamespacedName, view)
+	o.Views.Set(w.enforcer, view)
+	return view, nil
 }
 
 func (v *View) keepUsage(before *View) {

@@ -74,20 +74,15 @@ func reportAddr(p *corev1.Pod) string {
 	return net.JoinHostPort(p.Status.PodIP, strconv.Itoa(number))
 }
 
-// newHTTPClient talks to the pod's address alone: through no proxy, and after no redirect.
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		Timeout:       reportTimeout,
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 1, IdleConnTimeout: 30 * time.Second},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+// podClient talks to the pod's address alone: through no proxy, and after no redirect.
+var podClient = &http.Client{
+	Timeout:       reportTimeout,
+	Transport:     &http.Transport{MaxIdleConnsPerHost: 1, IdleConnTimeout: 30 * time.Second},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
 // poller polls the pods of one enforcer.
-type poller struct {
-	http *http.Client
-	last map[types.UID]answer
-}
+type poller struct{ last map[types.UID]answer }
 
 // answer is a pod's last report. Until it has given one, at is when it was first asked.
 type answer struct {
@@ -104,7 +99,7 @@ func (p *poller) poll(ctx context.Context, pods []pod, token string, withUsage b
 		group.Go(func() error {
 			answers[i] = cmp.Or(p.last[pod.uid], answer{at: time.Now()})
 			var report *wire.Report
-			if report, failures[i] = p.fetch(ctx, pod.addr, token, withUsage); failures[i] == nil {
+			if report, failures[i] = fetch(ctx, pod.addr, token, withUsage); failures[i] == nil {
 				answers[i] = answer{report, time.Now()}
 			}
 			return nil
@@ -136,7 +131,7 @@ func (p *poller) poll(ctx context.Context, pods []pod, token string, withUsage b
 	return view
 }
 
-func (p *poller) fetch(ctx context.Context, addr, token string, withUsage bool) (*wire.Report, error) {
+func fetch(ctx context.Context, addr, token string, withUsage bool) (*wire.Report, error) {
 	url := "http://" + addr + wire.ReportPath
 	if !withUsage {
 		url += "?usage=false"
@@ -146,7 +141,7 @@ func (p *poller) fetch(ctx context.Context, addr, token string, withUsage bool) 
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := p.http.Do(request)
+	response, err := podClient.Do(request)
 	if err != nil {
 		return nil, err
 	}

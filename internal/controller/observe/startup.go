@@ -22,7 +22,7 @@ type startup struct {
 func (s *startup) underWay(ctx context.Context, o *Observer, enforcer types.NamespacedName, view *View) bool {
 	var redis appsv1.Deployment
 	key := types.NamespacedName{Namespace: enforcer.Namespace, Name: names.Redis(enforcer.Name)}
-	if o.cache.Get(ctx, key, &redis) != nil || time.Since(redis.CreationTimestamp.Time) > o.redisStartup {
+	if o.Cache.Get(ctx, key, &redis) != nil || time.Since(redis.CreationTimestamp.Time) > o.RedisStartup {
 		return false
 	}
 	if state := view.Store.State; view.ReadyPods > 0 && view.Silent == "" && (state == wire.StoreOK || state == wire.StoreFull) {

@@ -71,3 +71,8 @@ func (m *Map[K, V]) Source(concerned func(ctx context.Context, key K, before, af
 		return nil
 	})
 }
+
+// Itself is for a Source whose keys are the objects to reconcile.
+func Itself[V any](_ context.Context, key types.NamespacedName, _, _ V) []types.NamespacedName {
+	return []types.NamespacedName{key}
+}

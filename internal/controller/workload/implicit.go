@@ -27,30 +27,30 @@ func disposable(enforcer *v1alpha1.RateLimitEnforcer) bool {
 }
 
 // retireImplicit deletes an implicit enforcer that has had nothing to do for a while.
-func (p *reconciliation) retireImplicit(ctx context.Context) error {
-	if !disposable(p.enforcer) {
+func (r *reconciliation) retireImplicit(ctx context.Context) error {
+	if !disposable(r.enforcer) {
 		return nil
 	}
-	for _, version := range p.versions {
+	for _, version := range r.versions {
 		if !version.Proxy {
-			patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:"true"}}}`, p.enforcer.UID, names.ServedCheckAnnotation)
-			return p.Client.Patch(ctx, p.enforcer.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
+			patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:"true"}}}`, r.enforcer.UID, names.ServedCheckAnnotation)
+			return r.Client.Patch(ctx, r.enforcer.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 		}
 	}
 	wanted := false
-	for policy := range p.bindings {
-		wanted = wanted || policy.Namespace == p.key.Namespace // it serves no other, whoever names it
+	for policy := range r.bindings {
+		wanted = wanted || policy.Namespace == r.key.Namespace // it serves no other, whoever names it
 	}
-	if wanted || len(p.memory.table.Routes) > 0 {
-		p.memory.idleSince = time.Time{}
+	if wanted || len(r.memory.table.Routes) > 0 {
+		r.memory.idleSince = time.Time{}
 		return nil
 	}
-	p.memory.idleSince = p.sinceOrNow(p.memory.idleSince)
-	if !p.elapsed(p.memory.idleSince, p.ImplicitGrace) {
+	r.memory.idleSince = r.sinceOrNow(r.memory.idleSince)
+	if !r.elapsed(r.memory.idleSince, r.ImplicitGrace) {
 		return nil
 	}
 	log.FromContext(ctx).Info("removing an implicit enforcer that has no policies left")
-	err := p.Client.Delete(ctx, p.enforcer.DeepCopy(), client.Preconditions{ResourceVersion: &p.enforcer.ResourceVersion})
+	err := r.Client.Delete(ctx, r.enforcer.DeepCopy(), client.Preconditions{ResourceVersion: &r.enforcer.ResourceVersion})
 	if apierrors.IsConflict(err) {
 		return nil // the change will bring another reconciliation
 	}

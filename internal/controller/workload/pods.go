@@ -21,9 +21,9 @@ const handoverManager = "headgate-handover"
 
 // applyWorkload stops at the first failure, so that no pod comes to run as someone else's
 // ServiceAccount, or to send its password to someone else's Service.
-func (p *reconciliation) applyWorkload(ctx context.Context) error {
-	p.facts.RollingOut = true // until the Deployment is seen to be done
-	for _, step := range []func(context.Context) error{p.applyAccess, p.createKeys, p.applyRedis, p.applyPods, p.removeUnusedRedis} {
+func (r *reconciliation) applyWorkload(ctx context.Context) error {
+	r.facts.RollingOut = true // until the Deployment is seen to be done
+	for _, step := range []func(context.Context) error{r.applyAccess, r.createKeys, r.applyRedis, r.applyPods, r.removeUnusedRedis} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -31,24 +31,24 @@ func (p *reconciliation) applyWorkload(ctx context.Context) error {
 	return nil
 }
 
-func (p *reconciliation) applyAccess(ctx context.Context) error {
-	return p.apply(ctx, resources.Access(p.enforcer)...)
+func (r *reconciliation) applyAccess(ctx context.Context) error {
+	return r.apply(ctx, resources.Access(r.enforcer)...)
 }
 
 // createKeys cannot see whether the Secret exists. It creates it before the first pods, and once
 // more for each pod that has yet to start, which is when a deleted Secret would be missed.
-func (p *reconciliation) createKeys(ctx context.Context) error {
-	secret := resources.Keys(p.enforcer, p.Secret.derive("ticket", p.enforcer.UID), p.Secret.derive("redis", p.enforcer.UID))
+func (r *reconciliation) createKeys(ctx context.Context) error {
+	secret := resources.Keys(r.enforcer, r.Secret.derive("ticket", r.enforcer.UID), r.Secret.derive("redis", r.enforcer.UID))
 	var pods corev1.PodList
-	err := p.Client.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingLabels{wire.EnforcerLabel: p.key.Name}, client.UnsafeDisableDeepCopy)
+	err := r.Client.List(ctx, &pods, client.InNamespace(r.key.Namespace), client.MatchingLabels{wire.EnforcerLabel: r.key.Name}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return err
 	}
 	waiting := map[types.UID]bool{}
-	if !slices.ContainsFunc(p.facts.Deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
+	if !slices.ContainsFunc(r.facts.Deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
 		return volume.Secret != nil && volume.Secret.SecretName == secret.Name
 	}) {
-		waiting[p.enforcer.UID] = true
+		waiting[r.enforcer.UID] = true
 	}
 	for i := range pods.Items {
 		if pod := &pods.Items[i]; pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" {
@@ -56,43 +56,43 @@ func (p *reconciliation) createKeys(ctx context.Context) error {
 		}
 	}
 	for uid := range waiting {
-		if !p.memory.keysOffered[uid] {
-			if err := p.Client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+		if !r.memory.keysOffered[uid] {
+			if err := r.Client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
 				return fmt.Errorf("creating Secret %s: %w", secret.Name, err)
 			}
 			break
 		}
 	}
-	p.memory.keysOffered = waiting
+	r.memory.keysOffered = waiting
 	return nil
 }
 
-func (p *reconciliation) applyPods(ctx context.Context) error {
-	live, deployment := p.facts.Deployment, resources.Deployment(p.enforcer, p.Images)
-	autoscaled := p.enforcer.Spec.Autoscaling != nil
+func (r *reconciliation) applyPods(ctx context.Context) error {
+	live, deployment := r.facts.Deployment, resources.Deployment(r.enforcer, r.Images)
+	autoscaled := r.enforcer.Spec.Autoscaling != nil
 	var err error
 	switch {
 	case !autoscaled:
-		err = p.remove(ctx, resources.Autoscaler(p.enforcer))
+		err = r.remove(ctx, resources.Autoscaler(r.enforcer))
 	case live.UID == "": // without a number it would start with one pod
-		deployment.Spec.Replicas = new(resources.Replicas(p.enforcer))
+		deployment.Spec.Replicas = new(resources.Replicas(r.enforcer))
 	case ownsReplicas(live):
-		err = p.handOverReplicas(ctx, live)
+		err = r.handOverReplicas(ctx, live)
 	}
 	if err != nil {
 		return err
 	}
-	changed, err := p.Applier.Apply(ctx, deployment, p.owns)
+	changed, err := r.Applier.Apply(ctx, deployment, r.owns)
 	if err != nil {
 		return err
 	}
 	observed := live.Status.ObservedGeneration
-	p.facts.RollingOut = changed || observed != 0 && observed < live.Generation || live.Status.UpdatedReplicas < live.Status.Replicas
-	rest := []client.Object{resources.CheckService(p.enforcer), resources.DisruptionBudget(p.enforcer)}
+	r.facts.RollingOut = changed || observed != 0 && observed < live.Generation || live.Status.UpdatedReplicas < live.Status.Replicas
+	rest := []client.Object{resources.CheckService(r.enforcer), resources.DisruptionBudget(r.enforcer)}
 	if autoscaled {
-		rest = append(rest, resources.Autoscaler(p.enforcer))
+		rest = append(rest, resources.Autoscaler(r.enforcer))
 	}
-	return p.apply(ctx, rest...)
+	return r.apply(ctx, rest...)
 }
 
 func ownsReplicas(deployment *appsv1.Deployment) bool {
@@ -101,11 +101,11 @@ func ownsReplicas(deployment *appsv1.Deployment) bool {
 }
 
 // handOverReplicas gives the field a second owner: when its only one lets go, it falls back to 1.
-func (p *reconciliation) handOverReplicas(ctx context.Context, live *appsv1.Deployment) error {
+func (r *reconciliation) handOverReplicas(ctx context.Context, live *appsv1.Deployment) error {
 	held := appsapply.Deployment(live.Name, live.Namespace).
 		WithResourceVersion(live.ResourceVersion).
 		WithSpec(appsapply.DeploymentSpec().WithReplicas(*live.Spec.Replicas))
-	if err := p.Client.Apply(ctx, held, client.FieldOwner(handoverManager)); err != nil {
+	if err := r.Client.Apply(ctx, held, client.FieldOwner(handoverManager)); err != nil {
 		return fmt.Errorf("handing the replicas of Deployment %s to its autoscaler: %w", live.Name, err)
 	}
 	return nil

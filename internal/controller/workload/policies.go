@@ -40,66 +40,66 @@ func (index policyIndex) document() *wire.Index {
 }
 
 // applyPolicies writes the ConfigMaps of the policies that run here, and updates the index in memory.
-func (p *reconciliation) applyPolicies(ctx context.Context) error {
-	for policy, configMap := range p.stored {
-		if p.memory.index[policy] == nil {
-			p.memory.index[policy] = resolve.ReadVersion(configMap)
+func (r *reconciliation) applyPolicies(ctx context.Context) error {
+	for policy, configMap := range r.stored {
+		if r.memory.index[policy] == nil {
+			r.memory.index[policy] = resolve.ReadVersion(configMap)
 		}
 	}
-	running, err := p.releasePolicies(ctx)
+	running, err := r.releasePolicies(ctx)
 	if err != nil {
 		return err
 	}
-	maps.Copy(running, p.versions)
+	maps.Copy(running, r.versions)
 	var errs []error
 	issues := map[types.NamespacedName]*resolve.Issue{}
 	for _, name := range slices.Sorted(maps.Keys(running)) {
 		version := running[name]
-		err := p.apply(ctx, resources.PolicyConfigMap(p.enforcer, version))
+		err := r.apply(ctx, resources.PolicyConfigMap(r.enforcer, version))
 		issue := apply.IssueOf(err)
 		if err == nil {
-			p.memory.index[version.Policy()] = version
+			r.memory.index[version.Policy()] = version
 		} else if issue == nil {
 			return err // the API server is away, so the rest would fail too
 		} else {
-			issues[version.Policy()], errs = issue, append(errs, p.retryable(err))
+			issues[version.Policy()], errs = issue, append(errs, r.retryable(err))
 		}
 	}
-	p.Failures.Set(p.memory.id, issues)
+	r.Failures.Set(r.memory.id, issues)
 	return errors.Join(errs...)
 }
 
 // releasePolicies takes the policies that are no longer in force here out of the index. It returns
 // those that stay until their traffic has moved, by the name of their ConfigMap.
-func (p *reconciliation) releasePolicies(ctx context.Context) (map[string]*resolve.Version, error) {
+func (r *reconciliation) releasePolicies(ctx context.Context) (map[string]*resolve.Version, error) {
 	leaving, movedSince := map[string]*resolve.Version{}, map[types.NamespacedName]time.Time{}
-	defer func() { p.memory.movedSince = movedSince }()
-	for key, old := range p.memory.index {
-		name := names.Policy(p.key.Name, key)
-		if p.versions[name] != nil {
+	defer func() { r.memory.movedSince = movedSince }()
+	for key, old := range r.memory.index {
+		name := names.Policy(r.key.Name, key)
+		if r.versions[name] != nil {
 			continue
 		}
-		policy, err := kube.Find[v1alpha1.RateLimitPolicy](ctx, p.Client, key)
+		policy, err := kube.Find[v1alpha1.RateLimitPolicy](ctx, r.Client, key)
 		if err != nil {
 			return nil, err
 		}
-		binding, serves := p.Resolutions.Binding(key), false
+		binding, serves := r.Resolutions.Binding(key), false
 		switch {
 		case policy == nil:
-		case binding == nil || binding.RunsOn(p.key):
-			p.after(drainRecheck) // the binding is still to come, or came just now
-			p.facts.Policies++
+		case binding == nil || binding.RunsOn(r.key):
+			r.after(drainRecheck) // the binding is still to come, or came just now
+			r.facts.Policies++
 			continue
 		case binding.InForce != nil && old != nil:
-			if serves, err = p.stillServes(ctx, old, binding, movedSince); err != nil {
+			if serves, err = r.stillServes(ctx, old, binding, movedSince); err != nil {
 				return nil, err
 			}
 		}
 		if serves {
-			p.after(drainRecheck)
+			r.after(drainRecheck)
 			leaving[name] = old.WithConsumersOf(binding.InForce)
 		} else {
-			delete(p.memory.index, key)
+			delete(r.memory.index, key)
 		}
 	}
 	return leaving, nil
@@ -107,31 +107,31 @@ func (p *reconciliation) releasePolicies(ctx context.Context) (map[string]*resol
 
 // stillServes keeps the old version of a policy that has moved to another enforcer, until its
 // traffic can have followed.
-func (p *reconciliation) stillServes(ctx context.Context, old *resolve.Version, binding *resolve.Binding, movedSince map[types.NamespacedName]time.Time) (bool, error) {
+func (r *reconciliation) stillServes(ctx context.Context, old *resolve.Version, binding *resolve.Binding, movedSince map[types.NamespacedName]time.Time) (bool, error) {
 	policy := old.Policy()
-	namespace, err := kube.Namespace(ctx, p.Client, policy.Namespace)
-	if err != nil || !resolve.MayRun(p.enforcer, namespace, old) {
+	namespace, err := kube.Namespace(ctx, r.Client, policy.Namespace)
+	if err != nil || !resolve.MayRun(r.enforcer, namespace, old) {
 		return false, err
 	}
-	successor, err := kube.Find[v1alpha1.RateLimitEnforcer](ctx, p.Client, binding.InForce.Enforcer)
+	successor, err := kube.Find[v1alpha1.RateLimitEnforcer](ctx, r.Client, binding.InForce.Enforcer)
 	if err != nil {
 		return false, err
 	}
-	loaded := successor != nil && p.Views.Get(kube.IDOf(successor)).Runs(policy.String(), binding.InForce.Hash)
-	if !loaded || slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
+	loaded := successor != nil && r.Views.Get(kube.IDOf(successor)).Runs(policy.String(), binding.InForce.Hash)
+	if !loaded || slices.ContainsFunc(r.fronts, func(front *corev1.Service) bool {
 		return slices.ContainsFunc(binding.Fronts, func(moved *resolve.Front) bool { return moved.Service.Name == front.Name })
 	}) {
 		return true, nil
 	}
-	movedSince[policy] = p.sinceOrNow(p.memory.movedSince[policy])
-	return !p.elapsed(movedSince[policy], min(moveGrace, p.RouteDrain)), nil
+	movedSince[policy] = r.sinceOrNow(r.memory.movedSince[policy])
+	return !r.elapsed(movedSince[policy], min(moveGrace, r.RouteDrain)), nil
 }
 
 // sweepPolicies deletes the ConfigMaps of the policies that have left the index.
-func (p *reconciliation) sweepPolicies(ctx context.Context) error {
-	for policy, configMap := range p.stored {
-		if _, listed := p.memory.index[policy]; !listed {
-			if err := p.remove(ctx, configMap); err != nil {
+func (r *reconciliation) sweepPolicies(ctx context.Context) error {
+	for policy, configMap := range r.stored {
+		if _, listed := r.memory.index[policy]; !listed {
+			if err := r.remove(ctx, configMap); err != nil {
 				return err
 			}
 		}
@@ -139,15 +139,15 @@ func (p *reconciliation) sweepPolicies(ctx context.Context) error {
 	return nil
 }
 
-func (p *reconciliation) findStored(ctx context.Context) error {
+func (r *reconciliation) findStored(ctx context.Context) error {
 	var list corev1.ConfigMapList
-	err := p.Client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy,
-		client.MatchingLabels{wire.EnforcerLabel: p.key.Name})
-	p.stored = map[types.NamespacedName]*corev1.ConfigMap{}
+	err := r.Client.List(ctx, &list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy,
+		client.MatchingLabels{wire.EnforcerLabel: r.key.Name})
+	r.stored = map[types.NamespacedName]*corev1.ConfigMap{}
 	for i := range list.Items {
 		configMap := &list.Items[i]
-		if record := resolve.ReadRecord(configMap); record != nil && p.owns(configMap) {
-			p.stored[record.Policy()] = configMap
+		if record := resolve.ReadRecord(configMap); record != nil && r.owns(configMap) {
+			r.stored[record.Policy()] = configMap
 		}
 	}
 	return err
@@ -155,7 +155,7 @@ func (p *reconciliation) findStored(ctx context.Context) error {
 
 // recoverIndex reads the index after a restart. If its ConfigMap is lost or damaged, the status of
 // the policies tells which of them the pods run.
-func (p *reconciliation) recoverIndex(ctx context.Context, configMap *corev1.ConfigMap) (policyIndex, error) {
+func (r *reconciliation) recoverIndex(ctx context.Context, configMap *corev1.ConfigMap) (policyIndex, error) {
 	index := policyIndex{}
 	if stored := resources.ReadIndex(configMap); stored != nil {
 		for _, policy := range stored.Policies {
@@ -165,12 +165,12 @@ func (p *reconciliation) recoverIndex(ctx context.Context, configMap *corev1.Con
 		return index, nil
 	}
 	var policies v1alpha1.RateLimitPolicyList
-	if err := p.Client.List(ctx, &policies, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.List(ctx, &policies, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	for i := range policies.Items {
 		policy := &policies.Items[i]
-		if status := &policy.Status; status.Enforcer != nil && resolve.EnforcerKey(*status.Enforcer) == p.key && len(status.Targets) > 0 {
+		if status := &policy.Status; status.Enforcer != nil && resolve.EnforcerKey(*status.Enforcer) == r.key && len(status.Targets) > 0 {
 			index[client.ObjectKeyFromObject(policy)] = nil
 		}
 	}

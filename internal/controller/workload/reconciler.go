@@ -30,7 +30,6 @@ import (
 	"github.com/headgate-dev/headgate/internal/controller/status"
 	"github.com/headgate-dev/headgate/internal/controller/watched"
 	"github.com/headgate-dev/headgate/internal/resolve"
-	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Reconciler carries out the bindings of one enforcer, and writes its status.
@@ -43,15 +42,15 @@ type Reconciler struct {
 	Client      client.Client
 	Applier     *apply.Applier
 	Recorder    events.EventRecorder
-	Observer    *observe.Observer
 	Secret      Secret
 	Resolutions *admission.Resolutions
 	Views       *observe.Views
 	Resizes     *Resizes
 
-	// Tables gives each enforcer's routes, and Failures why its policies' ConfigMaps could not be written.
-	Tables   watched.Map[kube.ID, *routes.Table]
-	Failures status.Failures
+	// These are its results, by enforcer.
+	Expectations observe.Expectations
+	Tables       watched.Map[kube.ID, *routes.Table]
+	Failures     status.Failures
 
 	memories watched.Map[types.NamespacedName, *memory]
 }
@@ -60,10 +59,6 @@ type Reconciler struct {
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	b := kube.NewController(mgr, "enforcer", 4).
 		For(&v1alpha1.RateLimitEnforcer{}).
-		Watches(&corev1.Pod{}, kube.Enqueue(func(ctx context.Context, pod client.Object) []types.NamespacedName {
-			r.Observer.Poke(resolve.Key(pod.GetNamespace(), pod.GetLabels()[wire.EnforcerLabel]))
-			return enforcerOf(ctx, pod)
-		})).
 		WatchesRawSource(r.Resolutions.Changes(func(ctx context.Context, change admission.Change) []types.NamespacedName {
 			if change.First {
 				return append(change.Enforcers, kube.Keys(ctx, r.Client, &v1alpha1.RateLimitEnforcerList{}, client.InNamespace(change.Namespace))...)
@@ -76,48 +71,34 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 			}
 			return []types.NamespacedName{enforcer.NamespacedName}
 		})).
-		WatchesRawSource(r.Resizes.Source(func(_ context.Context, enforcer types.NamespacedName, _, _ *resize) []types.NamespacedName {
-			return []types.NamespacedName{enforcer}
-		}))
+		WatchesRawSource(r.Resizes.Source(watched.Itself[*resize]))
 	for _, kind := range []client.Object{
 		&corev1.ConfigMap{}, &corev1.Service{}, &corev1.ServiceAccount{}, &corev1.PersistentVolumeClaim{}, &appsv1.Deployment{},
 		&autoscalingv2.HorizontalPodAutoscaler{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
-		&rbacv1.Role{}, &rbacv1.RoleBinding{},
+		&corev1.Pod{}, &rbacv1.Role{}, &rbacv1.RoleBinding{},
 	} {
-		b.Watches(kind, kube.Enqueue(enforcerOf))
+		b.Watches(kind, kube.Enqueue(kube.EnforcerOf))
 	}
 	return b.Complete(r)
 }
 
-// enforcerOf returns the enforcer that an object belongs to, or that a front Service leads to.
-func enforcerOf(_ context.Context, object client.Object) []types.NamespacedName {
-	name := object.GetLabels()[wire.EnforcerLabel]
-	if front := resolve.ReadFront(object); front != nil {
-		name = front.Enforcer
-	}
-	if name == "" {
-		return nil
-	}
-	return []types.NamespacedName{resolve.Key(object.GetNamespace(), name)}
-}
-
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	p, err := r.begin(ctx, request.NamespacedName)
-	if p == nil {
+	run, err := r.begin(ctx, request.NamespacedName)
+	if run == nil {
 		return reconcile.Result{}, err
 	}
 	// Policies go before the routes and their index, so that a new route is limited from its first
 	// request, and the sweep goes after. A step that fails does not hold up the others.
-	policiesErr := p.applyPolicies(ctx)
-	routesErr := p.applyRoutes(ctx)
-	p.expect()
-	sweepErr := p.sweepPolicies(ctx)
-	ownErr := errors.Join(routesErr, p.applyWorkload(ctx))
-	p.facts.Failure = cmp.Or(resolve.Invalid(compile.Enforcer(p.enforcer)), apply.IssueOf(ownErr))
-	err = errors.Join(policiesErr, sweepErr, p.retryable(ownErr), p.writeStatus(ctx), p.retireImplicit(ctx))
+	policiesErr := run.applyPolicies(ctx)
+	routesErr := run.applyRoutes(ctx)
+	run.expect()
+	sweepErr := run.sweepPolicies(ctx)
+	ownErr := errors.Join(routesErr, run.applyWorkload(ctx))
+	run.facts.Failure = cmp.Or(resolve.Invalid(compile.Enforcer(run.enforcer)), apply.IssueOf(ownErr))
+	err = errors.Join(policiesErr, sweepErr, run.retryable(ownErr), run.writeStatus(ctx), run.retireImplicit(ctx))
 	if err = kube.IgnoreTerminating(err); err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: p.again}, nil
+	return reconcile.Result{RequeueAfter: run.again}, nil
 }

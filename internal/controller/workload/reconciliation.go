@@ -65,7 +65,7 @@ func (r *Reconciler) begin(ctx context.Context, key types.NamespacedName) (*reco
 	}
 	m := r.memories.Get(key)
 	if m != nil && (enforcer == nil || enforcer.UID != m.id.UID) {
-		r.Observer.Forget(key)
+		r.Expectations.Set(key, nil)
 		r.Tables.Set(m.id, nil)
 		r.Failures.Set(m.id, nil)
 		r.memories.Set(key, nil)
@@ -80,57 +80,57 @@ func (r *Reconciler) begin(ctx context.Context, key types.NamespacedName) (*reco
 		m = &memory{id: kube.IDOf(enforcer), status: status.NewWriter(r.Client, r.Recorder, enforcer)}
 		r.memories.Set(key, m)
 	}
-	p := &reconciliation{
+	run := &reconciliation{
 		Reconciler: r, key: key, enforcer: enforcer, memory: m, now: time.Now(),
 		resolution: resolution, bindings: r.Resolutions.On(key), versions: map[string]*resolve.Version{},
 	}
-	for policy, binding := range p.bindings {
+	for policy, binding := range run.bindings {
 		if binding.RunsOn(key) {
-			p.versions[names.Policy(key.Name, policy)] = binding.InForce
+			run.versions[names.Policy(key.Name, policy)] = binding.InForce
 		}
 	}
 	deployment, err := kube.Find[appsv1.Deployment](ctx, r.Client, resolve.Key(key.Namespace, names.Enforcer(key.Name)))
 	if err != nil {
 		return nil, err
 	}
-	if deployment == nil || !p.owns(deployment) {
+	if deployment == nil || !run.owns(deployment) {
 		deployment = new(appsv1.Deployment)
 	}
-	p.facts = status.EnforcerFacts{Enforcer: enforcer, Deployment: deployment, Policies: len(p.versions), View: r.Views.Get(m.id)}
-	if err := errors.Join(p.findFronts(ctx), p.findStored(ctx)); err != nil {
+	run.facts = status.EnforcerFacts{Enforcer: enforcer, Deployment: deployment, Policies: len(run.versions), View: r.Views.Get(m.id)}
+	if err := errors.Join(run.findFronts(ctx), run.findStored(ctx)); err != nil {
 		return nil, err
 	}
 	if m.table != nil {
-		return p, nil
+		return run, nil
 	}
 	stored, err := kube.Find[corev1.ConfigMap](ctx, r.Client, resolve.Key(key.Namespace, names.Routes(key.Name)))
 	if err != nil {
 		return nil, err
 	}
-	if stored == nil || !p.owns(stored) {
+	if stored == nil || !run.owns(stored) {
 		stored = new(corev1.ConfigMap)
 	}
-	if m.index, err = p.recoverIndex(ctx, stored); err != nil {
+	if m.index, err = run.recoverIndex(ctx, stored); err != nil {
 		return nil, err
 	}
-	m.table = p.recoverTable(stored)
-	return p, nil
+	m.table = run.recoverTable(stored)
+	return run, nil
 }
 
-func (p *reconciliation) owns(object metav1.Object) bool { return resources.Owns(p.enforcer, object) }
+func (r *reconciliation) owns(object metav1.Object) bool { return resources.Owns(r.enforcer, object) }
 
-func (p *reconciliation) apply(ctx context.Context, objects ...client.Object) error {
+func (r *reconciliation) apply(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
-		if _, err := p.Applier.Apply(ctx, object, p.owns); err != nil {
+		if _, err := r.Applier.Apply(ctx, object, r.owns); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *reconciliation) remove(ctx context.Context, objects ...client.Object) error {
+func (r *reconciliation) remove(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
-		if err := p.Applier.Remove(ctx, object, p.owns); err != nil {
+		if err := r.Applier.Remove(ctx, object, r.owns); err != nil {
 			return err
 		}
 	}
@@ -138,39 +138,39 @@ func (p *reconciliation) remove(ctx context.Context, objects ...client.Object) e
 }
 
 // after asks for another reconciliation within a span.
-func (p *reconciliation) after(span time.Duration) { p.again = min(cmp.Or(p.again, span), span) }
+func (r *reconciliation) after(span time.Duration) { r.again = min(cmp.Or(r.again, span), span) }
 
 // elapsed reports whether a span has gone by, and otherwise asks for a reconciliation when it has.
-func (p *reconciliation) elapsed(since time.Time, span time.Duration) bool {
-	left := span - p.now.Sub(since)
+func (r *reconciliation) elapsed(since time.Time, span time.Duration) bool {
+	left := span - r.now.Sub(since)
 	if left > 0 {
-		p.after(left)
+		r.after(left)
 	}
 	return left <= 0
 }
 
 // retryable drops an error that backing off cannot help, and that status already shows.
-func (p *reconciliation) retryable(err error) error {
+func (r *reconciliation) retryable(err error) error {
 	if issue := apply.IssueOf(err); issue != nil && issue.Reason != v1alpha1.ReasonApplyFailed {
-		p.after(kube.RecheckInterval)
+		r.after(kube.RecheckInterval)
 		return nil
 	}
 	return err
 }
 
 // expect tells the observer what the pods should come to run.
-func (p *reconciliation) expect() {
-	expected := &observe.Expectation{Token: p.Secret.reportToken(p.enforcer.UID), Hashes: map[string]string{}, Routes: p.memory.table.Routes}
-	for _, version := range p.versions {
+func (r *reconciliation) expect() {
+	expected := &observe.Expectation{UID: r.enforcer.UID, Token: r.Secret.reportToken(r.enforcer.UID), Hashes: map[string]string{}, Routes: r.memory.table.Routes}
+	for _, version := range r.versions {
 		expected.Hashes[version.Policy().String()] = version.Hash
 	}
-	p.Observer.Expect(p.memory.id, expected)
+	r.Expectations.Set(r.key, expected)
 }
 
-func (p *reconciliation) writeStatus(ctx context.Context) error {
-	if p.facts.View == nil || p.memory.status.Behind(p.enforcer) {
+func (r *reconciliation) writeStatus(ctx context.Context) error {
+	if r.facts.View == nil || r.memory.status.Behind(r.enforcer) {
 		return nil // either will bring another reconciliation
 	}
-	next, issues := status.Enforcer(p.facts, p.now)
-	return p.memory.status.Write(ctx, p.enforcer, p.enforcer.Status, next, p.enforcer.Status.Conditions, next.Conditions, issues)
+	next, issues := status.Enforcer(r.facts, r.now)
+	return r.memory.status.Write(ctx, r.enforcer, r.enforcer.Status, next, r.enforcer.Status.Conditions, next.Conditions, issues)
 }

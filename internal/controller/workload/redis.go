@@ -17,91 +17,91 @@ import (
 	"github.com/headgate-dev/headgate/internal/resolve"
 )
 
-func (p *reconciliation) applyRedis(ctx context.Context) error {
-	settings := resources.ManagedRedis(p.enforcer)
+func (r *reconciliation) applyRedis(ctx context.Context) error {
+	settings := resources.ManagedRedis(r.enforcer)
 	if settings == nil {
 		return nil
 	}
 	if settings.Storage != nil {
-		if err := p.applyClaim(ctx); err != nil {
+		if err := r.applyClaim(ctx); err != nil {
 			return err
 		}
 	}
-	if err := p.apply(ctx, resources.RedisNetwork(p.enforcer, p.Namespace)...); err != nil {
+	if err := r.apply(ctx, resources.RedisNetwork(r.enforcer, r.Namespace)...); err != nil {
 		return err
 	}
-	wanted := resources.RedisDeployment(p.enforcer, p.Images)
-	live, err := p.redisToKeep(ctx, wanted)
+	wanted := resources.RedisDeployment(r.enforcer, r.Images)
+	live, err := r.redisToKeep(ctx, wanted)
 	switch {
 	case err != nil:
 		return err
 	case live != nil:
-		p.explainKeptRedis(wanted, live)
+		r.explainKeptRedis(wanted, live)
 		return nil
 	}
-	if err := p.apply(ctx, wanted); err != nil || settings.Storage != nil {
+	if err := r.apply(ctx, wanted); err != nil || settings.Storage != nil {
 		return err
 	}
-	return p.remove(ctx, resources.RedisClaim(p.enforcer))
+	return r.remove(ctx, resources.RedisClaim(r.enforcer))
 }
 
 // redisToKeep returns the live Deployment if applying the wanted one would take the counters with
 // its pod. The change then waits until that pod ends, when there is nothing left to lose.
-func (p *reconciliation) redisToKeep(ctx context.Context, wanted *appsv1.Deployment) (*appsv1.Deployment, error) {
-	live, err := kube.Find[appsv1.Deployment](ctx, p.Client, client.ObjectKeyFromObject(wanted))
+func (r *reconciliation) redisToKeep(ctx context.Context, wanted *appsv1.Deployment) (*appsv1.Deployment, error) {
+	live, err := kube.Find[appsv1.Deployment](ctx, r.Client, client.ObjectKeyFromObject(wanted))
 	switch {
 	case live == nil:
 		return nil, err
-	case !metav1.IsControlledBy(live, p.enforcer), *live.Spec.Replicas != 1:
+	case !metav1.IsControlledBy(live, r.enforcer), *live.Spec.Replicas != 1:
 		return nil, nil // an earlier enforcer's Redis has another password, and two would split the counters
-	case p.Applier.WasLast(wanted, live), resources.OnVolume(&live.Spec.Template.Spec) && resources.OnVolume(&wanted.Spec.Template.Spec):
+	case r.Applier.WasLast(wanted, live), resources.OnVolume(&live.Spec.Template.Spec) && resources.OnVolume(&wanted.Spec.Template.Spec):
 		return nil, nil
 	}
-	if pod, err := runningRedis(ctx, p.Client, p.key); pod == nil {
+	if pod, err := runningRedis(ctx, r.Client, r.key); pod == nil {
 		return nil, err
 	}
 	return live, nil
 }
 
 // explainKeptRedis tells status what the running pod lacks.
-func (p *reconciliation) explainKeptRedis(wanted, live *appsv1.Deployment) {
+func (r *reconciliation) explainKeptRedis(wanted, live *appsv1.Deployment) {
 	restart := fmt.Sprintf("Replacing the pod refills every quota and lifts every ban; to do so, run kubectl rollout restart -n %s deployment/%s",
 		live.Namespace, live.Name)
-	switch outcome := p.Resizes.Get(p.key); {
-	case !p.Applier.WasLast(resources.WithMemoryOf(wanted, live), live):
-		p.facts.RedisHeld = resolve.Issuef(v1alpha1.ReasonRedisChangeHeld,
+	switch outcome := r.Resizes.Get(r.key); {
+	case !r.Applier.WasLast(resources.WithMemoryOf(wanted, live), live):
+		r.facts.RedisHeld = resolve.Issuef(v1alpha1.ReasonRedisChangeHeld,
 			"A change to redis.managed, or to the manager's settings for Redis, waits for a new Redis pod. %s", restart)
-	case outcome == nil || outcome.generation != p.enforcer.Generation:
-		p.facts.ResizingRedis = true
+	case outcome == nil || outcome.generation != r.enforcer.Generation:
+		r.facts.ResizingRedis = true
 	case outcome.failure != "":
-		p.facts.RedisHeld = resolve.Issuef(v1alpha1.ReasonRedisChangeHeld, "The running Redis cannot get its new memory: %s. %s", outcome.failure, restart)
+		r.facts.RedisHeld = resolve.Issuef(v1alpha1.ReasonRedisChangeHeld, "The running Redis cannot get its new memory: %s. %s", outcome.failure, restart)
 	default:
-		p.facts.ResizingRedis = !outcome.done
+		r.facts.ResizingRedis = !outcome.done
 	}
 }
 
 // applyClaim carries on with the old volume if it cannot shrink, grow or change its class.
 // Replacing it would forget every quota, which is for the user to decide.
-func (p *reconciliation) applyClaim(ctx context.Context) error {
-	claim := resources.RedisClaim(p.enforcer)
-	err := p.apply(ctx, claim)
+func (r *reconciliation) applyClaim(ctx context.Context) error {
+	claim := resources.RedisClaim(r.enforcer)
+	err := r.apply(ctx, claim)
 	if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
 		return err
 	}
-	if old, _ := kube.Find[corev1.PersistentVolumeClaim](ctx, p.Client, client.ObjectKeyFromObject(claim)); old == nil {
+	if old, _ := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Client, client.ObjectKeyFromObject(claim)); old == nil {
 		return err
 	}
-	p.facts.Storage = resolve.Issuef(v1alpha1.ReasonStorageUnchanged,
+	r.facts.Storage = resolve.Issuef(v1alpha1.ReasonStorageUnchanged,
 		"PersistentVolumeClaim %s stays as it is; to start on a new, empty volume, delete it and the Redis pod: %v", claim.Name, err)
 	return nil
 }
 
 // removeUnusedRedis waits until no enforcer pod counts in the managed Redis any more.
-func (p *reconciliation) removeUnusedRedis(ctx context.Context) error {
-	if resources.ManagedRedis(p.enforcer) != nil || p.facts.RollingOut {
+func (r *reconciliation) removeUnusedRedis(ctx context.Context) error {
+	if resources.ManagedRedis(r.enforcer) != nil || r.facts.RollingOut {
 		return nil
 	}
-	objects := append(resources.RedisNetwork(p.enforcer, p.Namespace), resources.RedisDeployment(p.enforcer, p.Images))
+	objects := append(resources.RedisNetwork(r.enforcer, r.Namespace), resources.RedisDeployment(r.enforcer, r.Images))
 	slices.Reverse(objects) // the NetworkPolicy last
-	return p.remove(ctx, append(objects, resources.RedisClaim(p.enforcer))...)
+	return r.remove(ctx, append(objects, resources.RedisClaim(r.enforcer))...)
 }

@@ -56,7 +56,7 @@ func (r *Resizer) Register(mgr manager.Manager) error {
 	isRedis := predicate.NewPredicateFuncs(func(pod client.Object) bool { return pod.GetLabels()[names.ComponentLabel] == names.ComponentRedis })
 	return kube.NewController(mgr, "resize", 4).
 		For(&v1alpha1.RateLimitEnforcer{}, kube.SpecChanged).
-		Watches(&corev1.Pod{}, kube.Enqueue(enforcerOf), builder.WithPredicates(isRedis)).
+		Watches(&corev1.Pod{}, kube.Enqueue(kube.EnforcerOf), builder.WithPredicates(isRedis)).
 		Complete(r)
 }
 

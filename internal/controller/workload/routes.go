@@ -17,74 +17,74 @@ import (
 // drainRecheck is how often the reconciler looks again at what waits for traffic to move.
 const drainRecheck = time.Second
 
-func (p *reconciliation) sinceOrNow(since time.Time) time.Time {
+func (r *reconciliation) sinceOrNow(since time.Time) time.Time {
 	if since.IsZero() {
-		return p.now
+		return r.now
 	}
 	return since
 }
 
 // applyRoutes gives each port of a front Service a route, and drops a route once it has drained. It writes
 // the index with them.
-func (p *reconciliation) applyRoutes(ctx context.Context) error {
+func (r *reconciliation) applyRoutes(ctx context.Context) error {
 	var wanted []wire.Route
-	for _, front := range p.resolution.FrontOf {
-		if front.Enforcer == p.key {
+	for _, front := range r.resolution.FrontOf {
+		if front.Enforcer == r.key {
 			for _, port := range front.Ports {
 				wanted = append(wanted, port.Route)
 			}
 		}
 	}
 	unusedSince := map[int]time.Time{}
-	table := p.memory.table.Next(wanted, func(route wire.Route) bool {
-		if p.isFronted(route.Port) {
+	table := r.memory.table.Next(wanted, func(route wire.Route) bool {
+		if r.isFronted(route.Port) {
 			return true
 		}
-		unusedSince[route.Port] = p.sinceOrNow(p.memory.unusedSince[route.Port])
-		return !p.drained(route.Port, unusedSince[route.Port])
+		unusedSince[route.Port] = r.sinceOrNow(r.memory.unusedSince[route.Port])
+		return !r.drained(route.Port, unusedSince[route.Port])
 	})
 	// Ports are remembered even if the write seems to fail, as it may have gone through.
-	p.memory.table, p.memory.unusedSince = &table, unusedSince
-	p.Tables.Set(p.memory.id, &table)
-	replicas := resources.Replicas(p.enforcer)
-	if scaled := p.facts.Deployment.Spec.Replicas; scaled != nil && p.enforcer.Spec.Autoscaling != nil {
+	r.memory.table, r.memory.unusedSince = &table, unusedSince
+	r.Tables.Set(r.memory.id, &table)
+	replicas := resources.Replicas(r.enforcer)
+	if scaled := r.facts.Deployment.Spec.Replicas; scaled != nil && r.enforcer.Spec.Autoscaling != nil {
 		replicas = max(1, *scaled)
 	}
-	configMap := resources.RoutesConfigMap(p.enforcer, &wire.Routes{
+	configMap := resources.RoutesConfigMap(r.enforcer, &wire.Routes{
 		Version: wire.Version, Routes: table.Routes, Cursor: table.Cursor,
-		Replicas: int(replicas), ReportTokenSHA256: p.Secret.reportTokenDigest(p.enforcer.UID),
+		Replicas: int(replicas), ReportTokenSHA256: r.Secret.reportTokenDigest(r.enforcer.UID),
 	})
-	resources.AddIndex(configMap, p.memory.index.document())
-	return p.apply(ctx, configMap)
+	resources.AddIndex(configMap, r.memory.index.document())
+	return r.apply(ctx, configMap)
 }
 
 // drained waits for the nodes to learn that the front Service has moved, and then for the requests
 // and sockets that are still open. Meanwhile the proxy closes each connection after its next response.
-func (p *reconciliation) drained(port int, unusedSince time.Time) bool {
-	if !p.elapsed(unusedSince, p.RouteDrain) {
+func (r *reconciliation) drained(port int, unusedSince time.Time) bool {
+	if !r.elapsed(unusedSince, r.RouteDrain) {
 		return false
 	}
-	idle := p.facts.View.Idle(port)
+	idle := r.facts.View.Idle(port)
 	if !idle {
-		p.after(drainRecheck)
+		r.after(drainRecheck)
 	}
 	return idle
 }
 
-func (p *reconciliation) isFronted(port int) bool {
-	return slices.ContainsFunc(p.fronts, func(front *corev1.Service) bool {
+func (r *reconciliation) isFronted(port int) bool {
+	return slices.ContainsFunc(r.fronts, func(front *corev1.Service) bool {
 		return slices.ContainsFunc(front.Spec.Ports, func(sp corev1.ServicePort) bool { return sp.TargetPort.IntValue() == port })
 	})
 }
 
-func (p *reconciliation) findFronts(ctx context.Context) error {
+func (r *reconciliation) findFronts(ctx context.Context) error {
 	var list corev1.ServiceList
-	if err := p.Client.List(ctx, &list, client.InNamespace(p.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.List(ctx, &list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for i := range list.Items {
-		if service := &list.Items[i]; service.Spec.Selector[wire.EnforcerLabel] == p.key.Name && resolve.ReadFront(service) != nil {
-			p.fronts = append(p.fronts, service)
+		if service := &list.Items[i]; service.Spec.Selector[wire.EnforcerLabel] == r.key.Name && resolve.ReadFront(service) != nil {
+			r.fronts = append(r.fronts, service)
 		}
 	}
 	return nil
@@ -92,13 +92,13 @@ func (p *reconciliation) findFronts(ctx context.Context) error {
 
 // recoverTable reads the routes after a restart. If their ConfigMap is lost or damaged, the front
 // Services tell which ports must stay as they are.
-func (p *reconciliation) recoverTable(configMap *corev1.ConfigMap) *routes.Table {
+func (r *reconciliation) recoverTable(configMap *corev1.ConfigMap) *routes.Table {
 	if stored := resources.ReadRoutes(configMap); stored != nil {
 		return &routes.Table{Routes: stored.Routes, Cursor: stored.Cursor}
 	}
-	table := routes.New(string(p.enforcer.UID))
-	for _, front := range p.fronts {
-		wanted := p.resolution.FrontOf[resolve.ServiceTarget(front.Namespace, resolve.ReadFront(front).Target)]
+	table := routes.New(string(r.enforcer.UID))
+	for _, front := range r.fronts {
+		wanted := r.resolution.FrontOf[resolve.ServiceTarget(front.Namespace, resolve.ReadFront(front).Target)]
 		if wanted == nil {
 			continue
 		}
