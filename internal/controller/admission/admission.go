@@ -93,13 +93,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	resolution := resolve.Resolve(&g.Objects, r.Resolutions.Get(namespace))
 	for _, binding := range resolution.Bindings {
-		if g.implicitErr != nil && binding.Wants == resolve.Key(namespace, v1alpha1.DefaultEnforcerName) {
-			binding.Refusal.Message += ", and creating it failed: " + g.implicitErr.Error()
+		if g.implicitFailure != "" && binding.Wants == resolve.Key(namespace, v1alpha1.DefaultEnforcerName) {
+			binding.Refusal.Message += ", and creating it failed: " + g.implicitFailure
 		}
 	}
 	r.consumers.Set(namespace, g.ConfigMaps)
 	r.Resolutions.Set(namespace, resolution)
-	if g.lookedUpPorts || g.implicitErr != nil { // no watch will tell about either
+	if g.lookedUpPorts || g.implicitFailure != "" { // no watch will tell about either
 		return reconcile.Result{RequeueAfter: kube.RecheckInterval}, nil
 	}
 	return reconcile.Result{}, nil

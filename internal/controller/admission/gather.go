@@ -25,9 +25,10 @@ type gatherer struct {
 	*Reconciler
 	resolve.Objects
 	// known are the ConfigMaps of the resolution before.
-	known         map[types.NamespacedName]*corev1.ConfigMap
-	implicitErr   error
-	lookedUpPorts bool
+	known map[types.NamespacedName]*corev1.ConfigMap
+	// implicitFailure is why the default enforcer could not be created.
+	implicitFailure string
+	lookedUpPorts   bool
 }
 
 // gather reports false for a namespace that holds nothing of Headgate's.
@@ -118,11 +119,13 @@ func (g *gatherer) addEnforcer(ctx context.Context, key types.NamespacedName, na
 	}
 	enforcer, err := kube.Find[v1alpha1.RateLimitEnforcer](ctx, g.Client, key)
 	if enforcer == nil && err == nil && key == resolve.Key(namespace.Name, v1alpha1.DefaultEnforcerName) && namespace.DeletionTimestamp == nil {
-		enforcer, g.implicitErr = kube.GetOrCreate(ctx, g.Direct, g.Client, &v1alpha1.RateLimitEnforcer{
+		implicit, err := kube.GetOrCreate(ctx, g.Direct, g.Client, &v1alpha1.RateLimitEnforcer{
 			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{names.ImplicitLabel: "true"}},
 		})
-		if g.implicitErr != nil || enforcer.DeletionTimestamp != nil {
-			enforcer = nil
+		if err != nil {
+			g.implicitFailure = err.Error()
+		} else if implicit.DeletionTimestamp == nil {
+			enforcer = implicit
 		}
 	}
 	g.Enforcers[key] = enforcer

@@ -61,9 +61,9 @@ type Observer struct {
 
 // watch lasts from one poll of an enforcer to the next.
 type watch struct {
-	enforcer kube.ID
-	poller
-	startup
+	enforcer                kube.ID
+	poller                  poller
+	startup                 startup
 	changedAt, usageAt, due time.Time
 }
 
@@ -129,7 +129,7 @@ func (o *Observer) poll(ctx context.Context, w *watch, token string) (*View, err
 	} else {
 		view.keepUsage(o.Views.Get(w.enforcer))
 	}
-	view.StoreStarting = w.underWay(ctx, o, w.enforcer.NamespacedName, view)
+	view.StoreStarting = w.startup.underWay(ctx, o, w.enforcer.NamespacedName, view)
 	o.Views.Set(w.enforcer, view)
 	return view, nil
 }
