@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// retryInterval is how often a stalled queue looks whether its shard is back.
+	// retryInterval is how often a queue looks whether its shard is back.
 	retryInterval = 20 * time.Millisecond
 	pruneInterval = 250 * time.Millisecond
 	// maxAwaited is the length of a queue past which callers do not wait for their entries.
@@ -53,9 +53,13 @@ type costKey struct {
 
 func (e *entry) costKey() costKey { return costKey{e.Charge.Counter.ID, e.Until} }
 
-// await returns once the entry is concluded, or will not be soon.
+// await returns once the entry is concluded, or an attempt has failed, or none will be made soon.
 func (e *entry) await() {
-	for q := e.queue; e.queue != nil && !q.stalled && !q.stopped && len(q.waiting) <= maxAwaited; {
+	q := e.queue
+	if q == nil {
+		return
+	}
+	for before := q.failures; e.queue != nil && q.failures == before && !q.down && !q.stopped && len(q.waiting) <= maxAwaited; {
 		q.progress.Wait()
 	}
 }
@@ -72,10 +76,11 @@ type queue struct {
 	sequence store.Sequence
 
 	running bool
-	// stalled says that nothing could be committed in the last round, and down that the shard was away.
-	stalled, down bool
-	pruned        time.Time
-	retry         chan struct{}
+	// failures counts the rounds in which nothing could be committed. down says that the shard is away.
+	failures int
+	down     bool
+	pruned   time.Time
+	retry    chan struct{}
 	// progress is signalled after each attempt.
 	progress sync.Cond
 }
@@ -107,7 +112,7 @@ func (q *queue) push(e *entry) *entry {
 	return e
 }
 
-// retryNow has a stalled queue try at once, and waits for the attempt.
+// retryNow has a queue try at once, and waits for the attempt.
 func (q *queue) retryNow() {
 	select {
 	case q.retry <- struct{}{}:
@@ -121,12 +126,15 @@ func (q *queue) retryNow() {
 func (q *queue) run() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for !q.stopped && len(q.sent)+len(q.waiting) > 0 {
-		up := q.Up(q.shard)
-		q.stalled = !up || q.class == awaitingMemory && q.Full(q.shard) || !q.commit()
+	for failed := false; !q.stopped && len(q.sent)+len(q.waiting) > 0; {
+		up, again := q.Up(q.shard), failed
+		if failed = !up || q.class == awaitingMemory && q.Full(q.shard) || !q.commit(); failed {
+			q.failures++
+		}
 		q.setDown(!up)
 		q.progress.Broadcast()
-		if q.stalled {
+		// One late reply is no reason to pause: checks go on, and would find slots taken that are free.
+		if failed && again {
 			q.prune()
 			q.mu.Unlock()
 			select {
