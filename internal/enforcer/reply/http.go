@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
@@ -62,6 +63,10 @@ func Body(d *enforcer.Decision) (contentType, body string) {
 		if status = http.StatusTooManyRequests; d.Response.Body != "" {
 			return cmp.Or(d.Response.ContentType, "application/json"), d.Response.Body
 		}
+		// In an attack this is most of the traffic. BenchmarkBody shows what encoding it would cost.
+		if d.Message == "" && d.RetryAfter > 0 && !strings.ContainsFunc(d.LimitName, needsEscape) {
+			return "application/json", `{"error":"Too Many Requests","retryAfter":` + digits(Seconds(d.RetryAfter)) + `,"limitName":"` + d.LimitName + `"}`
+		}
 	}
 	text, _ := json.Marshal(struct { // strings and numbers always encode
 		Error      string `json:"error"`
@@ -70,6 +75,10 @@ func Body(d *enforcer.Decision) (contentType, body string) {
 		Message    string `json:"message,omitempty"`
 	}{http.StatusText(status), Seconds(d.RetryAfter), d.LimitName, d.Message})
 	return "application/json", string(text)
+}
+
+func needsEscape(char rune) bool {
+	return char < '-' || char > 'z' || char == '\\' || char == '<' || char == '>'
 }
 
 // WriteJSON answers a call to one of the enforcer's own APIs.

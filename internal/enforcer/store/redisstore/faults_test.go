@@ -1,11 +1,14 @@
 package redisstore
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -295,6 +298,20 @@ func TestACommitThatIsSentAgainTakesEffectOnce(t *testing.T) {
 	_, err = commit(1) // as from a connection that was frozen
 	check(t, err)
 	want(t, "left", take(t, s, c)[0].Remaining, 100-1-10-10-1)
+}
+
+func TestADamagedCounterFailsNoOther(t *testing.T) {
+	server := startRedis(t)
+	s, random := connect(t, Options{URL: server.URL()}), rand.New(rand.NewPCG(7, 8))
+	for i := range 1200 {
+		limit, value := rule(algorithms[i%len(algorithms)], 5, day), make([]byte, []int{28, 49, 3, 90}[random.IntN(4)])
+		for field := range slices.Chunk(value, 7) {
+			copy(field, bytes.Repeat([]byte{[]byte{0, 1, 10, 255}[random.IntN(4)]}, 7))
+		}
+		server.Do(t, "set", keyOf(s, counter("damaged")), value)
+		sound := take(t, s, charge("damaged", limit, 1+int64(i%2)), charge("sound", rule(wire.FixedWindow, 5000, day), 1))[1]
+		want(t, fmt.Sprintf("beside the %s %x", limit.Algorithm, value), sound.Code, fits)
+	}
 }
 
 func TestAnErrorOnOneKeyFailsNoOther(t *testing.T) {

@@ -112,17 +112,25 @@ local function runCommit(writer, number, count)
   answered = answered + 1 + count
 end
 
+-- Protecting a call costs as much as a simple algorithm's arithmetic, so only those that can fail are.
+local function safeJudge(kind, k, ...)
+  local ok, code, wait, banned = pcall(judge, kind, k, ...)
+  if ok then return code, wait, banned end
+  fail(k, code)
+  return FAILED, 0, 0
+end
+
+local function safeConclude(admitted, delay, kind, k, ...)
+  return checked(k, pcall(conclude, admitted, delay, kind, k, ...))
+end
+
 -- The charges of a request wait in pending until its last one has been judged.
 local pending, waiting, admitted, delay = {}, 0, true, 0
 while position <= #operations do
   local kind, k, r, amount, detail, lease, held, more = nextOperation()
   if kind <= PEEK then
-    local ok, code, wait, banned = true, IMPOSSIBLE, 0, 0
-    if r.limit > 0 then ok, code, wait, banned = pcall(judge, kind, k, r, amount, detail) end
-    if not ok then
-      fail(k, code)
-      code, wait, banned = FAILED, 0, 0
-    end
+    local grows, code, wait, banned = r.algorithm.grows, IMPOSSIBLE, 0, 0
+    if r.limit > 0 then code, wait, banned = (grows and safeJudge or judge)(kind, k, r, amount, detail) end
     if held > 0 or code > FITS and code < FAILED and kind ~= SHADOW then
       admitted = false
     elseif code == FITS and r.algorithm.delay and kind ~= SHADOW then
@@ -132,9 +140,12 @@ while position <= #operations do
       waiting = waiting + 1
       pending[waiting] = {kind, k, r, amount, detail, lease or false, code, wait, banned}
     else
-      for i = 1, waiting do answers[answered + i] = checked(pending[i][2], pcall(conclude, admitted, delay, unpack(pending[i]))) end
+      for i = 1, waiting do
+        local charge = pending[i]
+        answers[answered + i] = (charge[3].algorithm.grows and safeConclude or conclude)(admitted, delay, unpack(charge))
+      end
       answered = answered + waiting + 1
-      answers[answered] = checked(k, pcall(conclude, admitted, delay, kind, k, r, amount, detail, lease, code, wait, banned))
+      answers[answered] = (grows and safeConclude or conclude)(admitted, delay, kind, k, r, amount, detail, lease, code, wait, banned)
       waiting, admitted, delay = 0, true, 0
     end
   elseif kind == COMMIT then
@@ -145,13 +156,22 @@ while position <= #operations do
   end
 end
 
-for k = 1, #keys do
-  local s = states[k]
-  if s and s.changed and not failed[k] then
-    local ok, err = pcall(s.rule.algorithm.save, s, s.rule)
-    if not ok then fail(k, err) end
+local saving = 0
+
+local function saveAll()
+  for k = saving + 1, #keys do
+    local s = states[k]
+    if s and s.changed and not failed[k] then
+      saving = k
+      s.rule.algorithm.save(s, s.rule)
+    end
   end
 end
+
+repeat
+  local ok, err = pcall(saveAll)
+  if not ok then fail(saving, err) end
+until ok
 
 if firstError then
   local indexes = {}

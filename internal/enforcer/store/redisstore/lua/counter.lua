@@ -9,7 +9,8 @@
 --   left(s, r, longestWait)       the cost that fits now, and the time until all is back
 --   save(s, r)
 --
--- An algorithm whose key grows with each charge has the field grows.
+-- An algorithm whose key grows with each charge has the field grows. Only such a one may call Redis
+-- before save, and so raise an error there.
 --
 -- Tables and calls cost Lua more than the arithmetic does, so an algorithm may also have
 --
@@ -38,7 +39,7 @@ local function muldiv(a, b, c)
     q = (product - r) / c
   else
     -- Long multiplication, in the largest base that keeps each remainder exact.
-    if c > MOST then error('the counter holds a number that is out of range') end
+    if c > MOST then return 0, 0 end -- only in a damaged counter, on which the loop would not end
     local _, bits = math.frexp(c)
     local base = 2 ^ (52 - bits)
     local br = b % c
