@@ -160,3 +160,17 @@ func TestAStrayConfigMapIsIgnoredAndReported(t *testing.T) {
 	}
 	n.enforcerIs("default", "Degraded=False")
 }
+
+func TestAConfigMapStaysWhileTheIndexListsIt(t *testing.T) {
+	n := newNamespace(t)
+	n.checkPolicy("api", 1)
+	n.checkPolicy("other", 1)
+	n.startPod("default")
+	n.policyIs("api", "Ready=True")
+	n.policyIs("other", "Ready=True")
+	n.patch(n.object("ConfigMap", names.Routes("default")), "immutable: true") // which refuses a new index
+	n.delete("RateLimitPolicy", "api")
+	n.enforcerIs("default", "Ready=False")
+	await[corev1.ConfigMap](n, names.Policy("default", n.key("api")))
+	n.startPod("default") // returns once it is ready
+}

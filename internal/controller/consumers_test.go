@@ -142,3 +142,14 @@ func TestAConsumerIsRevokedWhileThePolicyIsOverItsSize(t *testing.T) {
 	pod.knows(revocation, "stays fresh", "removed rotated customer-1")
 	t.Logf("the key was out after %s", time.Since(began))
 }
+
+func TestConsumersComeFromTheirOwnConfigMapAgainOnceItIsBack(t *testing.T) {
+	n, pod := servingCustomers(t)
+	n.customers("others", "stays", "removed", "other")
+	n.checkPolicy("api", 1, consumersIn("others"), badRegex)
+	n.policyIs("api", "Accepted=False/Invalid", "last good version")
+	n.delete("ConfigMap", "customers")
+	pod.knows(patience, "other", "slip")
+	n.customers("customers", "stays")
+	pod.knows(patience, "stays", "removed other")
+}

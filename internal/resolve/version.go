@@ -74,14 +74,15 @@ func ConsumersFrom(policy *v1alpha1.RateLimitPolicy) string {
 	return policy.Spec.Consumers.ConfigMapRef.Name
 }
 
-// withConsumers returns a version that has consumers, with those of a ConfigMap in their place.
+// withConsumers returns a version that has consumers, with those of a ConfigMap in their place. It
+// goes on naming its own ConfigMap, which may come back.
 func (v *Version) withConsumers(configMap *corev1.ConfigMap) *Version {
-	if v.ConsumersVersion != "" && v.ConsumersVersion == configMap.ResourceVersion && v.ConsumersFrom == configMap.Name {
+	if v.ConsumersVersion != "" && v.ConsumersVersion == configMap.ResourceVersion {
 		return v
 	}
 	compiled := v.Decode()
 	consumers, warnings := compile.Consumers(compiled, compile.ConsumerEntries(configMap))
-	next := v.replaced(compile.WithConsumers(compiled, consumers), configMap.Name)
+	next := v.replaced(compile.WithConsumers(compiled, consumers), cmp.Or(v.ConsumersFrom, configMap.Name))
 	next.ConsumersVersion, next.Warnings = configMap.ResourceVersion, warnings
 	return next
 }

@@ -89,14 +89,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	// Policies go before the routes and their index, so that a new route is limited from its first
-	// request, and the sweep goes after. A step that fails does not hold up the others.
+	// request. The sweep needs the index written, since a new pod waits for all that it lists.
+	// Otherwise a step that fails does not hold up the others.
 	policiesErr := run.applyPolicies(ctx)
 	routesErr := run.applyRoutes(ctx)
 	run.expect()
-	sweepErr := run.sweepPolicies(ctx)
+	if routesErr == nil {
+		policiesErr = errors.Join(policiesErr, run.sweepPolicies(ctx))
+	}
 	ownErr := errors.Join(routesErr, run.applyWorkload(ctx))
 	run.facts.Failure = cmp.Or(resolve.Invalid(compile.Enforcer(run.enforcer)), apply.IssueOf(ownErr))
-	err = errors.Join(policiesErr, sweepErr, run.retryable(ownErr), run.writeStatus(ctx), run.retireImplicit(ctx))
+	err = errors.Join(policiesErr, run.retryable(ownErr), run.writeStatus(ctx), run.retireImplicit(ctx))
 	if err = kube.IgnoreTerminating(err); err != nil {
 		return reconcile.Result{}, err
 	}
