@@ -66,6 +66,60 @@ linters:
           - {pkg: github.com/headgate-dev/headgate/internal/enforcer/server, desc: the server wires the doors}
           - {pkg: github.com/headgate-dev/headgate/internal/enforcer/store/, desc: a door reaches the store through the engine}
           - {pkg: github.com/headgate-dev/headgate/internal/source, desc: a door does not read configuration}
+        compile:
+          list-mode: lax
+          files: ["**/internal/{names,compile,schema}/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *match,
+            &api github.com/headgate-dev/headgate/api,
+            &crd github.com/headgate-dev/headgate/config/crd]
+        resolve:
+          list-mode: lax
+          files: ["**/internal/resolve/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api,
+            &names github.com/headgate-dev/headgate/internal/names,
+            &compile github.com/headgate-dev/headgate/internal/compile]
+        source:
+          list-mode: lax
+          files: ["**/internal/source/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api, *compile,
+            &resolve github.com/headgate-dev/headgate/internal/resolve]
+        controller-base:
+          list-mode: lax
+          files: ["**/internal/controller/{watched,kube,routes,resources,apply}/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api, *names, *resolve]
+        controller-inputs:
+          list-mode: lax
+          files: ["**/internal/controller/{admission,observe}/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api, *names, *resolve,
+            &kube github.com/headgate-dev/headgate/internal/controller/kube,
+            &watched github.com/headgate-dev/headgate/internal/controller/watched]
+        controller-status:
+          list-mode: lax
+          files: ["**/internal/controller/{status,attach}/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api, *names, *resolve, *kube, *watched,
+            &routes github.com/headgate-dev/headgate/internal/controller/routes,
+            &resources github.com/headgate-dev/headgate/internal/controller/resources,
+            &apply github.com/headgate-dev/headgate/internal/controller/apply,
+            &attach github.com/headgate-dev/headgate/internal/controller/attach$,
+            &admission github.com/headgate-dev/headgate/internal/controller/admission,
+            &observe github.com/headgate-dev/headgate/internal/controller/observe]
+        controller-workload:
+          list-mode: lax
+          files: ["**/internal/controller/workload/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *api, *names, *compile, *resolve, *kube, *watched, *routes, *resources, *apply,
+            *admission, *observe,
+            &status github.com/headgate-dev/headgate/internal/controller/status]
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+          - {pkg: github.com/headgate-dev/headgate/internal/controller, desc: the plugin shares resolve with the manager and nothing else}
   exclusions:
     presets: [std-error-handling]
 formatters:
