@@ -149,7 +149,7 @@ func TestConsumersComeFromTheirOwnConfigMapAgainOnceItIsBack(t *testing.T) {
 	n.checkPolicy("api", 1, consumersIn("others"), badRegex)
 	n.policyIs("api", "Accepted=False/Invalid", "last good version")
 	n.delete("ConfigMap", "customers")
-	pod.knows(patience, "other", "slip")
+	pod.knows(waitTimeout, "other", "slip")
 	n.customers("customers", "stays")
-	pod.knows(patience, "stays", "removed other")
+	pod.knows(waitTimeout, "stays", "removed other")
 }
