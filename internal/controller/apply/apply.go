@@ -86,13 +86,13 @@ func (a *Applier) Apply(ctx context.Context, desired client.Object, ours func(me
 		return false, fmt.Errorf("reading %s %s: %w", want.GetKind(), key.Name, err)
 	case !ours(live):
 		return false, &ForeignError{Kind: want.GetKind(), Name: key.Name}
-	case hashOf(live) == hashOf(want) && a.ownsAll(live, want) && countPorts(live) == countPorts(want):
+	case hashOf(live) == hashOf(want) && a.ownsAll(live, want) && !hasMore(live, desired):
 		return false, nil
 	case last.hash == hashOf(want) && (last.before == live.GetResourceVersion() || last.after == live.GetResourceVersion()):
 		return last.after != live.GetResourceVersion(), nil
 	}
 	want.SetUID(live.GetUID()) // not an object that has taken the name since
-	result, err := a.write(ctx, want)
+	result, err := a.write(ctx, want, desired)
 	if err != nil {
 		return false, fmt.Errorf("applying %s %s: %w", want.GetKind(), key.Name, err)
 	}
@@ -108,13 +108,17 @@ func (a *Applier) WasLast(desired, live client.Object) bool {
 
 // write applies an object. Server-side apply keeps the list entries that others added, and fails
 // if they clash with ours, as a renumbered Service port does. A merge patch replaces such lists.
-func (a *Applier) write(ctx context.Context, want *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (a *Applier) write(ctx context.Context, want *unstructured.Unstructured, desired client.Object) (*unstructured.Unstructured, error) {
 	send := func() (*unstructured.Unstructured, error) {
 		result := want.DeepCopy()
 		return result, a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(result), client.FieldOwner(FieldManager), client.ForceOwnership)
 	}
 	result, err := send()
-	if repairable := apierrors.IsInvalid(err) || err == nil && countPorts(result) > countPorts(want); !repairable || want.GetUID() == "" {
+	applied := empty(desired)
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(result.Object, applied)
+	}
+	if repairable := apierrors.IsInvalid(err) || err == nil && hasMore(applied, desired); !repairable || want.GetUID() == "" {
 		return result, err
 	}
 	patch := want.DeepCopy()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,6 +88,7 @@ func (r *rig) repairs(patch string, writes int) {
 
 func TestApplier(t *testing.T) {
 	server := kube.StartAPIServer(t)
+	t.Run("additions that could keep pods from being scheduled", func(t *testing.T) { testPodAdditions(t, server.Client) })
 	for name, test := range map[string]func(*rig){
 		"an-idle-manager-writes-nothing": func(r *rig) { r.applies(false, 0) },
 		"an-edit-is-one-write": func(r *rig) {
@@ -150,5 +152,36 @@ func TestApplier(t *testing.T) {
 			r.applier = apply.New(r, server.Client) // what is in order needs no memory to be seen so
 			r.applies(false, 0)
 		})
+	}
+}
+
+func testPodAdditions(t *testing.T, c client.Client) {
+	labels := map[string]string{"owner": "us"}
+	wanted := &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "pods", Labels: labels},
+		Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec: corev1.PodSpec{
+				Containers:                []corev1.Container{{Name: "main", Image: "main", Ports: []corev1.ContainerPort{{ContainerPort: 80, Protocol: corev1.ProtocolTCP}}}},
+				TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.ScheduleAnyway}},
+			},
+		}},
+	}
+	r, live := &rig{t: t, applier: apply.New(c, c)}, new(appsv1.Deployment)
+	repair := func() string {
+		_, err := r.applier.Apply(t.Context(), wanted, ours)
+		r.must(err)
+		r.must(c.Get(t.Context(), client.ObjectKeyFromObject(wanted), live))
+		return live.Spec.Template.String()
+	}
+	before := repair()
+	for _, patch := range []string{
+		`{"op":"replace","path":"/spec/template/spec/topologySpreadConstraints/0/whenUnsatisfiable","value":"DoNotSchedule"}`,
+		`{"op":"add","path":"/spec/template/spec/containers/0/ports/-","value":{"containerPort":9,"hostPort":9}}`,
+	} {
+		r.must(c.Patch(t.Context(), live, client.RawPatch(types.JSONPatchType, []byte("["+patch+"]")), client.FieldOwner("by-hand")))
+		if after := repair(); after != before {
+			t.Errorf("after %s the pods are %s", patch, after)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,15 +36,18 @@ func (a *Applier) ownsAll(live client.Object, want *unstructured.Unstructured) b
 	return err == nil && wanted.Difference(unowned).Difference(owned).Empty()
 }
 
-// countPorts finds the one addition that is drift: a further port of a Service leads nowhere, or to
-// the wrong listener.
-func countPorts(object client.Object) int {
-	switch object := object.(type) {
+// hasMore finds the additions that are drift. A further port of a Service leads nowhere, or to the
+// wrong listener. A further container port or spread constraint can keep pods from being scheduled.
+func hasMore(live, desired client.Object) bool {
+	switch live := live.(type) {
 	case *corev1.Service:
-		return len(object.Spec.Ports)
-	case *unstructured.Unstructured:
-		ports, _, _ := unstructured.NestedSlice(object.Object, "spec", "ports")
-		return len(ports)
+		return len(live.Spec.Ports) > len(desired.(*corev1.Service).Spec.Ports)
+	case *appsv1.Deployment:
+		got, want := &live.Spec.Template.Spec, &desired.(*appsv1.Deployment).Spec.Template.Spec
+		return len(got.TopologySpreadConstraints) > len(want.TopologySpreadConstraints) ||
+			slices.ContainsFunc(got.Containers, func(c corev1.Container) bool {
+				return c.Name == want.Containers[0].Name && len(c.Ports) > len(want.Containers[0].Ports)
+			})
 	}
-	return 0
+	return false
 }
