@@ -57,15 +57,17 @@ func (e *Decider) take(ctx context.Context, c *check, d *Decision) error {
 		return nil
 	}
 	for i := range c.Charges {
-		charge := &c.Charges[i]
-		if charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow && e.door.Waiter != rules.CallerWaits {
-			charge.NoDelay = e.door.Waiter == rules.NobodyWaits || !e.waiting.Fits(charge.Rule.Policy)
-			d.queues = slices.Compact(append(d.queues, charge.Rule.Policy))
+		if mayDelay(&c.Charges[i]) && e.door.Waiter != rules.CallerWaits {
+			d.queues = slices.Compact(append(d.queues, c.Charges[i].Rule.Policy))
 		}
 	}
 	if len(d.queues) > 0 { // hold the place while the store decides, or a burst would all find it free
-		e.waiting.Enter(d.queues...)
+		over := e.waiting.Enter(d.queues...)
 		defer e.waiting.Leave(d.queues...)
+		for i := range c.Charges {
+			charge := &c.Charges[i]
+			charge.NoDelay = mayDelay(charge) && (e.door.Waiter == rules.NobodyWaits || slices.Contains(over, charge.Rule.Policy))
+		}
 	}
 	c.results = slices.Grow(c.results, len(c.Charges))[:len(c.Charges)]
 	err := e.Store().Take(ctx, c.Charges, c.results)
@@ -73,6 +75,10 @@ func (e *Decider) take(ctx context.Context, c *check, d *Decision) error {
 		c.results = c.results[:0]
 	}
 	return err
+}
+
+func mayDelay(charge *store.Charge) bool {
+	return charge.Rule.Algorithm == wire.LeakyBucket && !charge.Shadow
 }
 
 // Wait holds an admitted request until its turn in a LeakyBucket, or until ctx ends.

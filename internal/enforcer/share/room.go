@@ -21,21 +21,25 @@ func (r *Room) Fits(policy string) bool {
 	return r.byPolicy[policy] < r.places-r.taken
 }
 
-// Enter takes one place, which counts for each of the policies, whether or not it fits.
-func (r *Room) Enter(policies ...string) { r.add(policies, 1) }
+// Enter takes one place, which counts for each of the policies, and returns those that it did not fit.
+func (r *Room) Enter(policies ...string) (over []string) { return r.add(policies, 1) }
 
 // Leave gives it back.
 func (r *Room) Leave(policies ...string) { r.add(policies, -1) }
 
-func (r *Room) add(policies []string, change int) {
+func (r *Room) add(policies []string, change int) (over []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.taken += change
 	for _, policy := range policies {
+		if change > 0 && r.byPolicy[policy] >= r.places-r.taken {
+			over = append(over, policy)
+		}
 		if r.byPolicy[policy] += change; r.byPolicy[policy] == 0 {
 			delete(r.byPolicy, policy)
 		}
 	}
+	r.taken += change
+	return over
 }
 
 // Taken returns the number of places that are.
