@@ -116,6 +116,10 @@ linters:
           allow: [*wire, *api, *names, *compile, *resolve, *kube, *watched, *routes, *resources, *apply,
             *admission, *observe,
             &status github.com/headgate-dev/headgate/internal/controller/status]
+        manager:
+          files: ["**/internal/controller/*.go", "!$test"]
+          deny:
+          - {pkg: github.com/headgate-dev/headgate/internal/enforcer, desc: the manager knows enforcers only through wire}
         cli:
           files: ["**/internal/cli/**", "!$test"]
           deny:
