@@ -77,7 +77,7 @@ func parseFlags(args []string, help io.Writer) (*settings, error) {
 		s.server.Routes = append(s.server.Routes, route)
 	}
 	s.server.InCluster = s.enforcer != ""
-	for _, check := range []func(*pflag.FlagSet) error{s.checkMode, s.checkRedis, s.checkAddresses, s.checkFigures} {
+	for _, check := range []func(*pflag.FlagSet) error{s.checkMode, s.checkRedis, s.checkAddresses, s.checkNumbers} {
 		if err := check(flags); err != nil {
 			return nil, err
 		}
@@ -166,7 +166,7 @@ func (s *settings) checkAddresses(flags *pflag.FlagSet) error {
 	return nil
 }
 
-func (s *settings) checkFigures(*pflag.FlagSet) error {
+func (s *settings) checkNumbers(*pflag.FlagSet) error {
 	switch {
 	case s.replicas < 1:
 		return errors.New("--replicas must be at least 1")

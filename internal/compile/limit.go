@@ -74,7 +74,7 @@ func (c *compiler) limitAndBurst(at *field.Path, algorithm v1alpha1.Algorithm, l
 	if limit == nil {
 		c.required(at.Child("limit"), "set how many requests to allow, or 0 to block them all")
 	}
-	allowance := optionalNumber(&c.checker, at.Child("limit"), limit, 0, 0, wire.MaxFigure)
+	allowance := optionalNumber(&c.checker, at.Child("limit"), limit, 0, 0, wire.MaxAmount)
 	if allowance > wire.MaxLogLimit && (algorithm == v1alpha1.SlidingWindowLog || algorithm == v1alpha1.Concurrency) {
 		c.invalid(at.Child("limit"), allowance, "SlidingWindowLog and Concurrency keep an entry per request, so limit is at most 10000: lower it or use SlidingWindowCounter")
 	}
@@ -84,7 +84,7 @@ func (c *compiler) limitAndBurst(at *field.Path, algorithm v1alpha1.Algorithm, l
 		}
 		return allowance, 0
 	}
-	capacity := optionalNumber(&c.checker, at.Child("burst"), burst, allowance, 1, wire.MaxFigure)
+	capacity := optionalNumber(&c.checker, at.Child("burst"), burst, allowance, 1, wire.MaxAmount)
 	if allowance == 0 {
 		return 0, 0 // setting limit to 0 blocks at once, whatever burst was left beside it
 	}
@@ -136,14 +136,14 @@ func (c *compiler) queue(at *field.Path, limit *v1alpha1.Limit) (maxDelayMs, siz
 		optionalNumber(&c.checker, at.Child("queueSize"), limit.QueueSize, 0, 1, maxCount)
 }
 
-func (c *compiler) limitTiers(at *field.Path, limit *v1alpha1.Limit) []wire.TierFigures {
+func (c *compiler) limitTiers(at *field.Path, limit *v1alpha1.Limit) []wire.TierLimit {
 	names := map[string]bool{}
-	return each(&c.checker, at, limit.Tiers, 32, func(at *field.Path, tier v1alpha1.TierFigures) wire.TierFigures {
+	return each(&c.checker, at, limit.Tiers, 32, func(at *field.Path, tier v1alpha1.TierFigures) wire.TierLimit {
 		c.name(at.Child("name"), tier.Name, names)
 		if tier.Name != "" && !slices.Contains(c.tierNames(), tier.Name) {
 			c.invalid(at.Child("name"), tier.Name, "a limit has figures for an undeclared tier: add the tier to spec.tiers")
 		}
-		compiled := wire.TierFigures{Name: tier.Name, Unlimited: tier.Unlimited}
+		compiled := wire.TierLimit{Name: tier.Name, Unlimited: tier.Unlimited}
 		switch {
 		case tier.Unlimited == (tier.Limit != nil), tier.Unlimited && tier.Burst != nil:
 			c.forbidden(at, "set either limit, with an optional burst, or unlimited: true")
@@ -166,7 +166,7 @@ func (c *compiler) costs(at *field.Path, costs []v1alpha1.Cost) []wire.Cost {
 		}
 		return wire.Cost{
 			Match: c.matches(at.Child("match"), cost.Match, 4),
-			Value: optionalNumber(&c.checker, at.Child("value"), cost.Value, 0, 0, wire.MaxFigure),
+			Value: optionalNumber(&c.checker, at.Child("value"), cost.Value, 0, 0, wire.MaxAmount),
 		}
 	})
 }

@@ -33,7 +33,7 @@ type Limit struct {
 	Match          []Match        `json:"match,omitempty"`
 	Key            []KeyPart      `json:"key,omitempty"`
 	WhenKeyMissing WhenKeyMissing `json:"whenKeyMissing"`
-	Tiers          []TierFigures  `json:"tiers,omitempty"`
+	Tiers          []TierLimit    `json:"tiers,omitempty"`
 	Costs          []Cost         `json:"costs,omitempty"`
 	ResponseCost   *ResponseCost  `json:"responseCost,omitempty"`
 	CountStatuses  []int          `json:"countStatuses,omitempty"`
@@ -86,8 +86,8 @@ const (
 	Year  Period = "Year"
 )
 
-// TierFigures replaces a limit's figures for one tier.
-type TierFigures struct {
+// TierLimit replaces a limit's allowance and burst for one tier.
+type TierLimit struct {
 	Name      string `json:"name"`
 	Unlimited bool   `json:"unlimited,omitempty"`
 	Limit     int64  `json:"limit,omitempty"`

@@ -71,8 +71,8 @@ type Target struct {
 
 // Bounds that the schema, the compiler and the stores share.
 const (
-	// MaxFigure caps limits, bursts and costs.
-	MaxFigure = 1_000_000_000_000
+	// MaxAmount caps limits, bursts and costs.
+	MaxAmount = 1_000_000_000_000
 	// MaxLogLimit caps the limit of SlidingWindowLog and Concurrency, which keep an entry per request.
 	MaxLogLimit = 10_000
 	// MinWindow and MaxWindow bound windows and ban spans, which are whole milliseconds.

@@ -150,7 +150,7 @@ func (o *options) twoLimitsWorkload() workload {
 	return workload{
 		name: "two-limits", title: "Two limits",
 		about:   "RLS, 10,000 keys, and a second limit that they all share. Such a request does not take the script's short path.",
-		entries: o.headgateEntries(generous.with(func(s *setup) { s.shared = wire.MaxFigure }), wire.TokenBucket),
+		entries: o.headgateEntries(generous.with(func(s *setup) { s.shared = wire.MaxAmount }), wire.TokenBucket),
 		trial:   speed(busy), columns: speedColumns,
 	}
 }

@@ -129,7 +129,7 @@ func (f *feed) outcome(tracker *outcome.Tracker, entry *accesslog.Entry) outcome
 		cost := int64(meter.NoCost)
 		for _, field := range costFields(source) {
 			if number, err := strconv.ParseFloat(entry.Extra[f.index(field)], 64); err == nil && number >= 0 {
-				cost = int64(math.Ceil(min(number, wire.MaxFigure)))
+				cost = int64(math.Ceil(min(number, wire.MaxAmount)))
 				break
 			}
 		}

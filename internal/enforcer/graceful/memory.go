@@ -97,12 +97,12 @@ func (c *conn) release() {
 // closeIdle frees the memory of connections that have gone without a request for a while.
 func (s *Server) closeIdle() {
 	for _, c := range s.openConns() {
-		since, patience := c.idleSince.Load(), settleTime
+		since, minIdle := c.idleSince.Load(), settleTime
 		if since == 0 {
-			patience = firstRequestTime
+			minIdle = firstRequestTime
 		}
 		// A connection that is locked is claiming memory, and may be waiting for this very call.
-		if since != busy && time.Since(c.opened)-time.Duration(since) >= patience && c.mu.TryLock() {
+		if since != busy && time.Since(c.opened)-time.Duration(since) >= minIdle && c.mu.TryLock() {
 			c.release()
 			c.mu.Unlock()
 			_ = c.drop()

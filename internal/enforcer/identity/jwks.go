@@ -24,8 +24,8 @@ const (
 	refreshEvery = 5 * time.Minute
 	// minFetchGap bounds the fetches that tokens with unknown keys, or an outage, can cause.
 	minFetchGap = 10 * time.Second
-	// fetchPatience is how long after a fetch began requests still wait for it.
-	fetchPatience = time.Second
+	// fetchWait is how long after a fetch began requests still wait for it.
+	fetchWait = time.Second
 )
 
 var jwksClient = &http.Client{
@@ -90,8 +90,8 @@ func (k *Keys) fetchIfOlder(age time.Duration) <-chan struct{} {
 	if k.uri == "" || k.now().Sub(k.tried) < age {
 		return k.settled
 	}
-	patience, settle := context.WithTimeout(context.Background(), fetchPatience)
-	k.tried, k.settled = k.now(), patience.Done()
+	waiting, settle := context.WithTimeout(context.Background(), fetchWait)
+	k.tried, k.settled = k.now(), waiting.Done()
 	go func() {
 		defer settle()
 		set, err := k.fetch()

@@ -20,7 +20,7 @@ func FuzzEventStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, stream string, size uint8) {
 		got, err := measure(newMeter(eventsType, "", inAndOut[1:]), []byte(stream), int(size)+1)
-		if err != nil || got < NoCost || got > wire.MaxFigure {
+		if err != nil || got < NoCost || got > wire.MaxAmount {
 			t.Fatalf("cost %d, error %v", got, err)
 		}
 		want := int64(NoCost)
@@ -70,7 +70,7 @@ func FuzzJSON(f *testing.F) {
 			return // a string may spell a number
 		case float64:
 			if !math.Signbit(value) {
-				want = int64(math.Ceil(min(value, wire.MaxFigure)))
+				want = int64(math.Ceil(min(value, wire.MaxAmount)))
 			}
 		}
 		body := `{"a":` + beside + `,"usage":{"b":` + beside + `,"total_tokens":` + at + `},"c":` + beside + `}`

@@ -125,7 +125,7 @@ func (m *Meter) cost(i int, trailer http.Header) int64 {
 	if !sum.known {
 		return NoCost
 	}
-	return int64(math.Ceil(min(sum.value, wire.MaxFigure)))
+	return int64(math.Ceil(min(sum.value, wire.MaxAmount)))
 }
 
 // highest is the largest number seen in one place. Streams report running totals.

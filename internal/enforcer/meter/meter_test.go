@@ -102,7 +102,7 @@ func TestCostIsReadHoweverTheBodyIsSplit(t *testing.T) {
 		{"zero is a cost", jsonType, `{"usage":{"total_tokens":0}}`, total, 0},
 		{"a fraction rounds up", jsonType, `{"usage":{"total_tokens":1.25e1}}`, total, 13},
 		{"a number in a string", jsonType, `{"usage":{"total_tokens":"12"}}`, total, 12},
-		{"a huge number is capped", jsonType, `{"usage":{"total_tokens":1e999}}`, total, wire.MaxFigure},
+		{"a huge number is capped", jsonType, `{"usage":{"total_tokens":1e999}}`, total, wire.MaxAmount},
 		{"a negative number refunds nothing", jsonType, `{"usage":{"total_tokens":-5}}`, total, NoCost},
 		{"null", jsonType, `{"usage":{"total_tokens":null}}`, total, NoCost},
 		{"an object where a number should be", jsonType, `{"usage":{"total_tokens":{"a":1}}}`, total, NoCost},
@@ -138,7 +138,7 @@ func TestCostIsReadHoweverTheBodyIsSplit(t *testing.T) {
 
 func TestCostInAHeaderOrTrailer(t *testing.T) {
 	for text, want := range map[string]int64{
-		"12": 12, "0": 0, "0.2": 1, "99999999999999999999": wire.MaxFigure,
+		"12": 12, "0": 0, "0.2": 1, "99999999999999999999": wire.MaxAmount,
 		"": NoCost, "-3": NoCost, "NaN": NoCost, "Inf": NoCost, "0x1p4": NoCost, "3 tokens": NoCost,
 	} {
 		costs := []*wire.ResponseCost{{Header: "x-cost"}}

@@ -174,5 +174,5 @@ func finalCost(upFront, stated int64, partial bool) int64 {
 	if stated < 0 || partial && stated < upFront {
 		return upFront
 	}
-	return min(stated, wire.MaxFigure)
+	return min(stated, wire.MaxAmount)
 }

@@ -89,8 +89,8 @@ func checkLimit(spec *wire.Limit) error {
 	for _, cost := range spec.Costs {
 		numbers = append(numbers, cost.Value)
 	}
-	if slices.Min(numbers) < 0 || slices.Max(numbers) > wire.MaxFigure {
-		return fmt.Errorf("figures must lie between 0 and %d", wire.MaxFigure)
+	if slices.Min(numbers) < 0 || slices.Max(numbers) > wire.MaxAmount {
+		return fmt.Errorf("figures must lie between 0 and %d", wire.MaxAmount)
 	}
 	return nil
 }

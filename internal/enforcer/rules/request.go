@@ -52,7 +52,7 @@ type Request struct {
 	Header     http.Header
 	Attributes []Attribute
 	// Cost, if HasCost, replaces the policy's costs in every limit but Concurrency. It lies
-	// between 0, which asks whether anything is left and takes nothing, and wire.MaxFigure.
+	// between 0, which asks whether anything is left and takes nothing, and wire.MaxAmount.
 	Cost    int64
 	HasCost bool
 }

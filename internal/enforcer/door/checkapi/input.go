@@ -115,7 +115,7 @@ func (o *object) integer(field string, most int64) (int64, bool) {
 	return int64(number), true
 }
 
-func (o *object) cost() (int64, bool) { return o.integer("cost", wire.MaxFigure) }
+func (o *object) cost() (int64, bool) { return o.integer("cost", wire.MaxAmount) }
 
 func (o *object) ticket() string {
 	ticket := o.text("ticket")

@@ -85,7 +85,7 @@ func (c *rlsCall) translate() bool {
 			c.take(e)
 		}
 		if descriptor.hasHits {
-			r.Cost, r.HasCost = max(r.Cost, int64(min(descriptor.hits, wire.MaxFigure))), true
+			r.Cost, r.HasCost = max(r.Cost, int64(min(descriptor.hits, wire.MaxAmount))), true
 		}
 	}
 	// The protocol makes 0 and 1 the same, and callers send either when they know no cost.

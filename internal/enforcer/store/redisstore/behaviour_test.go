@@ -49,7 +49,7 @@ func leaky(perSecond int64, maxDelay time.Duration) *store.Rule {
 
 func TestTimelines(t *testing.T) {
 	r := newRig(t)
-	const most = wire.MaxFigure
+	const most = wire.MaxAmount
 	for name, test := range map[string]struct {
 		rule    *store.Rule
 		moments []moment

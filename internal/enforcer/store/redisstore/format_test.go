@@ -72,7 +72,7 @@ func TestACounterTakesLittleOfRedis(t *testing.T) {
 	server := startRedis(t)
 	s := connect(t, Options{URL: server.URL()})
 	for _, algorithm := range algorithms[:4] {
-		c := charge(string(algorithm), rule(algorithm, wire.MaxFigure/2, wire.MaxWindow), wire.MaxFigure/3)
+		c := charge(string(algorithm), rule(algorithm, wire.MaxAmount/2, wire.MaxWindow), wire.MaxAmount/3)
 		take(t, s, c)
 		// Past 30 and 28 bytes, Redis moves a key and a value to its next size of allocation.
 		key := keyOf(s, c.Counter)

@@ -124,7 +124,7 @@ func zone(t fataler, name string) *time.Location {
 }
 
 func drawRule(t *rapid.T, r store.Rule) *store.Rule {
-	most := int64(wire.MaxFigure)
+	most := int64(wire.MaxAmount)
 	switch r.Algorithm {
 	case wire.TokenBucket:
 		r.Burst = figure(t, "burst", 1, most)
@@ -207,7 +207,7 @@ func (tl *timeline) step(t *rapid.T) {
 		tl.moveClock(t)
 	case action < 18 && len(tl.open) > 0:
 		back := rapid.IntRange(1, len(tl.open)).Draw(t, "settled")
-		tl.settle(t, len(tl.open)-back, figure(t, "final cost", 0, wire.MaxFigure))
+		tl.settle(t, len(tl.open)-back, figure(t, "final cost", 0, wire.MaxAmount))
 	case action < 19 && len(tl.open) > 0:
 		c := rapid.SampledFrom(tl.open).Draw(t, "renewed").Charge
 		tl.model.renew(c, tl.now.Load())

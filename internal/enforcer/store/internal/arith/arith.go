@@ -8,7 +8,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// Most is where amounts and waits saturate: over a thousand times wire.MaxFigure, or 35 years.
+// Most is where amounts and waits saturate: over a thousand times wire.MaxAmount, or 35 years.
 // It keeps every sum below 2^53, up to which Lua's numbers are exact.
 const Most = 1 << 50
 
