@@ -43,6 +43,7 @@ type compiler struct {
 	spec     *v1alpha1.RateLimitPolicySpec
 	inputs   Inputs
 	warnings []string
+	regexes  []regexField
 }
 
 // Policy checks a policy and fills in its defaults. With any error, the Result is empty.
@@ -76,7 +77,7 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 		compiled.TopKeys = int(optionalNumber(&c.checker, at.Child("usage", "topKeys"), usage.TopKeys, defaultTopKeys, 0, wire.MaxTopKeys))
 	}
 	c.size(at, compiled)
-	c.regexSize(at, compiled)
+	c.regexSize()
 	if len(c.errs) > 0 {
 		return Result{}, c.errs
 	}

@@ -164,8 +164,11 @@ func (c *compiler) costs(at *field.Path, costs []v1alpha1.Cost) []wire.Cost {
 		if cost.Value == nil {
 			c.required(at.Child("value"), "set what these requests cost, or 0 to make them free")
 		}
+		first := len(c.regexes)
+		matches := c.matches(at.Child("match"), cost.Match, 4)
+		c.regexes = append(c.regexes, c.regexes[first:]...) // each is compiled once to restrict, and once to grant
 		return wire.Cost{
-			Match: c.matches(at.Child("match"), cost.Match, 4),
+			Match: matches,
 			Value: optionalNumber(&c.checker, at.Child("value"), cost.Value, 0, 0, wire.MaxAmount),
 		}
 	})
