@@ -39,11 +39,10 @@ type Result struct {
 // compiler carries what the parts of one policy need to know of each other.
 type compiler struct {
 	checker
-	policy   *v1alpha1.RateLimitPolicy
-	spec     *v1alpha1.RateLimitPolicySpec
-	inputs   Inputs
-	warnings []string
-	regexes  []regexField
+	policy  *v1alpha1.RateLimitPolicy
+	spec    *v1alpha1.RateLimitPolicySpec
+	inputs  Inputs
+	regexes []regexField
 }
 
 // Policy checks a policy and fills in its defaults. With any error, the Result is empty.
@@ -76,12 +75,16 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 	if usage := c.spec.Usage; usage != nil {
 		compiled.TopKeys = int(optionalNumber(&c.checker, at.Child("usage", "topKeys"), usage.TopKeys, defaultTopKeys, 0, wire.MaxTopKeys))
 	}
+	var warnings []string
+	if compiled.Consumers != nil {
+		compiled.Consumers.Entries, warnings = Consumers(compiled, in.Consumers)
+	}
 	c.size(at, compiled)
 	c.regexSize()
 	if len(c.errs) > 0 {
 		return Result{}, c.errs
 	}
-	return Result{Policy: compiled, Warnings: c.warnings}, nil
+	return Result{Policy: compiled, Warnings: warnings}, nil
 }
 
 func (c *checker) identity(namespace, name string) {
@@ -129,11 +132,4 @@ func (c *compiler) tiers(at *field.Path) []wire.Tier {
 		}
 		return wire.Tier{Name: tier.Name, Match: c.matches(at.Child("match"), tier.Match, 16)}
 	})
-}
-
-func (c *compiler) tierNames() (names []string) {
-	for _, tier := range c.spec.Tiers {
-		names = append(names, tier.Name)
-	}
-	return names
 }

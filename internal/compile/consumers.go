@@ -65,13 +65,7 @@ func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	} else {
 		c.invalid(at.Child("key", "from"), string(from), "an API key comes from a Header, Query, Cookie or Attribute")
 	}
-	compiled.Entries, c.warnings = readConsumers(c.inputs.Consumers, c.tierNames())
 	return compiled
-}
-
-// Consumers reads the ConsumerEntries of a ConfigMap for a policy that was compiled earlier.
-func Consumers(policy *wire.Policy, entries map[string]string) (consumers []wire.Consumer, warnings []string) {
-	return readConsumers(entries, tierNames(policy))
 }
 
 // WithConsumers returns a policy that has consumers, with others in their place. If those would take
@@ -135,8 +129,9 @@ type consumerReader struct {
 	warnings []string
 }
 
-func readConsumers(entries map[string]string, tiers []string) (consumers []wire.Consumer, warnings []string) {
-	r := &consumerReader{tiers: tiers, owners: make(map[string]string, len(entries))}
+// Consumers reads the ConsumerEntries of a ConfigMap for a compiled policy.
+func Consumers(policy *wire.Policy, entries map[string]string) (consumers []wire.Consumer, warnings []string) {
+	r := &consumerReader{tiers: tierNames(policy), owners: make(map[string]string, len(entries))}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if consumer := r.consumer(name, entries[name]); len(consumer.KeySHA256) > 0 {
 			consumers = append(consumers, consumer)

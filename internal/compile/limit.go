@@ -140,7 +140,7 @@ func (c *compiler) limitTiers(at *field.Path, limit *v1alpha1.Limit) []wire.Tier
 	names := map[string]bool{}
 	return each(&c.checker, at, limit.Tiers, 32, func(at *field.Path, tier v1alpha1.TierFigures) wire.TierLimit {
 		c.name(at.Child("name"), tier.Name, names)
-		if tier.Name != "" && !slices.Contains(c.tierNames(), tier.Name) {
+		if tier.Name != "" && !slices.ContainsFunc(c.spec.Tiers, func(t v1alpha1.Tier) bool { return t.Name == tier.Name }) {
 			c.invalid(at.Child("name"), tier.Name, "a limit has figures for an undeclared tier: add the tier to spec.tiers")
 		}
 		compiled := wire.TierLimit{Name: tier.Name, Unlimited: tier.Unlimited}
