@@ -1,6 +1,7 @@
 package compile_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -22,7 +23,11 @@ var update = flag.Bool("update", false, "rewrite testdata/*.out.yaml")
 
 func TestGolden(t *testing.T) {
 	for _, name := range []string{"testdata/minimal", "testdata/everything"} {
-		snapshot, err := source.ReadFiles(name + ".in.yaml")
+		manifests, err := os.ReadFile(name + ".in.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		snapshot, err := source.Parse(name, bytes.NewReader(manifests))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -12,19 +12,10 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// ReadFiles compiles the policies in files and directories. It fails with every error that it
-// finds. Bad consumer entries are not errors, and are listed in the snapshot's Faults.
-func ReadFiles(paths ...string) (wire.Snapshot, error) {
-	return strictSnapshot(ReadDocuments(paths...))
-}
-
-// Parse is ReadFiles for one stream. Messages call it by name.
+// Parse compiles the policies in one stream, which messages call by name. It fails with every error
+// that it finds. Bad consumer entries are not errors, and are listed in the snapshot's Faults.
 func Parse(name string, r io.Reader) (wire.Snapshot, error) {
-	return strictSnapshot(ParseDocuments(name, r))
-}
-
-func strictSnapshot(documents []Document) (wire.Snapshot, error) {
-	snapshot, errs := new(loader).update(documents)
+	snapshot, errs := new(loader).update(ParseDocuments(name, r))
 	if len(errs) > 0 {
 		return wire.Snapshot{}, errors.Join(errs...)
 	}

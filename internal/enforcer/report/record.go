@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/report/usage"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
@@ -16,8 +15,7 @@ import (
 
 // Observation is one limit's answer to one request.
 type Observation struct {
-	// Policy is "<namespace>/<name>".
-	Policy, Limit, Tier string
+	Limit, Tier string
 	// Key is the key as status shows it. It is empty if the request lacked or repeated it.
 	Key    string
 	Shadow bool
@@ -26,8 +24,6 @@ type Observation struct {
 	Banned bool
 	// KeyMissing is set if the request lacked a part of the key.
 	KeyMissing bool
-	Cost       int64
-	Delay      time.Duration
 }
 
 // Decided is a request that has its answer.
@@ -88,8 +84,8 @@ func (r *Recorder) recordStep(d *Decided, step *rules.Step, charge *store.Charge
 	}
 	if r.options.Observer != nil {
 		r.options.Observer(Observation{
-			Policy: limit.Policy.ID, Limit: limit.Name, Tier: step.Tier, Key: step.KeyName(), KeyMissing: step.KeyMissing(),
-			Shadow: limit.Shadow, Denied: denied, Cost: charge.Cost, Delay: result.Delay, Banned: result.Code == store.Banned,
+			Limit: limit.Name, Tier: step.Tier, Key: step.KeyName(), KeyMissing: step.KeyMissing(),
+			Shadow: limit.Shadow, Denied: denied, Banned: result.Code == store.Banned,
 		})
 	}
 }
@@ -104,7 +100,7 @@ func (r *Recorder) recordBypassed(d *Decided, bypassed rules.Bypassed) {
 	}
 	r.policies[limit.Policy].limits[limit.Index].Record(d.counts(limit, bypassed.Refused), nil, nil, d.Now)
 	if bypassed.Refused && r.options.Observer != nil {
-		r.options.Observer(Observation{Policy: limit.Policy.ID, Limit: limit.Name, Shadow: limit.Shadow, Denied: true, KeyMissing: true})
+		r.options.Observer(Observation{Limit: limit.Name, Shadow: limit.Shadow, Denied: true, KeyMissing: true})
 	}
 }
 
