@@ -3,9 +3,6 @@
 package names
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -55,7 +52,7 @@ func Routes(enforcer string) string { return wire.RoutesConfigMap(enforcer) }
 // Keys names an enforcer's generated Secret. The manager cannot read a Secret to see who made it,
 // so the name holds something that nobody could know before the enforcer existed.
 func Keys(enforcer string, uid types.UID) string {
-	return Enforcer(enforcer) + "-keys-" + digest(string(uid), 8)
+	return Enforcer(enforcer) + "-keys-" + wire.Hash([]byte(uid))[:8]
 }
 
 // Policy names the ConfigMap that holds a policy for an enforcer.
@@ -65,8 +62,3 @@ func Policy(enforcer string, policy types.NamespacedName) string {
 
 // Host is a Service's name in the cluster's DNS, whatever the cluster's domain is.
 func Host(namespace, service string) string { return service + "." + namespace + ".svc" }
-
-func digest(text string, length int) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])[:length]
-}

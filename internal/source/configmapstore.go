@@ -127,6 +127,5 @@ func (s *configMapStore) snapshot(atRest bool) (snapshot wire.Snapshot, lacking 
 	if snapshot.Routes = s.routes; s.routes == nil {
 		lacking = append(lacking, routesName)
 	}
-	sortPolicies(snapshot.Policies)
 	return snapshot, lacking
 }

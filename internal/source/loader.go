@@ -139,9 +139,3 @@ func survey(results []Result) (broken fileSet, present map[objectKey]bool) {
 func compareKeys(a, b objectKey) int {
 	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 }
-
-func sortPolicies(policies []wire.Loaded) {
-	slices.SortFunc(policies, func(a, b wire.Loaded) int {
-		return cmp.Or(cmp.Compare(a.Policy.Namespace, b.Policy.Namespace), cmp.Compare(a.Policy.Name, b.Policy.Name))
-	})
-}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/checkapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/forwardauth"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 	"github.com/headgate-dev/headgate/internal/enforcer/report"
 )
 
@@ -126,9 +126,7 @@ func (g *Guard) Wrap(engine *enforcer.Engine, next http.Handler) http.Handler {
 		case !forwarded && !g.AdmitsBearer(r.Header.Get("Authorization")):
 			checkAPI.NoteRejection(report.RejectedToken)
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(http.StatusUnauthorized)
-			_, _ = io.WriteString(w, `{"error":"Authorization must be Bearer and the check token","field":"Authorization"}`+"\n")
+			reply.WriteJSON(w, http.StatusUnauthorized, map[string]string{"error": "Authorization must be Bearer and the check token", "field": "Authorization"})
 		default:
 			next.ServeHTTP(w, r)
 		}

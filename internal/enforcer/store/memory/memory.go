@@ -27,7 +27,6 @@ type Options struct {
 
 // Store is a store.Store that is safe for concurrent use and never fails.
 type Store struct {
-	clock func() time.Time
 	records
 
 	mu       sync.Mutex
@@ -44,7 +43,6 @@ func New(options Options) *Store {
 	}
 	capacity := cmp.Or(max(options.MaxCounters, 0), defaultMaxCounters)
 	return &Store{
-		clock:    options.Now,
 		records:  newRecords(options.Now, capacity),
 		counters: table{capacity: capacity, index: map[[16]byte]int{}},
 	}
@@ -95,7 +93,7 @@ func (s *Store) Peek(_ context.Context, counter store.Counter, rule *store.Rule)
 func (s *Store) decide(charges []store.Charge, results []store.Result, live bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := s.clock().UnixMicro()
+	now := s.now().UnixMicro()
 	admitted, delay := true, int64(0)
 	for i := range charges {
 		if charges[i].Rule.Limit == 0 {
@@ -207,7 +205,7 @@ func (s *Store) noteDenial(d *draft) {
 func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := s.clock().UnixMicro()
+	now := s.now().UnixMicro()
 	for i := range settlements {
 		settlement := &settlements[i]
 		change := arith.Change(settlement)
@@ -238,7 +236,7 @@ func (s *Store) CloseTicket(ctx context.Context, ticket store.Ticket, settlement
 func (s *Store) Renew(_ context.Context, charges []store.Charge) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := s.clock().UnixMicro()
+	now := s.now().UnixMicro()
 	for i := range charges {
 		if charges[i].Rule.Algorithm != wire.Concurrency {
 			continue

@@ -19,7 +19,7 @@ type Reading struct {
 func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading, keepTighter bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, window := s.clock().UnixMicro(), rule.Window.Microseconds()
+	now, window := s.now().UnixMicro(), rule.Window.Microseconds()
 	d := s.open(0, &store.Charge{Counter: counter, Rule: rule}, now)
 	if keepTighter {
 		r.BannedUntil = max(r.BannedUntil, d.ban.until)

@@ -35,17 +35,11 @@ func Cost(rule *store.Rule, cost int64) int64 {
 
 // Capacity returns the largest cost that a rule can ever admit.
 func Capacity(rule *store.Rule) int64 {
-	switch {
-	case rule.Limit == 0:
-		return 0
-	case rule.Algorithm == wire.TokenBucket:
-		return rule.Burst
-	case rule.Algorithm == wire.LeakyBucket:
-		queue, _ := MulDiv(ownLongestWait(rule), rule.Limit, rule.Window.Microseconds())
-		return max(rule.Limit, queue+1)
-	default:
-		return rule.Limit
+	if rule.Algorithm != wire.LeakyBucket || rule.Limit == 0 {
+		return rule.Capacity()
 	}
+	queue, _ := MulDiv(ownLongestWait(rule), rule.Limit, rule.Window.Microseconds())
+	return max(rule.Limit, queue+1)
 }
 
 // LongestWait returns the longest that one of a request's LeakyBucket charges may wait. A request
