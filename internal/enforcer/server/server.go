@@ -101,8 +101,7 @@ func Run(ctx context.Context, options Options) error {
 
 // serve opens the doors once there is a configuration. Before that, they would limit nothing.
 func (s *server) serve(ctx context.Context, watchEnded <-chan error) error {
-	rebind := time.NewTicker(rebindInterval)
-	defer rebind.Stop()
+	rebind := time.Tick(rebindInterval)
 	loaded := s.loaded
 	for {
 		select {
@@ -113,7 +112,7 @@ func (s *server) serve(ctx context.Context, watchEnded <-chan error) error {
 		case <-loaded:
 			loaded = nil
 			s.doors.openChecks()
-		case <-rebind.C:
+		case <-rebind:
 		}
 		if loaded != nil {
 			continue

@@ -50,13 +50,11 @@ func (l *boundedListener) Accept() (net.Conn, error) {
 
 // sweep releases the claims of closed connections, until done.
 func (l *boundedListener) sweep(done <-chan struct{}) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(sweepInterval); ; {
 		select {
 		case <-done:
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		for conn, claim := range l.claims.Range {
 			if raw, err := conn.(*net.TCPConn).SyscallConn(); err != nil || raw.Control(func(uintptr) {}) != nil {

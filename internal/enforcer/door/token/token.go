@@ -51,13 +51,11 @@ func Load(ctx context.Context, path string) (*Guard, error) {
 }
 
 func (g *Guard) follow(ctx context.Context) {
-	ticker := time.NewTicker(reloadInterval)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(reloadInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		if err := g.read(); err != nil {
 			g.failures.Do(func() { slog.Error("keeping the last good check token", "error", err) })

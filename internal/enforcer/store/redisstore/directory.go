@@ -36,13 +36,12 @@ func (d *directory) run(closed <-chan struct{}) {
 	defer d.link.close()
 	d.refresh(d.dialer.timeout)
 	close(d.asked)
-	ticker := time.NewTicker(probeInterval)
-	defer ticker.Stop()
+	ticks := time.Tick(probeInterval)
 	for refreshed := time.Now(); ; {
 		select {
 		case <-closed:
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		broken := slices.ContainsFunc(d.lanes, func(l *lane) bool { return l.fault.Load() != nil })
 		if broken {
