@@ -2,8 +2,10 @@ package compile
 
 import (
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -61,11 +63,8 @@ func (c *compiler) proxyTarget(at *field.Path, ref v1alpha1.TargetRef) {
 	if ref.FrontService == "" && len(front) > serviceName.maxLength {
 		c.required(at.Child("frontService"), "a name of over 51 characters leaves no room for the suffix -ratelimited: set frontService")
 	}
-	for _, other := range c.spec.TargetRefs {
-		if front == other.Name {
-			c.invalid(at.Child("frontService"), front, "frontService is a new Service in front of the target: give it another name")
-			break
-		}
+	if slices.ContainsFunc(c.spec.TargetRefs, func(other v1alpha1.TargetRef) bool { return other.Name == front }) {
+		c.invalid(at.Child("frontService"), front, "frontService is a new Service in front of the target: give it another name")
 	}
 	if upstream := ref.Upstream; upstream != nil {
 		choice(&c.checker, at.Child("upstream", "scheme"), upstream.Scheme, v1alpha1.SchemeHTTPS, v1alpha1.SchemeHTTP)
@@ -81,11 +80,7 @@ func (c *compiler) targetPair(at *field.Path, ref, earlier v1alpha1.TargetRef) {
 		}
 	case ref.SectionName == "" || earlier.SectionName == "" || ref.SectionName == earlier.SectionName:
 		c.invalid(at.Child("name"), ref.Name, "a Service is listed twice: remove one entry or give each its own sectionName")
-	case ref.FrontService != earlier.FrontService || !sameUpstream(ref.Upstream, earlier.Upstream):
+	case ref.FrontService != earlier.FrontService || !ptr.Equal(ref.Upstream, earlier.Upstream):
 		c.forbidden(at, "entries for one Service must have the same frontService and upstream")
 	}
-}
-
-func sameUpstream(a, b *v1alpha1.Upstream) bool {
-	return a == b || a != nil && b != nil && *a == *b
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -128,11 +129,6 @@ func validateMetadata(metadata *metav1.ObjectMeta) field.ErrorList {
 
 // rulesCanRun is false for an object that lacks the shape which CEL rules take for granted.
 func rulesCanRun(errs field.ErrorList) bool {
-	for _, err := range errs {
-		switch err.Type {
-		case field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid:
-			return false
-		}
-	}
-	return true
+	misshapen := []field.ErrorType{field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid}
+	return !slices.ContainsFunc(errs, func(err *field.Error) bool { return slices.Contains(misshapen, err.Type) })
 }

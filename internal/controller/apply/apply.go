@@ -39,9 +39,8 @@ func (e *ForeignError) Error() string {
 // IssueOf says what a failed write means to the user. A lost race means nothing, and neither does
 // an API server that is away.
 func IssueOf(err error) *resolve.Issue {
-	var foreign *ForeignError
-	switch {
-	case errors.As(err, &foreign):
+	switch foreign, isForeign := errors.AsType[*ForeignError](err); {
+	case isForeign:
 		return &resolve.Issue{Reason: v1alpha1.ReasonConflicted, Message: foreign.Error()}
 	case apierrors.IsInvalid(err):
 		return &resolve.Issue{Reason: v1alpha1.ReasonInvalid, Message: err.Error()}

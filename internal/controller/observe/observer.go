@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,12 +35,8 @@ func (e *Expectation) metBy(view *View) bool {
 			return false
 		}
 	}
-	for _, route := range e.Routes {
-		if !view.Bound(route) {
-			return false
-		}
-	}
-	return view.Store.State == wire.StoreOK
+	unbound := slices.ContainsFunc(e.Routes, func(route wire.Route) bool { return !view.Bound(route) })
+	return !unbound && view.Store.State == wire.StoreOK
 }
 
 // Expectations is by enforcer, and so is Views, which has those whose first poll has ended.

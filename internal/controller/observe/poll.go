@@ -158,8 +158,7 @@ func fetch(ctx context.Context, addr, token string, withUsage bool) (*wire.Repor
 
 // Cause leaves out the local port and other details that differ with each attempt.
 func Cause(err error) string {
-	var timeout net.Error
-	if errors.As(err, &timeout) && timeout.Timeout() {
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		return "it times out; a NetworkPolicy may be in the way"
 	}
 	for errors.Unwrap(err) != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -102,12 +103,9 @@ func (v *Verifier) verify(text string, now time.Time) (*Token, error) {
 	var standard jwt.Claims
 	var all map[string]json.RawMessage
 	signedBy := func(set *keySet) bool {
-		for _, key := range set.candidates(parsed.Headers[0]) {
-			if parsed.Claims(key, &standard, &all) == nil {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(set.candidates(parsed.Headers[0]), func(key jose.JSONWebKey) bool {
+			return parsed.Claims(key, &standard, &all) == nil
+		})
 	}
 	set := v.keys.set.Load()
 	if !signedBy(set) {
