@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"encoding/json"
 	"mime"
 	"net/http"
@@ -16,10 +17,7 @@ import (
 var mediaType = form{256, regexp.MustCompile(`^[!-~]+/[ -~]+$`), "must be a media type such as application/json"}
 
 func (c *compiler) response(at *field.Path) wire.Response {
-	var response v1alpha1.Response
-	if c.spec.Response != nil {
-		response = *c.spec.Response
-	}
+	response := cmp.Or(c.spec.Response, &v1alpha1.Response{})
 	c.optionalText(at.Child("body"), response.Body, form{maxLength: 8192})
 	return wire.Response{
 		Headers: wire.HeaderStyle(choice(&c.checker, at.Child("rateLimitHeaders"), response.RateLimitHeaders,

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -118,12 +119,8 @@ func (v *validator) validate(object map[string]any) field.ErrorList {
 }
 
 func validateMetadata(metadata *metav1.ObjectMeta) field.ErrorList {
-	if metadata == nil {
-		metadata = &metav1.ObjectMeta{}
-	}
-	if metadata.Namespace == "" {
-		metadata.Namespace = metav1.NamespaceDefault
-	}
+	metadata = cmp.Or(metadata, &metav1.ObjectMeta{})
+	metadata.Namespace = cmp.Or(metadata.Namespace, metav1.NamespaceDefault)
 	return metavalidation.ValidateObjectMeta(metadata, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -42,8 +43,5 @@ func Span(span time.Duration) string {
 			text, span = text+Count(int64(span/unit.length))+unit.name, span%unit.length
 		}
 	}
-	if text == "" {
-		return "0s"
-	}
-	return text
+	return cmp.Or(text, "0s")
 }

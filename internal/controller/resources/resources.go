@@ -2,6 +2,7 @@
 package resources
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -69,9 +70,7 @@ func servicePort(name string, port int32, appProtocol string) corev1.ServicePort
 
 // podTemplate returns a pod of one container that passes the restricted Pod Security level.
 func podTemplate(enforcer, component string, images Images, settings *v1alpha1.PodSettings, container corev1.Container) corev1.PodTemplateSpec {
-	if settings = settings.DeepCopy(); settings == nil {
-		settings = &v1alpha1.PodSettings{}
-	}
+	settings = cmp.Or(settings.DeepCopy(), &v1alpha1.PodSettings{})
 	if settings.Resources != nil {
 		container.Resources = withRequests(*settings.Resources, container.Resources.Requests)
 	}

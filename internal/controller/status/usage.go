@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -26,9 +27,7 @@ type checkpoint struct {
 
 // Advance returns the usage that follows from what the pods report. No total ever goes down.
 func Advance(old *v1alpha1.Usage, seen observe.Usage, version *resolve.Version, now time.Time) *v1alpha1.Usage {
-	if old == nil {
-		old = &v1alpha1.Usage{}
-	}
+	old = cmp.Or(old, &v1alpha1.Usage{})
 	usage := &v1alpha1.Usage{
 		UpdatedAt: old.UpdatedAt, LastRequestAt: old.LastRequestAt, Checkpoint: old.Checkpoint,
 		RequestsPerSecond: formatRate(seen.RequestsPerSecond),

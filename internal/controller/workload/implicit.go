@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,7 +46,7 @@ func (r *reconciliation) retireImplicit(ctx context.Context) error {
 		r.memory.idleSince = time.Time{}
 		return nil
 	}
-	r.memory.idleSince = r.sinceOrNow(r.memory.idleSince)
+	r.memory.idleSince = cmp.Or(r.memory.idleSince, r.now)
 	if !r.elapsed(r.memory.idleSince, r.ImplicitGrace) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -123,7 +124,7 @@ func (r *reconciliation) stillServes(ctx context.Context, old *resolve.Version, 
 	}) {
 		return true, nil
 	}
-	movedSince[policy] = r.sinceOrNow(r.memory.movedSince[policy])
+	movedSince[policy] = cmp.Or(r.memory.movedSince[policy], r.now)
 	return !r.elapsed(movedSince[policy], min(moveGrace, r.RouteDrain)), nil
 }
 

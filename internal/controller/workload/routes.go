@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,13 +17,6 @@ import (
 
 // drainRecheck is how often the reconciler looks again at what waits for traffic to move.
 const drainRecheck = time.Second
-
-func (r *reconciliation) sinceOrNow(since time.Time) time.Time {
-	if since.IsZero() {
-		return r.now
-	}
-	return since
-}
 
 // applyRoutes gives each port of a front Service a route, and drops a route once it has drained. It writes
 // the index with them.
@@ -40,7 +34,7 @@ func (r *reconciliation) applyRoutes(ctx context.Context) error {
 		if r.isFronted(route.Port) {
 			return true
 		}
-		unusedSince[route.Port] = r.sinceOrNow(r.memory.unusedSince[route.Port])
+		unusedSince[route.Port] = cmp.Or(r.memory.unusedSince[route.Port], r.now)
 		return !r.drained(route.Port, unusedSince[route.Port])
 	})
 	// Ports are remembered even if the write seems to fail, as it may have gone through.
