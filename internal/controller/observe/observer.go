@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/controller/kube"
 	"github.com/headgate-dev/headgate/internal/controller/watched"
+	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -60,8 +62,9 @@ type Observer struct {
 type watch struct {
 	enforcer                kube.ID
 	poller                  poller
-	startup                 startup
 	changedAt, usageAt, due time.Time
+	// reached is the Deployment of a Redis that has answered every pod.
+	reached types.UID
 }
 
 const (
@@ -126,7 +129,7 @@ func (o *Observer) poll(ctx context.Context, w *watch, token string) (*View, err
 	} else {
 		view.keepUsage(o.Views.Get(w.enforcer))
 	}
-	view.StoreStarting = w.startup.underWay(ctx, o, w.enforcer.NamespacedName, view)
+	view.StoreStarting = o.storeStarting(ctx, w, view)
 	o.Views.Set(w.enforcer, view)
 	return view, nil
 }
@@ -136,4 +139,18 @@ func (v *View) keepUsage(before *View) {
 		policy.Usage = before.Policies[id].Usage
 		v.Policies[id] = policy
 	}
+}
+
+// storeStarting reports whether the store is down only because its Redis is new and has yet to answer.
+// The enforcer's pods are made at the same moment as their Redis, and are often ready first.
+func (o *Observer) storeStarting(ctx context.Context, w *watch, view *View) bool {
+	var redis appsv1.Deployment
+	key := types.NamespacedName{Namespace: w.enforcer.Namespace, Name: names.Redis(w.enforcer.Name)}
+	if o.Cache.Get(ctx, key, &redis) != nil || time.Since(redis.CreationTimestamp.Time) > o.RedisStartup {
+		return false
+	}
+	if state := view.Store.State; view.ReadyPods > 0 && view.Silent == "" && (state == wire.StoreOK || state == wire.StoreFull) {
+		w.reached = redis.UID
+	}
+	return view.Store.State == wire.StoreDown && w.reached != redis.UID
 }

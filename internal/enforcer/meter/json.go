@@ -13,11 +13,6 @@ const maxText = 2048
 
 var errNotJSON = errors.New("the body is not JSON")
 
-// scanJSON notes the figures in a series of JSON values, until its input fails or ends.
-func scanJSON(in io.ByteScanner, root *field) error {
-	return (&scanner{in: in}).values(root)
-}
-
 // scanner walks JSON in constant memory. encoding/json cannot: it holds each string whole, and
 // one may be an image. It recurses only along the pointers, and checks no more than it must.
 type scanner struct {
@@ -25,6 +20,7 @@ type scanner struct {
 	text []byte
 }
 
+// values notes the numbers in a series of JSON values, until its input fails or ends.
 func (s *scanner) values(root *field) error {
 	for {
 		first, err := s.next()

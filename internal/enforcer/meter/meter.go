@@ -67,7 +67,7 @@ func (m *Meter) parse(raw *feed, root *field, events bool) error {
 	if events {
 		return scanEvents(body, root, func() { m.ended = true })
 	}
-	return scanJSON(body, root)
+	return (&scanner{in: body}).values(root)
 }
 
 // Write reads the next piece of the body, as it was sent.

@@ -95,15 +95,11 @@ func (x *exchange) release() {
 func (x *exchange) refuseForMemory() {
 	l := x.listener
 	x.upstream.account.NoteRefusal()
-	l.memory.note(memoryMessage(x.upstream.Target))
+	l.memory.note(fmt.Sprintf("the open requests of %s hold its share of an enforcer's memory, so further ones get 503; "+
+		"raise the enforcer's memory limit or replicas, or add a Concurrency limit", x.upstream.Target))
 	l.warn(&l.memoryLog, "requests are refused for lack of memory")
 	x.lastOnConnection = x.lastOnConnection || x.in.ProtoMajor == 1
 	overloaded := enforcer.Overloaded()
 	x.headers = reply.AppendHeaders(x.headers, &overloaded)
 	x.deny(&overloaded)
-}
-
-func memoryMessage(target string) string {
-	return fmt.Sprintf("the open requests of %s hold its share of an enforcer's memory, so further ones get 503; "+
-		"raise the enforcer's memory limit or replicas, or add a Concurrency limit", target)
 }
