@@ -88,6 +88,10 @@ const (
 	ProblemMostKeys = "MostKeys"
 	// ProblemCounterFailed: Redis answers, but raised an error on a counter of the policy.
 	ProblemCounterFailed = "CounterFailed"
+	// ProblemMemoryPressure: a route's requests were refused, as they hold its share of a pod's memory.
+	ProblemMemoryPressure = "MemoryPressure"
+	// ProblemUpstreamIsEnforcer: a route's upstream resolves to one of the enforcer's own ports.
+	ProblemUpstreamIsEnforcer = "UpstreamIsEnforcer"
 )
 
 // Pass lets one key through a limit until it expires.
