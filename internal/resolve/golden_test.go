@@ -167,7 +167,7 @@ func summarise(resolution *resolve.Resolution) map[string][]string {
 			add("limit %d on %v through %s", compiled.Limits[0].Limit, targetNames(compiled), binding.InForce.Enforcer)
 			if compiled.Consumers != nil {
 				for _, consumer := range compiled.Consumers.Entries {
-					add("consumer %s from %s", consumer.Name, binding.InForce.ConsumersFrom)
+					add("consumer %s, following %s", consumer.Name, binding.InForce.ConsumersFrom)
 				}
 			}
 		}

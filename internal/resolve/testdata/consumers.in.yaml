@@ -12,5 +12,6 @@
     shop/api: {integration: Check, targetRefs: [], consumers: {key: {from: Header, name: K}, configMapRef: {name: new}}}
 # keeps its consumers while there is none,
 - configMaps: {shop/old: null}
-# and then follows the one that the edit names.
+# and takes those of the one that the edit names, until its own is back.
 - configMaps: {shop/new: {data: {newcomer: *other}}}
+- configMaps: {shop/old: {data: {stays: *stays}}}

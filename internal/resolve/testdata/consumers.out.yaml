@@ -1,14 +1,14 @@
 --- # step 1
 policy shop/api:
 - limit 1 on [api] through shop/default
-- consumer revoked from old
-- consumer stays from old
+- consumer revoked, following old
+- consumer stays, following old
 --- # step 2
 policy shop/api:
 - 'refused as ConsumersNotFound - spec.consumers.configMapRef: ConfigMap "new" does
   not exist'
 - limit 1 on [api] through shop/default
-- consumer stays from old
+- consumer stays, following old
 - 'note InvalidConsumers - consumer "slip": left out: write {tier: NAME, keySHA256:
   [DIGEST]}, with at least one digest and no other field'
 --- # step 3
@@ -16,10 +16,16 @@ policy shop/api:
 - 'refused as ConsumersNotFound - spec.consumers.configMapRef: ConfigMap "new" does
   not exist'
 - limit 1 on [api] through shop/default
-- consumer stays from old
+- consumer stays, following old
 --- # step 4
 policy shop/api:
 - 'refused as Invalid - spec.targetRefs: Required value: name at least one Service,
   as in targetRefs: [{name: orders}]'
 - limit 1 on [api] through shop/default
-- consumer newcomer from new
+- consumer newcomer, following old
+--- # step 5
+policy shop/api:
+- 'refused as Invalid - spec.targetRefs: Required value: name at least one Service,
+  as in targetRefs: [{name: orders}]'
+- limit 1 on [api] through shop/default
+- consumer stays, following old
