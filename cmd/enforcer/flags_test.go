@@ -4,8 +4,11 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"runtime"
+	"runtime/metrics"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -73,5 +76,25 @@ func TestTheManualHasEveryFlag(t *testing.T) {
 		if !regexp.MustCompile("\\| `" + flag[1] + "[ `]").Match(manual) {
 			t.Errorf("docs/file-mode.md has no row for %s", flag[1])
 		}
+	}
+}
+
+func TestTheHeapGoalFollowsWhatIsLive(t *testing.T) {
+	t.Setenv("GOGC", "")
+	tuneGC()
+	for _, test := range []struct{ live, least, most uint64 }{{16, 60, 68}, {0, 30, 68}, {100, 150, 170}} {
+		held := make([]byte, test.live<<20)
+		goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
+		for began := time.Now(); ; {
+			runtime.GC()
+			time.Sleep(10 * time.Millisecond)
+			metrics.Read(goal)
+			if mebibytes := goal[0].Value.Uint64() >> 20; mebibytes >= test.least && mebibytes <= test.most {
+				break
+			} else if time.Since(began) > patience {
+				t.Fatalf("with %d MiB live the goal is %d MiB", test.live, mebibytes)
+			}
+		}
+		runtime.KeepAlive(held)
 	}
 }

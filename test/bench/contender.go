@@ -39,7 +39,7 @@ type server struct {
 	enforcer *testenv.Enforcer
 }
 
-// lazyGC is the collector's setting for every tuned Go contender. Headgate runs with Go's default.
+// lazyGC is the collector's setting for every tuned Go contender but Headgate, which sets its own.
 const lazyGC = "GOGC=800"
 
 // launch runs a program with no environment but env, so that no proxy, tracer or statsd of this

@@ -17,7 +17,7 @@ import (
 func (o *options) headgateAs(name string) contender { return o.enforcerAs(name, &o.headgate) }
 
 // enforcerAs takes the program by its address, since it may not be built yet.
-func (o *options) enforcerAs(name string, program *string) contender {
+func (o *options) enforcerAs(name string, program *string, env ...string) contender {
 	return contender{name, kindHeadgate, func(s *scope, set setup, b backends) *server {
 		const free = "127.0.0.1:0"
 		args := []string{
@@ -36,7 +36,7 @@ func (o *options) enforcerAs(name string, program *string) contender {
 			args = append(args, "--pprof")
 		}
 		cmd := exec.Command(*program, args...)
-		cmd.Env = []string{} // like the peers'
+		cmd.Env = append([]string{}, env...) // and no more, like the peers'
 		enforcer := testenv.StartEnforcerCommand(s, cmd)
 		srv := &server{Process: enforcer.Process, addr: enforcer.GRPCAddr, enforcer: enforcer}
 		if set.proxy {

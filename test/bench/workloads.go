@@ -36,7 +36,7 @@ var (
 func (o *options) allWorkloads() []workload {
 	return []workload{
 		o.withPrevious(o.rlsWorkload()), o.withPrevious(o.abuseWorkload()), o.withPrevious(o.singleWorkload()),
-		o.withPrevious(o.proxyWorkload()), o.withPrevious(o.twoLimitsWorkload()),
+		o.withPrevious(o.proxyWorkload()), o.withPrevious(o.twoLimitsWorkload()), o.gcWorkload(),
 		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload("cluster", busy), o.clusterWorkload("cluster-peak", saturating),
 		o.raceWorkload(), o.hammerWorkload(),
 	}
@@ -152,6 +152,16 @@ func (o *options) twoLimitsWorkload() workload {
 		about:   "RLS, 10,000 keys, and a second limit that they all share. Such a request does not take the script's short path.",
 		entries: o.headgateEntries(generous.with(func(s *setup) { s.shared = wire.MaxAmount }), wire.TokenBucket),
 		trial:   speed(busy), columns: speedColumns,
+	}
+}
+
+func (o *options) gcWorkload() workload {
+	tuned, stock := o.headgateAs("Headgate"), o.enforcerAs("Headgate, GOGC=100", &o.headgate, "GOGC=100")
+	return workload{
+		name: "gc", title: "The garbage collector",
+		about:   "RLS, TokenBucket, 10,000 keys. The enforcer lets its heap grow to 64 MiB between collections, unless GOGC is set.",
+		entries: entriesOf(generous, tuned, stock), trial: speed(busy), columns: speedColumns,
+		targets: []target{{metric: serverCPU, of: tuned.name, over: stock.name, atMost: 0.95}},
 	}
 }
 
