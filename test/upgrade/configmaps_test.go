@@ -67,7 +67,7 @@ func TestEitherManagerRunsEnforcersOfBothReleases(t *testing.T) {
 		c.await("web", v1alpha1.ConditionReady, true)
 		for _, pod := range c.pods {
 			spent++
-			pod.admits("quota", "u", 1000-spent)
+			pod.admits("quota", 1000-spent)
 			if report := pod.Report(t); len(report.Routes) != 1 || report.Routes[0].Route != routes[0].Route || len(report.Faults) > 0 {
 				t.Errorf("the %s enforcer has the routes %+v and the faults %+v, want %+v and none", pod.release, report.Routes, report.Faults, routes)
 			}

@@ -63,15 +63,15 @@ func TestWhatOneReleaseSpentTheOtherGoesOnFrom(t *testing.T) {
 		a, b := startPair(t, first, second, algorithms)
 		for name := range algorithms {
 			for left := quota - 1; left >= quota/2; left-- {
-				a.admits(name, "u", left)
+				a.admits(name, left)
 			}
 		}
 		a.Stop(syscall.SIGTERM)
 		for name := range algorithms {
 			for left := quota/2 - 1; left >= 0; left-- {
-				b.admits(name, "u", left)
+				b.admits(name, left)
 			}
-			b.limits(name, "u")
+			b.limits(name)
 		}
 	})
 }
@@ -107,15 +107,15 @@ func TestBansPassesAndResetsAreShared(t *testing.T) {
 		a, b := startPair(t, first, second, map[string]string{
 			"login": "algorithm: SlidingWindowLog, limit: 1, window: 1h, ban: {afterDenials: 4, within: 1h, duration: 100h}",
 		})
-		a.admits("login", "u", 0)
+		a.admits("login", 0)
 		for i, e := range []*enforcer{a, b, b} {
-			if got := e.limits("login", "u"); got.RetryAfter > window {
+			if got := e.limits("login"); got.RetryAfter > window {
 				t.Fatalf("denial %d is a ban: %+v", i+1, got)
 			}
 		}
-		a.limits("login", "u")
+		a.limits("login")
 		for _, e := range []*enforcer{b, a} {
-			if got := e.limits("login", "u"); got.RetryAfter <= ban-window || got.RetryAfter > ban {
+			if got := e.limits("login"); got.RetryAfter <= ban-window || got.RetryAfter > ban {
 				t.Fatalf("after four denials the %s enforcer says %+v, want a ban", e.release, got)
 			}
 		}
@@ -135,7 +135,7 @@ func TestBansPassesAndResetsAreShared(t *testing.T) {
 		admin(a, wire.AllowPath, time.Hour.Milliseconds(), true, b)
 		admin(a, wire.AllowPath, 0, false, b)
 		admin(b, wire.ResetPath, 0, true, b)
-		if got := a.limits("login", "u"); got.RetryAfter > window {
+		if got := a.limits("login"); got.RetryAfter > window {
 			t.Errorf("after a reset the %s enforcer still has the ban: %+v", a.release, got)
 		}
 	})
@@ -144,17 +144,17 @@ func TestBansPassesAndResetsAreShared(t *testing.T) {
 func TestASlotOfOneReleaseIsFreedByTheOther(t *testing.T) {
 	bothWays(t, func(t *testing.T, first, second release) {
 		a, b := startPair(t, first, second, map[string]string{"slots": "algorithm: Concurrency, limit: 2"})
-		ticket := a.admits("slots", "u", 1).Ticket
-		b.admits("slots", "u", 0)
+		ticket := a.admits("slots", 1).Ticket
+		b.admits("slots", 0)
 		if got := b.call("renew", fields{"ticket": ticket}); got.Status != http.StatusNoContent {
 			t.Errorf("renewing: %d", got.Status)
 		}
-		a.limits("slots", "u")
+		a.limits("slots")
 		b.finish(ticket, fields{"status": 200}, http.StatusNoContent)
 		a.finish(ticket, fields{"status": 200}, http.StatusConflict)
 		b.finish(ticket, fields{"status": 200}, http.StatusConflict)
-		a.admits("slots", "u", 0)
-		b.limits("slots", "u")
+		a.admits("slots", 0)
+		b.limits("slots")
 	})
 }
 
@@ -163,14 +163,14 @@ func TestATicketOfOneReleaseIsChargedOnceByTheOther(t *testing.T) {
 		limits := eachCounting("responseCost: {header: X-Cost}")
 		a, b := startPair(t, first, second, limits)
 		for name := range limits {
-			ticket := a.admits(name, "u", 999).Ticket
+			ticket := a.admits(name, 999).Ticket
 			b.finish(ticket, fields{"status": 200, "cost": 100}, http.StatusNoContent)
 			a.finish(ticket, fields{"status": 200, "cost": 100}, http.StatusConflict)
 
-			ticket = a.admits(name, "u", 899).Ticket
+			ticket = a.admits(name, 899).Ticket
 			ticket = b.finish(ticket, fields{"status": 200, "cost": 50, "partial": true}, http.StatusOK).Ticket
 			a.finish(ticket, fields{"status": 200, "cost": 200}, http.StatusNoContent)
-			b.admits(name, "u", 699)
+			b.admits(name, 699)
 		}
 	})
 }
@@ -209,8 +209,8 @@ func TestRefundsFromBothReleasesAddUp(t *testing.T) {
 		for len(open) > 0 {
 			settle()
 		}
-		a.admits(name, "u", left-1)
-		b.admits(name, "u", left-2)
+		a.admits(name, left-1)
+		b.admits(name, left-2)
 	}
 }
 
@@ -221,16 +221,16 @@ func TestALogWithRefundsAgesAlikeInBothReleases(t *testing.T) {
 		a, b := startPair(t, first, second, map[string]string{"log": "algorithm: SlidingWindowLog, limit: 10, window: 6s, countStatuses: [401]"})
 		var tickets []string
 		for i := range 4 {
-			tickets = append(tickets, a.admits("log", "u", quota-1-i).Ticket)
+			tickets = append(tickets, a.admits("log", quota-1-i).Ticket)
 		}
 		early := time.Now()
 		a.finish(tickets[1], fields{"status": 200}, http.StatusNoContent)
 		b.finish(tickets[2], fields{"status": 200}, http.StatusNoContent)
 		time.Sleep(time.Until(early.Add(window / 2)))
-		b.admits("log", "u", quota-3)
+		b.admits("log", quota-3)
 		time.Sleep(time.Until(early.Add(window + 50*time.Millisecond)))
-		b.admits("log", "u", quota-2)
+		b.admits("log", quota-2)
 		a.finish(tickets[0], fields{"status": 200}, http.StatusNoContent)
-		a.admits("log", "u", quota-3)
+		a.admits("log", quota-3)
 	})
 }

@@ -131,9 +131,9 @@ func (e *enforcer) check(target, user string) answer {
 }
 
 // admits wants a check to be allowed, and to leave so much.
-func (e *enforcer) admits(target, user string, remaining int) answer {
+func (e *enforcer) admits(target string, remaining int) answer {
 	e.t.Helper()
-	got := e.check(target, user)
+	got := e.check(target, "u")
 	if !got.Allowed || got.Remaining != remaining {
 		e.t.Fatalf("%s at the %s enforcer: got %+v, want it allowed with %d left", target, e.release, got, remaining)
 	}
@@ -141,9 +141,9 @@ func (e *enforcer) admits(target, user string, remaining int) answer {
 }
 
 // limits wants a check to be denied by a counter or a ban, and not for lack of Redis.
-func (e *enforcer) limits(target, user string) answer {
+func (e *enforcer) limits(target string) answer {
 	e.t.Helper()
-	got := e.check(target, user)
+	got := e.check(target, "u")
 	if got.Reason != "Limited" {
 		e.t.Fatalf("%s at the %s enforcer: got %+v, want it limited", target, e.release, got)
 	}
