@@ -18,6 +18,10 @@ import (
 // probeInterval is how often a lane that is idle or broken asks after its Redis.
 const probeInterval = 250 * time.Millisecond
 
+// fullHold is how long Redis is still reported as full after it last refused. At the edge of its
+// memory it takes one batch and refuses the next, and status must not follow each turn.
+const fullHold = time.Second
+
 var errClosed = errors.New("the store is closed")
 
 // The values of the reason label of headgate_store_errors_total.
@@ -37,9 +41,11 @@ const (
 type breaker struct {
 	// fault is nil while the breaker is closed.
 	fault atomic.Pointer[error]
-	// full holds Redis's refusal while it is out of memory. Calls go on meanwhile.
-	full    atomic.Pointer[error]
-	tripped chan struct{}
+	// full is set while Redis is out of memory. Calls go on meanwhile.
+	full atomic.Bool
+	// shortage is Redis's last refusal for lack of memory, while it is full and for fullHold after.
+	shortage atomic.Pointer[shortage]
+	tripped  chan struct{}
 	// answered is set by each batch and cleared by the watcher, which probes only an idle lane.
 	answered atomic.Bool
 	// reached is set by the first batch that succeeds.
@@ -50,6 +56,11 @@ type breaker struct {
 	hungUp bool
 	// ownerless is since when nodes have only pointed at each other for a single key, or zero.
 	ownerless time.Duration
+}
+
+type shortage struct {
+	message string
+	at      time.Duration
 }
 
 // refusal returns why a call cannot be sent, if it cannot.
@@ -114,14 +125,14 @@ func (l *lane) failed(err error) {
 
 // noteMemory records whether Redis refused a script that needs memory.
 func (l *lane) noteMemory(refusal error) {
-	if refusal == nil {
-		if l.full.Load() != nil && l.full.Swap(nil) != nil {
+	if l.full.Store(refusal != nil); refusal == nil {
+		if last := l.shortage.Load(); last != nil && sinceStart()-last.at > fullHold && l.shortage.CompareAndSwap(last, nil) {
 			l.logger.Info("Redis has memory again", "addr", l.address())
 		}
 		return
 	}
 	l.metrics.errors.WithLabelValues(reasonFull).Inc()
-	if l.full.Swap(new(fmt.Errorf("%s: %w", l.describe(), refusal))) == nil {
+	if l.shortage.Swap(&shortage{l.describe() + ": " + refusal.Error(), sinceStart()}) == nil {
 		l.logger.Error("Redis is full", "addr", l.address(), "error", refusal)
 	}
 }
@@ -168,7 +179,7 @@ func (l *lane) watch() {
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
 	for {
-		if !l.answered.Swap(false) || l.fault.Load() != nil || l.full.Load() != nil {
+		if !l.answered.Swap(false) || l.fault.Load() != nil || l.full.Load() {
 			_ = l.do(l.newProbe()) // the breaker has recorded the outcome
 		}
 		select {

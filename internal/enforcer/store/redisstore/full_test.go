@@ -3,6 +3,7 @@ package redisstore
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -26,6 +27,27 @@ func TestAFullRedisIsReportedAndGrowsNoFurther(t *testing.T) {
 	server.Do(t, "config", "set", "maxmemory", "0")
 	awaitHealth(t, s, wire.StoreOK, 5*sec)
 	check(t, exact(s))
+}
+
+func TestARedisAtTheEdgeOfItsMemoryStaysReportedAsFull(t *testing.T) {
+	t.Parallel()
+	server := startRedis(t)
+	s := connect(t, Options{URL: server.URL()})
+	for turn := range 3 {
+		c := charge(fmt.Sprint("key", turn), rule(wire.FixedWindow, 1, hour), 1)
+		server.Do(t, "config", "set", "maxmemory", "1")
+		want(t, "outcome", outcome(s, c), "unknown")
+		refusedAt := time.Now()
+		server.Do(t, "config", "set", "maxmemory", "0")
+		for s.Full(0) && time.Since(refusedAt) < unhurried {
+			time.Sleep(time.Millisecond)
+		}
+		if state := s.Health().State; state != wire.StoreFull && time.Since(refusedAt) < fullHold*3/4 {
+			t.Errorf("the store is %s within %s of a refusal", state, time.Since(refusedAt))
+		}
+		want(t, "a new key as soon as there is room", take(t, s, c)[0].Code, fits)
+	}
+	awaitHealth(t, s, wire.StoreOK, unhurried)
 }
 
 func TestAFullRedisKeepsItsCountersAndBansExact(t *testing.T) {

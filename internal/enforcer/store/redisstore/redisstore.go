@@ -98,8 +98,8 @@ func (s *Store) Health() wire.StoreHealth {
 			return wire.StoreHealth{State: wire.StoreDown, Message: (*err).Error()}
 		} else if l.keepsBeingLate(s.timeout) {
 			return wire.StoreHealth{State: wire.StoreDown, Message: l.describe() + ": each batch takes longer than the timeout"}
-		} else if err := l.full.Load(); err != nil {
-			health = wire.StoreHealth{State: wire.StoreFull, Message: (*err).Error()}
+		} else if last := l.shortage.Load(); last != nil {
+			health = wire.StoreHealth{State: wire.StoreFull, Message: last.message}
 		} else if !l.reached.Load() && health.State == wire.StoreOK {
 			health.State = wire.StoreConnecting
 		}
@@ -118,7 +118,7 @@ func (s *Store) Shard(counter store.Counter) int { return tagOf(counter.Spread) 
 func (s *Store) Up(shard int) bool { return s.lanes[shard].fault.Load() == nil }
 
 // Full implements store.Remote.
-func (s *Store) Full(shard int) bool { return s.lanes[shard].full.Load() != nil }
+func (s *Store) Full(shard int) bool { return s.lanes[shard].full.Load() }
 
 // Now implements store.Remote.
 func (s *shared) Now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }

@@ -132,7 +132,7 @@ func (s *sender) send() {
 // exchange sends the batch again only after an answer that proves that it did not run.
 func (s *sender) exchange() (err error) {
 	probe := s.batch[0].probe
-	full := s.full.Load() != nil && !probe
+	full := s.full.Load() && !probe
 	for range 4 {
 		script, began := s.scripts.batch, sinceStart()
 		if full {
