@@ -18,8 +18,10 @@ func NewRoom(places int) *Room { return &Room{places: places, byPolicy: map[stri
 func (r *Room) Fits(policy string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.byPolicy[policy] < r.places-r.taken
+	return r.fits(policy)
 }
+
+func (r *Room) fits(policy string) bool { return r.byPolicy[policy] < r.places-r.taken }
 
 // Enter takes one place, which counts for each of the policies, and returns those that it did not fit.
 func (r *Room) Enter(policies ...string) (over []string) { return r.add(policies, 1) }
@@ -31,7 +33,7 @@ func (r *Room) add(policies []string, change int) (over []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, policy := range policies {
-		if change > 0 && r.byPolicy[policy] >= r.places-r.taken {
+		if change > 0 && !r.fits(policy) {
 			over = append(over, policy)
 		}
 		if r.byPolicy[policy] += change; r.byPolicy[policy] == 0 {
