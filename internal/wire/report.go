@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // ReportPath serves a Report on MetricsPort. With ?usage=false it leaves out PolicyReport.Usage,
 // which makes it cheap enough to poll while an edit spreads.
@@ -29,6 +32,14 @@ type PolicyKeys struct {
 	// Policy is "<namespace>/<name>".
 	Policy string `json:"policy"`
 	Keys   int64  `json:"keys"`
+}
+
+// MaxMostKeys caps the policies in StoreHealth.MostKeys.
+const MaxMostKeys = 5
+
+// Compare puts the policy with more keys first, and otherwise goes by name.
+func (k PolicyKeys) Compare(other PolicyKeys) int {
+	return cmp.Or(cmp.Compare(other.Keys, k.Keys), cmp.Compare(k.Policy, other.Policy))
 }
 
 // StoreState sums up a store's health. On Redis Cluster it is that of the worst shard.

@@ -162,8 +162,6 @@ func steady(health wire.StoreHealth) wire.StoreHealth {
 	return health
 }
 
-const maxMostKeys = 5
-
 // mostKeys sums the pods' estimates, and cuts them to two digits, so that status does not follow each key.
 func mostKeys(reports []*wire.Report) []wire.PolicyKeys {
 	sums := map[string]int64{}
@@ -180,10 +178,8 @@ func mostKeys(reports []*wire.Report) []wire.PolicyKeys {
 		}
 		most = append(most, wire.PolicyKeys{Policy: policy, Keys: keys / unit * unit})
 	}
-	slices.SortFunc(most, func(a, b wire.PolicyKeys) int {
-		return cmp.Or(cmp.Compare(b.Keys, a.Keys), cmp.Compare(a.Policy, b.Policy))
-	})
-	return most[:min(len(most), maxMostKeys)]
+	slices.SortFunc(most, wire.PolicyKeys.Compare)
+	return most[:min(len(most), wire.MaxMostKeys)]
 }
 
 func worse(a, b wire.StoreHealth) wire.StoreHealth {

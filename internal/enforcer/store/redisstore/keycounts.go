@@ -1,7 +1,6 @@
 package redisstore
 
 import (
-	"cmp"
 	"maps"
 	"math/bits"
 	"slices"
@@ -12,7 +11,6 @@ import (
 )
 
 const (
-	mostKeysReported = 5
 	// refusedKeyLife is how long a key counts that a full Redis had no room for. It lets a replica
 	// that started after Redis filled up name the policy that keeps it so.
 	refusedKeyLife = time.Minute
@@ -63,8 +61,6 @@ func (c *keyCounts) count() (list []wire.PolicyKeys) {
 		}
 		list = append(list, entry)
 	}
-	slices.SortFunc(list, func(a, b wire.PolicyKeys) int {
-		return cmp.Or(cmp.Compare(b.Keys, a.Keys), cmp.Compare(a.Policy, b.Policy))
-	})
+	slices.SortFunc(list, wire.PolicyKeys.Compare)
 	return list
 }

@@ -106,7 +106,7 @@ func (s *Store) Health() wire.StoreHealth {
 	}
 	if health.State == wire.StoreFull {
 		health.MostKeys = s.keyCounts.count()
-		health.MostKeys = health.MostKeys[:min(len(health.MostKeys), mostKeysReported)]
+		health.MostKeys = health.MostKeys[:min(len(health.MostKeys), wire.MaxMostKeys)]
 	}
 	return health
 }
