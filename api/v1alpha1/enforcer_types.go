@@ -107,6 +107,23 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	Check *CheckSettings `json:"check,omitempty"`
 
+	// usageAPI lets a seller's own backend read what keys have used, and grant them more. It is off by default.
+	// +optional
+	UsageAPI *UsageAPI `json:"usageAPI,omitempty"`
+
+	// notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned.
+	// +optional
+	Notifications *Notifications `json:"notifications,omitempty"`
+
+	// usageNamespaces are the namespaces whose policies usageAPI and notifications serve, besides the
+	// enforcer's own. Changing them replaces the pods.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	UsageNamespaces []string `json:"usageNamespaces,omitempty"`
+
 	// jwksHosts are the only hosts that policies in other namespaces may name in jwt.jwksURI.
 	// An entry without a port stands for the default port of the URL's scheme.
 	// +optional

@@ -1,7 +1,7 @@
 package v1alpha1
 
 // Limit is one rule of a policy. Its counters are named by namespace, policy name, limit name,
-// algorithm, window, unit and key, so an edit of anything else keeps what has been used.
+// algorithm, window, anchor, unit and key, so an edit of anything else keeps what has been used.
 //
 // +kubebuilder:validation:XValidation:rule="self.algorithm == 'Concurrency' || has(self.window) || has(self.calendar)",message="set a window, such as 1m",fieldPath=".window",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="self.algorithm != 'Concurrency' || !has(self.window)",message="Concurrency counts requests in flight: remove window",fieldPath=".window"
@@ -19,6 +19,9 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="!has(self.budget) || !(self.algorithm in ['SlidingWindowLog', 'Concurrency'])",message="SlidingWindowLog and Concurrency cannot count money: use FixedWindow or SlidingWindowCounter",fieldPath=".budget"
 // +kubebuilder:validation:XValidation:rule="self.algorithm != 'Concurrency' || self.?unit.orValue('Requests') == 'Requests'",message="Concurrency counts requests in flight: remove unit",fieldPath=".unit"
 // +kubebuilder:validation:XValidation:rule="!has(self.budget) && self.?unit.orValue('Requests') == 'Requests' || !has(self.costs) && !has(self.responseCost)",message="tokens and money are read from the model call: remove costs and responseCost"
+// +kubebuilder:validation:XValidation:rule="!has(self.history) || self.algorithm != 'Concurrency'",message="Concurrency charges nothing that lasts: keep history on another limit",fieldPath=".history"
+// +kubebuilder:validation:XValidation:rule="!has(self.notifyAtPercent) || self.algorithm == 'FixedWindow'",message="a threshold is reached once in a period, which only FixedWindow has: use that algorithm or remove notifyAtPercent",fieldPath=".notifyAtPercent"
+// +kubebuilder:validation:XValidation:rule="self.?calendar.?anchor.orValue('Calendar') != 'Consumer' || has(self.key) && self.key.exists(k, k.from == 'Consumer')",message="each consumer's period needs a counter of its own: add {from: Consumer} to key",fieldPath=".calendar.anchor"
 type Limit struct {
 	// name identifies the limit in status, headers and denials. Renaming it starts new counters.
 	// +required
@@ -159,6 +162,29 @@ type Limit struct {
 	// ban blocks a key that keeps being denied, on the requests that this limit matches.
 	// +optional
 	Ban *Ban `json:"ban,omitempty"`
+
+	// history keeps the requests, cost and denials of each key and day in Redis, also for unlimited
+	// tiers. A managed Redis needs storage for it. By default none is kept.
+	// +optional
+	History *History `json:"history,omitempty"`
+
+	// notifyAtPercent sends an event when a key has used this much of a FixedWindow's allowance, once
+	// for each key and period. The enforcer needs spec.notifications, and Degraded reports one without.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:Minimum=1
+	// +kubebuilder:validation:items:Maximum=100
+	NotifyAtPercent []int32 `json:"notifyAtPercent,omitempty"`
+}
+
+// History says how long a limit's usage is kept.
+type History struct {
+	// retention is how long a day's figures are kept at least, from 1d to 366d. They go a month at a time.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]*d$')",message="must be a number of days, such as 100d"
+	Retention Duration `json:"retention"`
 }
 
 // Algorithm is a way of counting.
@@ -194,6 +220,8 @@ const (
 )
 
 // Calendar aligns a FixedWindow to civil time.
+//
+// +kubebuilder:validation:XValidation:rule="self.?anchor.orValue('Calendar') != 'Consumer' || self.period in ['Week', 'Month', 'Year']",message="a consumer's periodStart is a date, so it can only move a Week, Month or Year: remove anchor",fieldPath=".anchor"
 type Calendar struct {
 	// period is Minute, Hour, Day, Week, Month or Year. Days start at midnight, and weeks on Monday.
 	// +required
@@ -204,7 +232,24 @@ type Calendar struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	TimeZone string `json:"timeZone,omitempty"`
+
+	// anchor says on which day a Week, Month or Year starts. With Calendar, the default, that is Monday,
+	// the 1st or 1 January. With Consumer it follows each consumer's periodStart, if it has one, and a
+	// month that lacks that day starts its period on its last.
+	// +optional
+	Anchor Anchor `json:"anchor,omitempty"`
 }
+
+// Anchor is what decides the day on which a calendar period starts.
+//
+// +kubebuilder:validation:Enum=Calendar;Consumer
+type Anchor string
+
+// The anchors.
+const (
+	AnchorCalendar Anchor = "Calendar"
+	AnchorConsumer Anchor = "Consumer"
+)
 
 // Period is a unit of the calendar.
 //

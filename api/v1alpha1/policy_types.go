@@ -149,6 +149,14 @@ type RateLimitPolicySpec struct {
 	// +optional
 	Consumers *Consumers `json:"consumers,omitempty"`
 
+	// quotaPath is a path, such as /v1/quota, at which Headgate itself answers a GET with what the caller
+	// has left of its own limits, as JSON. Asking is free. Forward-auth and RLS cannot answer, so there
+	// the request goes to the upstream as any other, which Degraded reports.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^(/\.?[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)+$`
+	QuotaPath string `json:"quotaPath,omitempty"`
+
 	// maxBodySize is the largest body that is read, up to 64Mi. A body is read only if a limit that could
 	// match needs it, and a larger one then gets 413. The default is 1Mi.
 	// +optional

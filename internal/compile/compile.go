@@ -78,6 +78,7 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 		JWT:         c.jwt(at.Child("jwt")),
 		JWTProvider: c.jwtProvider(at.Child("jwtProvider")),
 		Consumers:   c.consumers(at.Child("consumers")),
+		QuotaPath:   c.quotaPath(at.Child("quotaPath")),
 		Exempt:      c.matches(at.Child("exempt"), c.spec.Exempt, 64),
 		Tiers:       c.tiers(at.Child("tiers")),
 		Limits:      c.limits(at.Child("limits"), mode, onStoreError),

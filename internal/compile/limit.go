@@ -48,6 +48,8 @@ func (c *compiler) limits(at *field.Path, mode v1alpha1.Mode, onStoreError v1alp
 			CountStatuses:      c.countStatuses(at.Child("countStatuses"), limit.CountStatuses),
 			CountStatusClasses: c.countStatusClasses(at.Child("countStatusClasses"), limit.CountStatusClasses),
 			Ban:                c.ban(at.Child("ban"), &limit),
+			HistoryDays:        c.history(at.Child("history"), &limit),
+			NotifyAtPercent:    c.thresholds(at.Child("notifyAtPercent"), &limit),
 		}
 		// What the other fields may hold depends on the algorithm.
 		if requiredChoice(&c.checker, at.Child("algorithm"), limit.Algorithm, v1alpha1.TokenBucket, v1alpha1.LeakyBucket,
@@ -106,7 +108,7 @@ func (c *compiler) span(at *field.Path, limit *v1alpha1.Limit) (int64, *wire.Cal
 	case limit.Calendar != nil && limit.Window != "":
 		c.forbidden(at.Child("calendar"), "calendar takes the place of window: remove one of them")
 	case limit.Calendar != nil:
-		return 0, c.calendar(at.Child("calendar"), limit.Calendar)
+		return 0, c.calendar(at.Child("calendar"), limit)
 	case limit.Algorithm == v1alpha1.Concurrency:
 		if limit.Window != "" {
 			c.forbidden(at.Child("window"), "Concurrency counts requests in flight: remove window")
@@ -119,7 +121,8 @@ func (c *compiler) span(at *field.Path, limit *v1alpha1.Limit) (int64, *wire.Cal
 	return 0, nil
 }
 
-func (c *compiler) calendar(at *field.Path, calendar *v1alpha1.Calendar) *wire.Calendar {
+func (c *compiler) calendar(at *field.Path, limit *v1alpha1.Limit) *wire.Calendar {
+	calendar := limit.Calendar
 	requiredChoice(&c.checker, at.Child("period"), calendar.Period,
 		v1alpha1.PeriodMinute, v1alpha1.PeriodHour, v1alpha1.PeriodDay, v1alpha1.PeriodWeek, v1alpha1.PeriodMonth, v1alpha1.PeriodYear)
 	zone := cmp.Or(calendar.TimeZone, "UTC")
@@ -129,7 +132,7 @@ func (c *compiler) calendar(at *field.Path, calendar *v1alpha1.Calendar) *wire.C
 			c.invalid(at.Child("timeZone"), zone, timeZone.fix)
 		}
 	}
-	return &wire.Calendar{Period: wire.Period(calendar.Period), TimeZone: zone}
+	return &wire.Calendar{Period: wire.Period(calendar.Period), TimeZone: zone, ByConsumer: c.anchoredByConsumer(at.Child("anchor"), limit)}
 }
 
 func (c *compiler) queue(at *field.Path, limit *v1alpha1.Limit) (maxDelayMs, size int64) {

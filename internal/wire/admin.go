@@ -11,6 +11,13 @@ const (
 	AllowPath   = "/v1/allow"
 )
 
+// These two work in the same way. The first takes a HistoryRequest and answers with a HistoryPage.
+// The second takes a GrantRequest and answers with a GrantResponse, or with 409 if its ID was used for another grant.
+const (
+	HistoryPath = "/v1/history"
+	GrantPath   = "/v1/grant"
+)
+
 // MaxPass is the longest that a key can be let through.
 const MaxPass = 7 * 24 * time.Hour
 
@@ -51,8 +58,10 @@ type KeyState struct {
 	Key       string `json:"key"`
 	Tier      string `json:"tier,omitempty"`
 	Unlimited bool   `json:"unlimited,omitempty"`
-	Limit     int64  `json:"limit"`
-	Remaining int64  `json:"remaining"`
+	// Limit includes Granted, which is what grants have added in this period.
+	Limit     int64 `json:"limit"`
+	Granted   int64 `json:"granted,omitempty"`
+	Remaining int64 `json:"remaining"`
 	// Overdraft is how far costs that came with responses have taken the key beyond Limit.
 	Overdraft int64 `json:"overdraft,omitempty"`
 	Balance

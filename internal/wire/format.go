@@ -14,7 +14,7 @@ const (
 	// Version is that of Routes, Index and Report, and of a Policy that needs no later one.
 	Version = 1
 	// LatestVersion is the highest that this release reads. See Policy.LeastVersion.
-	LatestVersion = 2
+	LatestVersion = 3
 )
 
 // How an enforcer finds its configuration among the ConfigMaps of its namespace.

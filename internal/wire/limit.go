@@ -43,11 +43,20 @@ type Limit struct {
 	// CountStatusClasses are first digits, from 1 to 5.
 	CountStatusClasses []int `json:"countStatusClasses,omitempty"`
 	Ban                *Ban  `json:"ban,omitempty"`
+	// HistoryDays is the retention of its history, or zero if it keeps none.
+	HistoryDays int `json:"historyDays,omitempty"`
+	// NotifyAtPercent is in ascending order.
+	NotifyAtPercent []int `json:"notifyAtPercent,omitempty"`
 }
 
 // NeedsResponse reports whether the limit works only at a door that sees the response.
 func (l *Limit) NeedsResponse() bool {
 	return l.Algorithm == Concurrency || l.Metered() || l.CountsByStatus()
+}
+
+// CountsByConsumer reports whether the consumer is a part of the limit's key.
+func (l *Limit) CountsByConsumer() bool {
+	return slices.ContainsFunc(l.Key, func(part KeyPart) bool { return part.From == FromConsumer })
 }
 
 // Metered reports whether a request's cost is known only from its response.
@@ -89,6 +98,8 @@ type Calendar struct {
 	Period Period `json:"period"`
 	// TimeZone is an IANA name.
 	TimeZone string `json:"timeZone"`
+	// ByConsumer starts the periods of a consumer that has a PeriodStart on that day.
+	ByConsumer bool `json:"byConsumer,omitempty"`
 }
 
 // Period is a unit of the calendar.

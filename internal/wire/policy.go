@@ -36,6 +36,8 @@ type Policy struct {
 	// JWTProvider names the gateway's provider whose claims a Gateway policy without JWT reads.
 	JWTProvider string     `json:"jwtProvider,omitempty"`
 	Consumers   *Consumers `json:"consumers,omitempty"`
+	// QuotaPath is where the enforcer tells a caller what it has left.
+	QuotaPath string `json:"quotaPath,omitempty"`
 	// MaxBodyBytes is zero for DefaultMaxBody. LLM is set if a limit has a Unit.
 	MaxBodyBytes int64    `json:"maxBodyBytes,omitempty"`
 	LLM          *LLM     `json:"llm,omitempty"`
@@ -181,6 +183,10 @@ type Consumer struct {
 	Tier string `json:"tier,omitempty"`
 	// KeySHA256 holds lowercase hex digests.
 	KeySHA256 []string `json:"keySHA256"`
+	// PeriodStart is a date, such as 2026-03-17, for the limits whose Calendar is ByConsumer.
+	PeriodStart string `json:"periodStart,omitempty"`
+	// Limits are its own allowances, by the names of limits that count by consumer. Money is in millionths.
+	Limits map[string]int64 `json:"limits,omitempty"`
 }
 
 // Tier is a named plan. One without matches is reached only through a consumer's entry.

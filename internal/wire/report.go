@@ -123,6 +123,14 @@ const (
 	ProblemGatewayBufferFull = "GatewayBufferFull"
 	// ProblemUnknownLimit: an application gave a cost for a limit that no policy on its target has.
 	ProblemUnknownLimit = "UnknownLimit"
+	// ProblemQuotaPathSkipped: a request for quotaPath came through a door that cannot answer it.
+	ProblemQuotaPathSkipped = "QuotaPathSkipped"
+	// ProblemHistoryFailed: Redis raised an error on a limit's history.
+	ProblemHistoryFailed = "HistoryFailed"
+	// ProblemNotificationsOff: a limit has thresholds, and the enforcer sends no events for its policy.
+	ProblemNotificationsOff = "NotificationsOff"
+	// ProblemNotificationsFailing: the receiver is down or slow, or events could not be kept for it.
+	ProblemNotificationsFailing = "NotificationsFailing"
 )
 
 // Pass lets one key through a limit until it expires.

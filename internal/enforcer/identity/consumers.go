@@ -34,3 +34,13 @@ func NewConsumers(entries []wire.Consumer) (*Consumers, error) {
 func (c *Consumers) Find(key string) *wire.Consumer {
 	return c.byKey[sha256.Sum256([]byte(strings.TrimPrefix(key, "Bearer ")))]
 }
+
+// Named returns the consumer of a name, or nil.
+func (c *Consumers) Named(name string) *wire.Consumer {
+	for _, consumer := range c.byKey {
+		if consumer.Name == name {
+			return consumer
+		}
+	}
+	return nil
+}

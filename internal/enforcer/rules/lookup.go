@@ -77,7 +77,8 @@ func (k *Lookup) identify(i int, text string, part *keyPart) {
 	if wantsName {
 		named := slices.IndexFunc(p.Consumers.Entries, func(c wire.Consumer) bool { return l.parsePart(i, c.Name).digest == part.digest })
 		if named >= 0 {
-			k.Known, k.Tier = true, p.Consumers.Entries[named].Tier
+			k.Consumer = &p.Consumers.Entries[named]
+			k.Known, k.Tier = true, k.Consumer.Tier
 			return
 		}
 	}

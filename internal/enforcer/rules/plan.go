@@ -55,6 +55,8 @@ type Visit struct {
 type Step struct {
 	Limit *Limit
 	Tier  string
+	// Consumer is nil unless the key is known to be one's.
+	Consumer *wire.Consumer
 	// Call is set if the limit counts tokens or money, and Request if an expression will read that with the response.
 	Call    *llm.Call
 	Request *match.View

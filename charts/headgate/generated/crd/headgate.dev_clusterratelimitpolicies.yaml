@@ -554,7 +554,7 @@ spec:
                 items:
                   description: |-
                     Limit is one rule of a policy. Its counters are named by namespace, policy name, limit name,
-                    algorithm, window, unit and key, so an edit of anything else keeps what has been used.
+                    algorithm, window, anchor, unit and key, so an edit of anything else keeps what has been used.
                   properties:
                     algorithm:
                       description: |-
@@ -645,6 +645,15 @@ spec:
                       description: calendar aligns a FixedWindow to the clock or the
                         calendar, in place of window.
                       properties:
+                        anchor:
+                          description: |-
+                            anchor says on which day a Week, Month or Year starts. With Calendar, the default, that is Monday,
+                            the 1st or 1 January. With Consumer it follows each consumer's periodStart, if it has one, and a
+                            month that lacks that day starts its period on its last.
+                          enum:
+                          - Calendar
+                          - Consumer
+                          type: string
                         period:
                           description: period is Minute, Hour, Day, Week, Month or
                             Year. Days start at midnight, and weeks on Monday.
@@ -665,6 +674,12 @@ spec:
                       required:
                       - period
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .anchor
+                        message: 'a consumer''s periodStart is a date, so it can only
+                          move a Week, Month or Year: remove anchor'
+                        rule: self.?anchor.orValue('Calendar') != 'Consumer' || self.period
+                          in ['Week', 'Month', 'Year']
                     costs:
                       description: costs prices requests. The first entry that matches
                         wins, and other requests cost 1.
@@ -923,6 +938,30 @@ spec:
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
+                    history:
+                      description: |-
+                        history keeps the requests, cost and denials of each key and day in Redis, also for unlimited
+                        tiers. A managed Redis needs storage for it. By default none is kept.
+                      properties:
+                        retention:
+                          description: retention is how long a day's figures are kept
+                            at least, from 1d to 366d. They go a month at a time.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a number of days, such as 100d
+                            rule: self.matches('^[1-9][0-9]*d$')
+                          - message: must be a duration of at most 366d in whole d,
+                              h, m, s and ms, such as 500ms, 90s, 1h30m or 7d
+                            rule: 'size(self) > 0 && self.matches(''^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$'')
+                              && (self.contains(''d'') ? int(self.find(''[0-9]+''))
+                              <= 366 && timestamp(int(self.find(''[0-9]+'')) * 86400)
+                              + duration(''0s'' + self.substring(self.indexOf(''d'')
+                              + 1)) <= timestamp(366 * 86400) : duration(self) <=
+                              duration(''8784h''))'
+                      required:
+                      - retention
+                      type: object
                     key:
                       description: |-
                         key says whose allowance a request spends. Each combination of its parts has a counter.
@@ -1211,6 +1250,19 @@ spec:
                       maxLength: 63
                       pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                       type: string
+                    notifyAtPercent:
+                      description: |-
+                        notifyAtPercent sends an event when a key has used this much of a FixedWindow's allowance, once
+                        for each key and period. The enforcer needs spec.notifications, and Degraded reports one without.
+                      items:
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
                     onStoreError:
                       description: onStoreError is Local, Allow or Deny. The default
                         is the policy's.
@@ -1421,6 +1473,19 @@ spec:
                       costs and responseCost'
                     rule: '!has(self.budget) && self.?unit.orValue(''Requests'') ==
                       ''Requests'' || !has(self.costs) && !has(self.responseCost)'
+                  - fieldPath: .history
+                    message: 'Concurrency charges nothing that lasts: keep history
+                      on another limit'
+                    rule: '!has(self.history) || self.algorithm != ''Concurrency'''
+                  - fieldPath: .notifyAtPercent
+                    message: 'a threshold is reached once in a period, which only
+                      FixedWindow has: use that algorithm or remove notifyAtPercent'
+                    rule: '!has(self.notifyAtPercent) || self.algorithm == ''FixedWindow'''
+                  - fieldPath: .calendar.anchor
+                    message: 'each consumer''s period needs a counter of its own:
+                      add {from: Consumer} to key'
+                    rule: self.?calendar.?anchor.orValue('Calendar') != 'Consumer'
+                      || has(self.key) && self.key.exists(k, k.from == 'Consumer')
                 maxItems: 32
                 minItems: 1
                 type: array
@@ -1611,6 +1676,14 @@ spec:
                 - Local
                 - Allow
                 - Deny
+                type: string
+              quotaPath:
+                description: |-
+                  quotaPath is a path, such as /v1/quota, at which Headgate itself answers a GET with what the caller
+                  has left of its own limits, as JSON. Asking is free. Forward-auth and RLS cannot answer, so there
+                  the request goes to the upstream as any other, which Degraded reports.
+                maxLength: 256
+                pattern: ^(/\.?[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)+$
                 type: string
               response:
                 description: response shapes denials and rate limit headers.

@@ -267,6 +267,37 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: set
+              notifications:
+                description: notifications says where to send an event when a key
+                  reaches a limit's notifyAtPercent, or is banned.
+                properties:
+                  signingSecretRef:
+                    description: |-
+                      signingSecretRef names a Secret whose key "secret" signs the events. It holds whsec_ and at least
+                      24 bytes in base64. With one on each of several lines, events are signed with all of them.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: |-
+                      url gets each event by POST, until it answers with a 2xx status or three days have passed.
+                      Redirects are not followed. Degraded reports a receiver that is down or slow.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a URL that starts with https:// or http://,
+                        without a user, a password or spaces
+                      rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                required:
+                - signingSecretRef
+                - url
+                type: object
               pod:
                 description: pod adjusts the enforcer pods.
                 properties:
@@ -2766,6 +2797,50 @@ spec:
                 maximum: 1000
                 minimum: 1
                 type: integer
+              usageAPI:
+                description: usageAPI lets a seller's own backend read what keys have
+                  used, and grant them more. It is off by default.
+                properties:
+                  grantTokenSecretRef:
+                    description: grantTokenSecretRef names a Secret whose key "token"
+                      opens /v1/grants.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  readTokenSecretRef:
+                    description: readTokenSecretRef names a Secret whose key "token"
+                      opens /v1/usage and /v1/history.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: 'the API is off without a token: set readTokenSecretRef,
+                    grantTokenSecretRef or both'
+                  rule: has(self.readTokenSecretRef) || has(self.grantTokenSecretRef)
+              usageNamespaces:
+                description: |-
+                  usageNamespaces are the namespaces whose policies usageAPI and notifications serve, besides the
+                  enforcer's own. Changing them replaces the pods.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: set
               whenUnreachable:
                 description: |-
                   whenUnreachable says what a gateway does with a request while this enforcer does not answer.
