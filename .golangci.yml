@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, envoygateway, gateways, browser, faults, packaging, upgrade, sdks]
+  build-tags: [e2e, envoygateway, gateways, browser, faults, packaging, upgrade, sdks, exports]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, unconvert, unparam]
@@ -161,6 +161,12 @@ linters:
           files: ["**/internal/controller/*.go", "!$test"]
           deny:
           - {pkg: github.com/headgate-dev/headgate/internal/enforcer, desc: the manager knows enforcers only through wire}
+        cli-export:
+          list-mode: lax
+          files: ["**/internal/cli/export/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *match,
+            github.com/headgate-dev/headgate/internal/cli/export$]
         cli:
           files: ["**/internal/cli/**", "!$test"]
           deny:
