@@ -64,6 +64,12 @@ test-sdks: ## Point the SDKs of OpenAI, Anthropic and Gemini through an enforcer
 	cd test/sdks && npm ci --ignore-scripts
 	$(TEST) -tags sdks -count 1 -timeout 5m $(ARGS) ./test/sdks
 
+test-exports: ## Check what export writes with cfn-lint, botocore, Cloudflare's SDK and its parser of expressions
+	@hack/need python3 uv
+	uv venv --quiet --allow-existing --python python3 .cache/exports
+	uv pip sync --quiet --python .cache/exports --only-binary :all: test/exports/requirements.txt
+	$(TEST) -tags exports -count 1 -timeout 5m $(ARGS) ./test/exports
+
 test-gateways: ## Drive nginx, Traefik, Caddy and Envoy with the documented configuration
 	@hack/need redis-server nginx traefik caddy envoy
 	$(TEST) -tags gateways -count 1 $(ARGS) ./test/gateways/...

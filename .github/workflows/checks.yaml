@@ -22,7 +22,7 @@ jobs:
         targets:
         - check-generated lint
         - test demo
-        - test-clients test-sdks test-gateways test-browser
+        - test-clients test-sdks test-exports test-gateways test-browser
         - test-redis test-faults test-packaging
         - test-upgrade
     steps:
