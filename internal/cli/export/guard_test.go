@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func TestARuleAllowsEveryRateThatItsLimitAdmits(outer *testing.T) {
 			// One request opens a window. The worst traffic then comes just before and after the ends of windows and periods.
 			s.send(get("/"), 1)
 			for range 20 {
-				step := pick(t, "step", window, rule.period, window/3, time.Second)
+				step := pick(t, "step", window, rule.period, (window / 3).Truncate(time.Microsecond), time.Second) // the engine counts whole microseconds
 				s.advance(max(step-s.now%step-time.Microsecond, 0))
 				for range 2 {
 					peak := s.send(get(pick(t, "path", "/gold", "/")), pick(t, "burst", rule.requests+1, rule.requests+1, 1, 0))
@@ -121,30 +122,33 @@ func drawMatches(t *rapid.T) string {
 	}), 1, 2).Draw(t, "matches"), ", ") + "]"
 }
 
-// drawScope returns a policy whose one limit admits a single request for each key, and has many ways to go free.
-func drawScope(t *rapid.T) string {
+// The first three features free requests by a match.
+var features = []string{"exempt", "unlimited", "costs", "cors", "statuses", "prefixes", "quotaPath", "whenKeyMissing"}
+
+// drawScope returns a policy whose one limit admits a single request for each key. It has one of the features in first, and perhaps another.
+func drawScope(t *rapid.T, first []string) string {
 	spec, limit := "", "name: a, algorithm: SlidingWindowLog, limit: 1, window: 1h, key: [{from: ClientIP}]"
 	if rapid.Bool().Draw(t, "matched") {
 		limit += ", match: " + drawMatches(t)
 	}
-	for _, feature := range rapid.SliceOfNDistinct(rapid.IntRange(0, 7), 0, 2, rapid.ID).Draw(t, "features") {
+	for _, feature := range slices.Compact(append([]string{pick(t, "feature", first...)}, rapid.SliceOfN(rapid.SampledFrom(features), 0, 1).Draw(t, "another")...)) {
 		switch feature {
-		case 0:
+		case "exempt":
 			spec += "exempt: " + drawMatches(t) + "\n"
-		case 1:
+		case "unlimited":
 			spec += "tiers: [{name: gold, match: " + drawMatches(t) + "}]\n"
 			limit += ", tiers: [{name: gold, unlimited: true}]"
-		case 2:
+		case "costs":
 			limit += ", costs: [{match: " + drawMatches(t) + pick(t, "cost", ", value: 0}]", ", expression: '0'}]", ", value: 1}]")
-		case 3:
+		case "cors":
 			spec += "cors: {allowOrigins: ['*']}\n"
-		case 4:
+		case "statuses":
 			limit += pick(t, "refunds", ", countStatuses: [401]", ", countStatusClasses: [4xx]")
-		case 5:
+		case "prefixes":
 			spec += "clientIP: " + pick(t, "prefixes", "{ipv6Prefix: 128}", "{ipv6Prefix: 48, ipv4Prefix: 24}") + "\n"
-		case 6:
+		case "quotaPath":
 			spec += "quotaPath: /api/login\n"
-		case 7:
+		case "whenKeyMissing":
 			limit += ", whenKeyMissing: " + pick(t, "missing", "Skip", "Deny")
 		}
 	}
@@ -155,24 +159,34 @@ var oddPaths = strings.Fields(`/ /api /api/ /API /apix /api/login /api/login/ /a
 	//api/api //api/login /api/login/x /api/../login /api/./login /x/../api/login /api/login;v=1 /api\login /api/a%20b /api/a+b /api/a%2Bb
 	/api/a%2Fb /api/a%252Fb /api/%C3%A9 /api/%c3%a9/x /api/a"b\c /api/%0A /x/login /static/app.js`)
 
-func drawRequest(t *rapid.T) *request {
-	r := &request{
-		From:   netip.MustParseAddr(pick(t, "from", "203.0.113.7", "198.51.100.1", "2001:db8::1", "2001:db9::1")),
-		Method: pick(t, "method", "GET", "POST", "HEAD", "OPTIONS", "get"),
-		Host:   pick(t, "host", "shop.example.com", "SHOP.example.com:8443", "shop.example.com.", "example.com", "other.test", "shop.example.com.other.test"),
-		Header: http.Header{"Origin": {"https://app.test"}, "Access-Control-Request-Method": {"GET"}},
-		Status: pick(t, "status", 200, 401, 404),
+// drawRequests returns one for each method. That for OPTIONS is a preflight.
+func drawRequests(t *rapid.T) (requests []*request) {
+	for _, method := range []string{"GET", "POST", "HEAD", "OPTIONS", "get"} {
+		r := &request{
+			From:   netip.MustParseAddr(pick(t, "from", "203.0.113.7", "198.51.100.1", "2001:db8::1", "2001:db9::1")),
+			Method: method,
+			Host:   pick(t, "host", "shop.example.com", "SHOP.example.com:8443", "shop.example.com.", "example.com", "other.test", "shop.example.com.other.test"),
+			Header: http.Header{"Origin": {"https://app.test"}, "Access-Control-Request-Method": {"GET"}},
+			Status: pick(t, "status", 200, 401, 404),
+		}
+		if team := pick(t, "team", "", "ops", "dev"); team != "" {
+			r.Header.Set("X-Team", team)
+		}
+		requests = append(requests, r)
 	}
-	if team := pick(t, "team", "", "ops", "dev"); team != "" {
-		r.Header.Set("X-Team", team)
-	}
-	return r
+	return requests
 }
 
-func TestARuleCountsOnlyWhatItsLimitCharges(outer *testing.T) {
+func TestARuleCountsOnlyWhatItsLimitCharges(t *testing.T) {
+	for _, first := range [][]string{features[:1], features[1:2], features[2:3], features[3:]} {
+		t.Run(strings.Join(first, ","), func(t *testing.T) { checkScope(t, first) })
+	}
+}
+
+func checkScope(outer *testing.T, first []string) {
 	counted := map[string]int{}
 	rapid.Check(outer, func(t *rapid.T) {
-		spec, requests := drawScope(t), rapid.SliceOfN(rapid.Custom(drawRequest), 4, 4).Draw(t, "requests")
+		spec, requests := drawScope(t, first), drawRequests(t)
 		for _, vendor := range vendors {
 			s := newSite(outer, spec, vendor, export.Options{})
 			if s.Rules == 0 {
