@@ -83,11 +83,17 @@ linters:
           allow: [*wire, *contract,
             &rules github.com/headgate-dev/headgate/internal/enforcer/rules,
             &report github.com/headgate-dev/headgate/internal/enforcer/report]
+        enforcer-notify:
+          list-mode: lax
+          files: ["**/internal/enforcer/notify/**", "!$test"]
+          deny: *upward
+          allow: [*wire, *self, *contract]
         enforcer-root:
           list-mode: lax
           files: ["**/internal/enforcer/*.go", "!$test"]
           deny: *upward
-          allow: [*wire, *plain, *share, *llm, *match, *store, *rules, *report]
+          allow: [*wire, *plain, *share, *llm, *match, *store, *rules, *report,
+            github.com/headgate-dev/headgate/internal/enforcer/notify]
         enforcer-answers:
           list-mode: lax
           files: ["**/internal/enforcer/{outcome,reply}/**", "!$test"]

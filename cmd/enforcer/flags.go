@@ -46,6 +46,7 @@ type settings struct {
 	version                        bool
 	server                         server.Options
 	redis                          redisstore.Options
+	usage                          usageSettings
 }
 
 func (s *settings) usesRedis() bool { return s.redis.URL != "" || len(s.redis.Addresses) > 0 }
@@ -74,7 +75,7 @@ func parseFlags(args []string, help io.Writer) (*settings, error) {
 		s.server.Routes = append(s.server.Routes, route)
 	}
 	s.server.InCluster = s.enforcer != ""
-	for _, check := range []func(*pflag.FlagSet) error{s.checkMode, s.checkRedis, s.checkAddresses, s.checkNumbers} {
+	for _, check := range []func(*pflag.FlagSet) error{s.checkMode, s.checkRedis, s.checkAddresses, s.checkNumbers, s.usage.check} {
 		if err := check(flags); err != nil {
 			return nil, err
 		}
@@ -98,6 +99,8 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 	flags.StringVar(&s.server.AdminAddr, "admin-addr", fmt.Sprintf("127.0.0.1:%d", wire.AdminPort), "loopback `address` of the admin door")
 	flags.StringVar(&s.checkTokenFile, "check-token-file", "", "`file` with a token that callers of the check doors must send")
 	flags.StringVar(&s.ticketKeyFile, "ticket-key-file", "", "`file` with the key that signs tickets, the same on all replicas (default random)")
+
+	s.usage.define(flags)
 
 	flags.StringVar(&s.redis.URL, "redis-url", "", "keep counters in the Redis at this redis:// or rediss:// `URL` (default in memory)")
 	flags.StringArrayVar(&s.redis.Addresses, "redis-addr", nil, "`HOST:PORT` of Redis, a Sentinel or a Cluster node, in place of --redis-url; may be repeated")
@@ -125,7 +128,7 @@ func (s *settings) checkMode(flags *pflag.FlagSet) error {
 	case (s.policies == "") == (s.enforcer == ""):
 		return errors.New("give either --policies FILE_OR_DIR or --enforcer NAMESPACE/NAME")
 	case s.policies != "":
-		return refuseAny(flags, "works only with --enforcer", "kubeconfig", "proxy-host")
+		return refuseAny(flags, "works only with --enforcer", "kubeconfig", "proxy-host", "usage-namespace")
 	case !namespacedName.MatchString(s.enforcer):
 		return fmt.Errorf("--enforcer %q is not NAMESPACE/NAME", s.enforcer)
 	}

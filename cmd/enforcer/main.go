@@ -88,6 +88,13 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 	if options.TicketKey, err = readTicketKey(settings.ticketKeyFile); err != nil {
 		return fmt.Errorf("--ticket-key-file: %w", err)
 	}
+	if options.Usage, err = settings.usage.api(lifetime, settings.enforcer); err != nil {
+		return err
+	}
+	notifications, err := settings.usage.notifications(settings.enforcer)
+	if err != nil {
+		return err
+	}
 	counters, closeStore, err := settings.openStore(options.Registry, logger)
 	if err != nil {
 		return fmt.Errorf("setting up Redis: %w", err)
@@ -99,7 +106,7 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 
 	logger.Info("starting", "version", version.Version, "redis", settings.usesRedis())
 	options.Engine = enforcer.New(enforcer.Options{
-		Store: counters, Logger: logger, Registerer: options.Registry, Replicas: settings.replicas,
+		Store: counters, Logger: logger, Registerer: options.Registry, Replicas: settings.replicas, Notifications: notifications,
 	})
 	return server.Run(ctx, options)
 }

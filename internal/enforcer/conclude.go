@@ -12,6 +12,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
+const storeAway = "the rate limiter cannot reach its store"
+
 // conclude makes one decision of the plan and of what the store said.
 func (c *check) conclude(d *Decision, storeErr error) {
 	switch denier := c.denier(); {
@@ -48,7 +50,7 @@ func (c *check) deny(d *Decision, i int) {
 	l, result := c.Steps[i].Limit, &c.results[i]
 	switch {
 	case result.Code == store.Unavailable:
-		d.unavailable(l, "the rate limiter cannot reach its store")
+		d.unavailable(l, storeAway)
 		return
 	case result.Code == store.MustWait && c.Door.Waiter == rules.DoorWaits:
 		c.recorder.Overloaded.Inc()
@@ -75,7 +77,7 @@ func (c *check) deny(d *Decision, i int) {
 		if result.Provisional { // some clients wait for the reset, and not for Retry-After
 			d.Reset, d.Message = d.RetryAfter, "requests that are still running hold the allowance, and may give it back"
 		}
-		if own, most := l.Rule(c.Steps[i].Tier), c.Door.MaxDelay; own != c.Charges[i].Rule && most+result.RetryAfter <= queueTime(own) {
+		if own, most := c.Steps[i].Rule(), c.Door.MaxDelay; own.MaxDelay != c.Charges[i].Rule.MaxDelay && most+result.RetryAfter <= queueTime(own) {
 			c.recorder.Note(l.Policy, wire.ProblemCannotDelay, func() string {
 				return fmt.Sprintf("the %s door can wait only %s, so limit %q denies what it would delay for longer; lower maxDelay to %[2]s", c.Door.Name, most, l.Name)
 			})
@@ -105,7 +107,7 @@ func (c *check) allow(d *Decision) {
 		if charge.Rule.Refundable && !result.Code.Denies() {
 			charge.Fallback = result.Fallback
 			step := &c.Steps[i]
-			d.Holds = append(d.Holds, Hold{step.Limit, step.Tier, step.Call, step.Request, store.Settlement{Charge: *charge, At: result.At, Reset: result.ResetAt()}})
+			d.Holds = append(d.Holds, Hold{step.Limit, step.Tier, step.Consumer, step.Call, step.Request, store.Settlement{Charge: *charge, At: result.At, Reset: result.ResetAt()}})
 		}
 		if result.Code != store.Fits || charge.Shadow {
 			continue
@@ -124,6 +126,6 @@ func (c *check) allow(d *Decision) {
 func (c *check) describe(d *Decision, i int) {
 	l, rule, result := c.Steps[i].Limit, c.Charges[i].Rule, &c.results[i]
 	d.policy, d.Response, d.LimitName, d.Unit = l.Policy, &l.Policy.Response, l.Name, l.Unit
-	d.Limit, d.Window, d.Remaining, d.Reset = cmp.Or(result.Fallback.Limit, rule.Limit), rule.UsualWindow(), result.Remaining, result.Reset
+	d.Limit, d.Window, d.Remaining, d.Reset = cmp.Or(result.Fallback.Limit, rule.Limit)+result.Granted, rule.UsualWindow(), result.Remaining, result.Reset
 	d.At = c.engine.TimeOf(c.Charges[i].Counter, rule, result)
 }

@@ -50,8 +50,16 @@ func (e *Decider) Decide(ctx context.Context, req *rules.Request, d *Decision) {
 		d.Verdict, d.WantsBody = NeedsBody, c.WantsBody
 		return
 	}
+	if c.AsksQuota {
+		c.answerQuota(ctx, d)
+		d.CORS = c.CORS
+		return
+	}
 	c.noteClaims()
 	err := e.take(ctx, c, d)
+	if e.notifier != nil {
+		c.notify()
+	}
 	c.conclude(d, err)
 	if d.CORS = c.CORS; !d.Admitted() {
 		d.Provider = c.Provider()

@@ -24,10 +24,12 @@ const (
 	// Limited: a limit denies the request.
 	Limited
 	// Refused: the request lacks a key (403) or a known API key (401), or repeats one (400). Or else its body
-	// cannot be read (400, 413), or its model cannot be priced (403).
+	// cannot be read (400, 413), or its model cannot be priced (403), or it asks for its quota too often (429).
 	Refused
 	// Unavailable: the enforcer is overloaded, or the store is away and a limit says Deny (503).
 	Unavailable
+	// Answered: the request is for a quotaPath, and gets Answer in place of the upstream's response.
+	Answered
 	// NeedsBody: nothing has been charged. The door is to read the body as WantsBody says, and ask again.
 	// Only a request whose body is Unread gets this.
 	NeedsBody
@@ -56,6 +58,8 @@ type Decision struct {
 	Holds []Hold
 	// Message says why the request is denied, unless it simply exceeds the limit.
 	Message string
+	// Answer is JSON. AllowHeaders is for a preflight that is Answered.
+	Answer, AllowHeaders string
 	// Response is that of the limit's policy. It is nil unless a counter gave the figures above, at At.
 	Response *wire.Response
 	At       time.Time
@@ -79,11 +83,12 @@ type Decision struct {
 
 // Hold is a charge of an admitted request that its outcome may change.
 type Hold struct {
-	Limit *rules.Limit
-	Tier  string
-	// Call and Request are as in rules.Step.
-	Call    *llm.Call
-	Request *match.View
+	// All but the Settlement are as in rules.Step.
+	Limit    *rules.Limit
+	Tier     string
+	Consumer *wire.Consumer
+	Call     *llm.Call
+	Request  *match.View
 	store.Settlement
 }
 

@@ -13,12 +13,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/headgate-dev/headgate/internal/enforcer/notify"
 	"github.com/headgate-dev/headgate/internal/enforcer/report"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/enforcer/share"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -37,13 +39,15 @@ type Options struct {
 	Now func() time.Time
 	// Observer is told each counter's answer, during Decide.
 	Observer func(report.Observation)
+	// Notifications is nil if no events are sent.
+	Notifications *notify.Options
 }
 
 // DefaultMaxWaiting bounds the connections and memory that delayed requests hold.
 const DefaultMaxWaiting = 2000
 
-// lastWrites is how long a process that is stopping waits for the store.
-const lastWrites = 2 * time.Second
+// A process that is stopping waits lastWrites for the store to take its outcomes, and then lastEvents for its events.
+const lastWrites, lastEvents = 3 * time.Second, time.Second
 
 // Engine decides requests. It is safe for concurrent use.
 type Engine struct {
@@ -51,8 +55,12 @@ type Engine struct {
 	options  Options
 	// fallback is options.Store too, if that is one that can fail.
 	fallback *fallback.Store
-	waiting  *share.Room
-	passes   atomic.Pointer[rules.Passes]
+	// notifier is nil without Notifications.
+	notifier *notify.Notifier
+	// lookups counts the requests for a quotaPath.
+	lookups store.Counters
+	waiting *share.Room
+	passes  atomic.Pointer[rules.Passes]
 	// loading and syncing keep older rules and passes from replacing newer ones.
 	loading, syncing sync.Mutex
 }
@@ -68,10 +76,15 @@ func New(options Options) *Engine {
 		Store: options.Store, Logger: options.Logger, Registerer: options.Registerer, Now: options.Now, Observer: options.Observer,
 	})
 	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.Taken)
+	e.lookups = memory.New(memory.Options{Now: options.Now, MaxCounters: maxAskers})
+	if options.Notifications != nil {
+		e.notifier = notify.New(options.Store, *options.Notifications, options.Logger, options.Registerer)
+		e.options.Store = settledAtOnce{options.Store, e}
+	}
 	if remote, ok := options.Store.(store.Remote); ok {
-		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.Reporter.NoteLoss}))
+		e.fallback = fallback.New(backlog.New(remote, backlog.Options{Capacity: options.MaxBacklog, OnLoss: e.Reporter.NoteLoss, OnSettled: e.noteSettled}))
 		e.options.Store = e.fallback
-		e.Reporter.Gauge("headgate_backlog_entries", "Costs, refunds, slot releases and finished tickets that wait for the store.", e.fallback.Len)
+		e.Reporter.Gauge("headgate_backlog_entries", "Costs, refunds, slot releases, finished tickets and changes of history that wait for the store.", e.fallback.Len)
 	}
 	e.passes.Store(&rules.Passes{})
 	return e
@@ -141,6 +154,10 @@ func (e *Engine) Run(ctx context.Context) {
 	every(time.Second, e.Reporter.SyncTotals)
 	every(time.Second/2, func(ctx context.Context) { _ = e.SyncPasses(ctx) }) // the store reports its own failures
 	every(time.Second, e.Reporter.LookForProblems)
+	every(time.Second, e.noteNotifications)
+	if e.notifier != nil {
+		tasks.Go(func() { e.notifier.Run(ctx) })
+	}
 	tasks.Wait()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
@@ -149,5 +166,10 @@ func (e *Engine) Run(ctx context.Context) {
 		if lost := e.fallback.Close(last); lost > 0 {
 			e.options.Logger.Error("stopping with outcomes that Redis has not taken", "outcomes", lost)
 		}
+	}
+	if e.notifier != nil {
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastEvents)
+		defer cancel()
+		e.notifier.Close(last)
 	}
 }

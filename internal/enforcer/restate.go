@@ -84,7 +84,7 @@ func (e *Decider) Restate(d *Decision, change Change) {
 func (e *Decider) reread(r *reading) bool {
 	result, err := e.Store().Peek(context.Background(), r.charge.Counter, r.charge.Rule)
 	if err == nil {
-		r.result = store.Result{Code: store.Fits, Remaining: result.Remaining, Reset: result.Reset, At: result.At}
+		r.result = store.Result{Code: store.Fits, Remaining: result.Remaining, Granted: result.Granted, Reset: result.Reset, At: result.At}
 	}
 	return err == nil
 }
@@ -94,7 +94,7 @@ func (r *reading) after(corrections []store.Settlement) store.Result {
 	result := r.result
 	for _, s := range corrections {
 		if s.Charge.Counter == r.charge.Counter {
-			result.Remaining = min(max(result.Remaining+s.Charge.Cost-s.Cost, 0), r.charge.Rule.Capacity())
+			result.Remaining = min(max(result.Remaining+s.Charge.Cost-s.Cost, 0), r.charge.Rule.Capacity()+result.Granted)
 		}
 	}
 	return result

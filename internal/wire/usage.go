@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The usage API, on HTTPPort. Each path goes on with "<namespace>/<policy>", where the namespace of a
 // cluster policy is ClusterNamespace. docs/openapi.yaml describes them.
@@ -11,6 +14,14 @@ const (
 
 	ClusterNamespace = "-"
 )
+
+// PolicyPath spells the ID of a policy as those paths do.
+func PolicyPath(id string) string {
+	if strings.HasPrefix(id, "/") {
+		return ClusterNamespace + id
+	}
+	return id
+}
 
 // Quotas is what a key has left, as the usage API and a policy's QuotaPath answer.
 type Quotas struct {

@@ -1,4 +1,4 @@
-// Package admin lets an operator inspect a key, reset it, or let it through.
+// Package admin lets an operator or a seller look at a key and its history, and reset it, let it through or grant it more.
 package admin
 
 import (
@@ -20,6 +20,20 @@ var (
 	ErrBadKey   = errors.New("invalid request")
 )
 
+// Fault is an error that one field of a request has caused.
+type Fault struct {
+	Field, Message string
+	// Kind is one of the errors above, or store.ErrGrantConflict.
+	Kind error
+}
+
+func (f *Fault) Error() string { return f.Field + " " + f.Message }
+func (f *Fault) Unwrap() error { return f.Kind }
+
+func invalid(field, format string, args ...any) error {
+	return &Fault{field, fmt.Sprintf(format, args...), ErrBadKey}
+}
+
 // maxPasses bounds the passes of one policy, which every replica holds in memory.
 const maxPasses = 100
 
@@ -27,6 +41,8 @@ const maxPasses = 100
 type Admin struct {
 	Engine *enforcer.Engine
 	Logger *slog.Logger
+	// ShownOnly has Usage, History and Grant refuse a key that may be a credential.
+	ShownOnly bool
 }
 
 // Inspect returns a key's state in each limit that the request names.
@@ -83,7 +99,7 @@ func (a Admin) forEach(ctx context.Context, req wire.KeyRequest, grants bool, ac
 }
 
 func (a Admin) keyState(ctx context.Context, s *rules.Step) (wire.KeyState, error) {
-	rule, now := s.Limit.Rule(s.Tier), a.Engine.Now()
+	rule, now := s.Rule(), a.Engine.Now()
 	state := wire.KeyState{Name: s.Limit.Name, Algorithm: s.Limit.Algorithm, Key: s.KeyName(), Tier: s.Tier, Unlimited: rule == nil}
 	if until, has := a.Engine.Passes().Until(s.Counter(), now); has {
 		state.AllowedUntil = until
@@ -92,7 +108,8 @@ func (a Admin) keyState(ctx context.Context, s *rules.Step) (wire.KeyState, erro
 		return state, nil
 	}
 	result, err := a.Engine.Store().Peek(ctx, s.Counter(), rule)
-	state.Limit, state.Remaining, state.Overdraft = rule.Capacity(), result.Remaining, s.Limit.Overdraft(&result)
+	state.Limit, state.Granted = rule.Capacity()+result.Granted, result.Granted
+	state.Remaining, state.Overdraft = result.Remaining, s.Limit.Overdraft(&result)
 	state.Balance = s.Limit.Unit.Balance(state.Limit, state.Remaining, state.Overdraft)
 	at := a.Engine.TimeOf(s.Counter(), rule, &result)
 	if result.Reset > 0 {

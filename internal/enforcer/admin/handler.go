@@ -11,6 +11,7 @@ import (
 	"net/url"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/reply"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -26,9 +27,11 @@ func IsLoopback(host string) bool {
 // browser there does too, so a web page is kept out by the Host and the content type, which it cannot choose.
 func (a Admin) Handler(report http.HandlerFunc, withPprof bool) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+wire.InspectPath, keyHandler(a.Inspect))
-	mux.Handle("POST "+wire.ResetPath, keyHandler(a.Reset))
-	mux.Handle("POST "+wire.AllowPath, keyHandler(a.Allow))
+	mux.Handle("POST "+wire.InspectPath, handle(a.Inspect))
+	mux.Handle("POST "+wire.ResetPath, handle(a.Reset))
+	mux.Handle("POST "+wire.AllowPath, handle(a.Allow))
+	mux.Handle("POST "+wire.HistoryPath, handle(a.History))
+	mux.Handle("POST "+wire.GrantPath, handle(a.Grant))
 	mux.HandleFunc("GET "+wire.ReportPath, report)
 	if withPprof {
 		mux.HandleFunc("/debug/pprof/", pprof.Index)
@@ -45,29 +48,34 @@ func (a Admin) Handler(report http.HandlerFunc, withPprof bool) http.Handler {
 	})
 }
 
-type keyHandler func(context.Context, wire.KeyRequest) (wire.KeyResponse, error)
+func handle[Request, Response any](act func(context.Context, Request) (Response, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
+			reply.WriteError(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+			return
+		}
+		var request Request
+		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
+		decoder.DisallowUnknownFields() // with "limit" misspelt, a reset would reach every limit
+		if err := decoder.Decode(&request); err != nil {
+			reply.WriteError(w, http.StatusBadRequest, "reading the request: "+err.Error())
+		} else if response, err := act(r.Context(), request); err != nil {
+			reply.WriteError(w, StatusOf(err), err.Error())
+		} else {
+			reply.WriteJSON(w, http.StatusOK, response)
+		}
+	}
+}
 
-func (act keyHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
-		reply.WriteError(w, http.StatusUnsupportedMediaType, "Content-Type must be application/json")
-		return
-	}
-	var request wire.KeyRequest
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
-	decoder.DisallowUnknownFields() // with "limit" misspelt, a reset would reach every limit
-	if err := decoder.Decode(&request); err != nil {
-		reply.WriteError(w, http.StatusBadRequest, "reading the request: "+err.Error())
-		return
-	}
-	response, err := act(r.Context(), request)
+// StatusOf returns the HTTP status for an error of an Admin. Any that is not the request's fault is the store's.
+func StatusOf(err error) int {
 	switch {
-	case err == nil:
-		reply.WriteJSON(w, http.StatusOK, response)
 	case errors.Is(err, ErrNotFound):
-		reply.WriteError(w, http.StatusNotFound, err.Error())
+		return http.StatusNotFound
 	case errors.Is(err, ErrBadKey):
-		reply.WriteError(w, http.StatusBadRequest, err.Error())
-	default:
-		reply.WriteError(w, http.StatusServiceUnavailable, err.Error())
+		return http.StatusBadRequest
+	case errors.Is(err, store.ErrGrantConflict):
+		return http.StatusConflict
 	}
+	return http.StatusServiceUnavailable
 }

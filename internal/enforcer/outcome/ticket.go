@@ -68,15 +68,18 @@ type ticket struct {
 }
 
 type ticketCharge struct {
-	Limit   []byte `json:"l"`
-	Tier    string `json:"t,omitempty"`
-	Model   string `json:"m,omitempty"`
-	Counter []byte `json:"c"`
-	Spread  uint16 `json:"s"`
-	Cost    int64  `json:"n"`
-	At      int64  `json:"at"`
-	Lease   uint64 `json:"lease,omitempty"`
-	Reset   int64  `json:"reset,omitempty"`
+	Limit []byte `json:"l"`
+	Tier  string `json:"t,omitempty"`
+	Model string `json:"m,omitempty"`
+	// Consumer is a name, and Key is as in store.Charge.
+	Consumer string `json:"consumer,omitempty"`
+	Key      string `json:"key,omitempty"`
+	Counter  []byte `json:"c"`
+	Spread   uint16 `json:"s"`
+	Cost     int64  `json:"n"`
+	At       int64  `json:"at"`
+	Lease    uint64 `json:"lease,omitempty"`
+	Reset    int64  `json:"reset,omitempty"`
 	// Local is all that the first release knows of Fallback.
 	Local    bool           `json:"local,omitempty"`
 	Fallback store.Fallback `json:"fallback,omitzero"`
@@ -102,6 +105,7 @@ func (ts *Tickets) issue(ctx context.Context, t ticket, holds []enforcer.Hold) s
 			Limit: hold.Limit.ID[:], Tier: hold.Tier, Model: cmp.Or(hold.Call, &llm.Call{}).Model, Counter: charge.Counter.ID[:], Spread: charge.Counter.Spread,
 			Cost: charge.Cost, At: hold.At, Reset: hold.Reset, Lease: charge.Lease,
 			Local: action == wire.OnErrorLocal, Fallback: charge.Fallback,
+			Consumer: cmp.Or(hold.Consumer, &wire.Consumer{}).Name, Key: charge.Key,
 		})
 	}
 	t.Unopened = t.Unopened || ts.engine.Store().OpenTicket(ctx, id, TicketTTL) != nil
@@ -219,14 +223,15 @@ func (ts *Tickets) read(text string) (*ticket, *Tracker, error) {
 		if l == nil {
 			continue
 		}
+		step := l.StepOf(c.Tier, c.Consumer)
 		charge := store.Charge{
-			Counter: store.Counter{ID: [16]byte(c.Counter), Spread: c.Spread}, Rule: cmp.Or(l.Rule(c.Tier), l.Rule("")),
+			Counter: store.Counter{ID: [16]byte(c.Counter), Spread: c.Spread}, Rule: cmp.Or(step.ChargedRule(), l.Rule("")), Key: c.Key,
 			Cost: c.Cost, Shadow: l.Shadow, Lease: c.Lease, LeaseTTL: TicketLeaseTTL, Fallback: c.Fallback,
 		}
 		if c.Local {
 			charge.Fallback.Action = wire.OnErrorLocal
 		}
-		hold := enforcer.Hold{Limit: l, Tier: c.Tier, Settlement: store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}}
+		hold := enforcer.Hold{Limit: l, Tier: c.Tier, Consumer: step.Consumer, Settlement: store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}}
 		if l.Unit != wire.Requests {
 			hold.Call = llm.Declared(c.Model, nil)
 		}

@@ -18,6 +18,9 @@ func Code(d *enforcer.Decision) codes.Code {
 	if d.Verdict == enforcer.Limited {
 		return codes.ResourceExhausted // whatever status the policy gives HTTP clients
 	}
+	if d.Verdict == enforcer.Answered {
+		return codes.Unimplemented // only a GET is, which no gRPC client sends
+	}
 	return plain.Code(d.Status)
 }
 

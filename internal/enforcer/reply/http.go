@@ -47,7 +47,10 @@ func AppendHeaders(headers []Header, d *enforcer.Decision) []Header {
 			}
 		}
 	}
-	if slices.Contains(cachedByDefault, d.Status) && index(headers[first:], "Cache-Control") < 0 {
+	if d.AllowHeaders != "" {
+		headers = append(headers, Header{"Access-Control-Allow-Headers", d.AllowHeaders})
+	}
+	if (d.Verdict == enforcer.Answered || slices.Contains(cachedByDefault, d.Status)) && index(headers[first:], "Cache-Control") < 0 {
 		headers = append(headers, Header{"Cache-Control", "no-store"})
 	}
 	return headers
@@ -111,8 +114,11 @@ func appendIETF(headers []Header, d *enforcer.Decision) []Header {
 	return append(headers, Header{"RateLimit-Policy", quota}, Header{"RateLimit", state})
 }
 
-// Body returns the body of a denial.
+// Body returns the body for a request that is not admitted.
 func Body(d *enforcer.Decision) (contentType, body string) {
+	if d.Verdict == enforcer.Answered {
+		return "application/json", d.Answer
+	}
 	message := d.Message
 	if d.Provider != nil && (d.Verdict != enforcer.Limited || d.Response.Body == "") {
 		_, body = word(d)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
+	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -89,12 +90,14 @@ func (r *Recorder) Note(p *rules.Policy, reason string, message func() string) {
 	}
 }
 
-// NoteLoss is told of each outcome that the backlog drops.
-func (r *Reporter) NoteLoss(policy string, overflow bool) {
+// NoteLoss is told of each entry that the backlog drops.
+func (r *Reporter) NoteLoss(policy string, entry *store.Entry) {
 	r.lostSettlements.Inc()
 	reason, message := wire.ProblemCounterFailed, "Redis raised an error on a counter, so a cost, refund or slot release was dropped"
-	if overflow {
-		reason, message = wire.ProblemBacklogFull, "too many costs, refunds and slot releases wait for Redis, so further ones are dropped"
+	if entry.Status != store.Failed {
+		reason, message = wire.ProblemBacklogFull, "too many costs, refunds, slot releases and changes of history wait for Redis, so further ones are dropped"
+	} else if entry.Record != nil {
+		reason, message = wire.ProblemHistoryFailed, fmt.Sprintf("Redis raised an error on the history of limit %q, so usage is missing from it: %v", entry.Charge.Rule.Name, entry.Err)
 	}
 	recorder := r.Recorder()
 	recorder.Note(recorder.Rules.Policy(policy), reason, func() string { return message })

@@ -63,6 +63,11 @@ func (r *Recorder) Record(d *Decided) {
 		if visit.Failures > 0 {
 			state.failures.Add(int64(visit.Failures))
 		}
+		if visit.QuotaSkipped {
+			r.Note(visit.Policy, wire.ProblemQuotaPathSkipped, func() string {
+				return fmt.Sprintf("the %s door cannot answer at quotaPath, so those requests are charged and go to the upstream; have that ask the usage API, or use the proxy, ext_proc or ext_authz", d.Door.Name)
+			})
+		}
 		if visit.BodyUnseen || visit.BodyOverflowed || d.Request.Costs != nil {
 			r.noteGaps(d, visit)
 		}
@@ -81,11 +86,11 @@ func (r *Recorder) recordStep(d *Decided, i int) {
 			return fmt.Sprintf("Redis raised an error on a counter of limit %q, so onStoreError applies to it: %v", limit.Name, result.Err)
 		})
 	}
-	if result.Code == store.Unknown || result.Code == store.Unavailable {
+	if result.Code == store.Unknown || result.Code == store.Unavailable || charge.Rule.Algorithm == store.Unlimited {
 		state.limits[limit.Index].Record(d.countsOfStep(i), nil, nil, d.Now)
 		return
 	}
-	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity(), Remaining: result.Remaining - limit.Overdraft(result)}
+	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity() + result.Granted, Remaining: result.Remaining - limit.Overdraft(result)}
 	state.limits[limit.Index].Record(d.countsOfStep(i), &hit, step, d.Now)
 	if denied {
 		r.logDenial(d, limit.Policy, step)

@@ -14,6 +14,7 @@ import (
 // caller is who a request is to one policy.
 type caller struct {
 	tier           string
+	consumer       *wire.Consumer
 	tokenError     error
 	untrustedProxy bool
 	// preflight says that the request is a listed page's preflight, which carries no credential.
@@ -99,7 +100,7 @@ func (pl *Plan) findConsumer(p *Policy) Refusal {
 	case ambiguous:
 		return Refusal{Policy: p, Status: http.StatusBadRequest, Message: match.Repeated(p.apiKey)}
 	case found != nil:
-		pl.view.Consumer, pl.caller.tier = found.Name, found.Tier
+		pl.view.Consumer, pl.caller.tier, pl.caller.consumer = found.Name, found.Tier, found
 	case p.Consumers.DenyUnknown:
 		return Refusal{Policy: p, Status: http.StatusUnauthorized, Message: "the request has no known API key in " + p.apiKey.String()}
 	}

@@ -114,6 +114,9 @@ func (p *Policy) Explain(req *Request, now time.Time) Explanation {
 	if x.Exemption == "" {
 		x.NotExempt = p.exempt.WhyNot(&pl.view)
 	}
+	if p.answers(req) && pl.Refusal.Status == 0 {
+		overruled = "the request is for quotaPath, which is free"
+	}
 	for _, l := range p.Limits {
 		x.Limits = append(x.Limits, pl.explainLimit(l, overruled)...)
 	}
@@ -156,7 +159,8 @@ func (pl *Plan) explainTier(p *Policy, i int) TierExplanation {
 }
 
 func (pl *Plan) explainLimit(l *Limit, overruled string) (all []LimitExplanation) {
-	rule := cmp.Or(l.Rule(pl.caller.tier), &store.Rule{})
+	step := pl.stepOf(l)
+	rule := cmp.Or(step.Rule(), &store.Rule{})
 	x := LimitExplanation{
 		Name: l.Name, Algorithm: l.Algorithm, Mode: l.Mode, Reason: overruled,
 		Limit: rule.Limit, Unit: l.Unit, Burst: rule.Burst, WindowMs: l.WindowMs, Calendar: l.Calendar, Statuses: countedStatuses(l.Limit),
@@ -165,7 +169,11 @@ func (pl *Plan) explainLimit(l *Limit, overruled string) (all []LimitExplanation
 		return append(all, x)
 	}
 	first := len(pl.Steps)
-	switch why := pl.addLimit(l); why {
+	why := pl.addLimit(l)
+	if why == charged && step.Rule() == nil {
+		why = unlimited
+	}
+	switch why {
 	case charged:
 		for i := first; i < len(pl.Steps); i++ {
 			x.Applies, x.Key, x.Cost = true, pl.Steps[i].KeyName(), pl.Charges[i].Cost

@@ -19,7 +19,8 @@ import (
 //	part    = digest(value)
 //	limit   = digest(the quoted namespace, policy, limit name, algorithm, window, sorted key sources,
 //	          each followed by the bare word ignoreCase if it has that, and then the bare word unit and
-//	          the quoted unit, unless that is Requests). An expression's text stands in for a source's name
+//	          the quoted unit, unless that is Requests, and the words anchor Consumer if it has that).
+//	          An expression's text stands in for a source's name
 //	counter = digest(limit, then for each part in that order: 1 if it is an address in place of the value else 0, part)
 //
 // Building on the parts' digests lets the hash that status shows lead back to the counter.
@@ -69,6 +70,9 @@ func newKeyLayout(p *wire.Policy, l *wire.Limit) keyLayout {
 	}
 	if l.Unit != wire.Requests {
 		name = fmt.Appendf(name, " unit %+q", l.Unit)
+	}
+	if l.Calendar != nil && l.Calendar.ByConsumer {
+		name = append(name, " anchor Consumer"...)
 	}
 	layout.ID = digestOf(name)
 	return layout

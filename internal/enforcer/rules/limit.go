@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/expr"
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
@@ -27,9 +26,7 @@ type Limit struct {
 	costs             []cost
 	// ResponseProgram is the expression of its ResponseCost, if that has one.
 	ResponseProgram *expr.Program
-	// standard applies to every tier that tiers does not name. An unlimited tier's rule is nil.
-	standard *store.Rule
-	tiers    map[string]*store.Rule
+	figures
 }
 
 func prepareLimit(p *Policy, index int) (*Limit, error) {
@@ -47,39 +44,7 @@ func prepareLimit(p *Policy, index int) (*Limit, error) {
 	if err := errors.Join(l.prepareMatches(), l.prepareCosts(), l.prepareKey()); err != nil {
 		return nil, err
 	}
-	rule := store.Rule{
-		Policy: p.ID, OnError: spec.OnStoreError,
-		Algorithm: spec.Algorithm, Limit: spec.Limit, Burst: spec.Burst, Window: milliseconds(spec.WindowMs),
-		MaxDelay: milliseconds(spec.MaxDelayMs), QueueSize: spec.QueueSize, Ban: spec.Ban, Refundable: spec.NeedsResponse(),
-	}
-	if spec.Calendar != nil {
-		location, err := time.LoadLocation(spec.Calendar.TimeZone)
-		if err != nil {
-			return nil, err
-		}
-		rule.Period, rule.Location = spec.Calendar.Period, location
-	}
-	rule.PendingSpan = pendingSpan(spec, rule.UsualWindow())
-	l.standard, l.tiers = new(rule), map[string]*store.Rule{}
-	for _, tier := range spec.Tiers {
-		rule.Limit, rule.Burst = tier.Limit, tier.Burst
-		if l.tiers[tier.Name] = nil; !tier.Unlimited {
-			l.tiers[tier.Name] = new(rule)
-		}
-	}
-	return l, nil
-}
-
-// pendingSpan is how long a charge waits at least for its outcome before it counts as final. A status
-// comes with the head of a response, and a cost may come at the end of a long stream.
-func pendingSpan(spec *wire.Limit, window time.Duration) time.Duration {
-	switch {
-	case !spec.NeedsResponse() || spec.Algorithm == wire.Concurrency:
-		return 0
-	case spec.Metered():
-		return min(window, 5*time.Minute)
-	}
-	return min(window, 30*time.Second)
+	return l, l.prepareFigures()
 }
 
 // checkLimit refuses what the compiler never writes, but an edited ConfigMap or a later
@@ -97,6 +62,11 @@ func checkLimit(spec *wire.Limit) error {
 		return fmt.Errorf("unknown unit %q", spec.Unit)
 	case spec.Calendar != nil && !slices.Contains([]wire.Period{wire.Minute, wire.Hour, wire.Day, wire.Week, wire.Month, wire.Year}, spec.Calendar.Period):
 		return fmt.Errorf("unknown calendar period %q", spec.Calendar.Period)
+	case spec.HistoryDays < 0 || spec.HistoryDays > int(wire.MaxWindow/day) || spec.HistoryDays > 0 && spec.Algorithm == wire.Concurrency:
+		return fmt.Errorf("it cannot keep %d days of history", spec.HistoryDays)
+	case len(spec.NotifyAtPercent) > 0 && (spec.Algorithm != wire.FixedWindow || !slices.IsSorted(spec.NotifyAtPercent) ||
+		spec.NotifyAtPercent[0] < 1 || slices.Max(spec.NotifyAtPercent) > 100):
+		return fmt.Errorf("it cannot notify at %v percent", spec.NotifyAtPercent)
 	case windowed && (spec.WindowMs < 1 || spec.WindowMs > wire.MaxWindow.Milliseconds()):
 		return fmt.Errorf("a window of %d ms is out of range", spec.WindowMs)
 	}
@@ -129,14 +99,6 @@ func (l *Limit) prepareMatches() (err error) {
 	return nil
 }
 
-// Rule returns the limit as a tier meets it, or nil if the tier is unlimited. The empty tier never is.
-func (l *Limit) Rule(tier string) *store.Rule {
-	if rule, named := l.tiers[tier]; named {
-		return rule
-	}
-	return l.standard
-}
-
 // Overdraft is how far responses' costs have taken a counter beyond its allowance. A full queue is none.
 func (l *Limit) Overdraft(result *store.Result) int64 {
 	if !l.Metered() || l.Algorithm == wire.LeakyBucket {
@@ -144,5 +106,3 @@ func (l *Limit) Overdraft(result *store.Result) int64 {
 	}
 	return result.Overdraft
 }
-
-func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

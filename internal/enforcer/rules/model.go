@@ -72,7 +72,7 @@ func (pl *Plan) Edit() (edited []byte, asksUsage bool) {
 		if step.Call == nil {
 			continue
 		}
-		if last = step; step.Limit.Policy.LLM.WorstCase && !step.Limit.Shadow {
+		if last = step; step.Limit.Policy.LLM.WorstCase && !pl.Charges[i].Shadow {
 			own := step.Limit.Policy.LLM
 			both := *cmp.Or(worstCase, own)
 			both.MaxOutputTokens, both.OnlyMaxTokens = min(both.MaxOutputTokens, own.MaxOutputTokens), both.OnlyMaxTokens || own.OnlyMaxTokens

@@ -28,6 +28,8 @@ type Plan struct {
 	CORS     CORS
 	// WantsBody, unless it is zero, voids the plan: the door is to read the body, or more than that many bytes of it, and ask again.
 	WantsBody int64
+	// AsksQuota says that the request is for a quotaPath. Steps are then the caller's own limits, and there are no Charges.
+	AsksQuota bool
 
 	passes *Passes
 	view   match.View
@@ -46,6 +48,8 @@ type Visit struct {
 	ByAddress, Relayed, Unreadable bool
 	// BodyUnseen says that it needed the body, which the door does not see, and BodyOverflowed that the gateway could not hold that.
 	BodyUnseen, BodyOverflowed bool
+	// QuotaSkipped says that the request is for its quotaPath, at a door that cannot answer.
+	QuotaSkipped bool
 	// Failures counts its expressions that failed.
 	Failures int
 }
@@ -69,6 +73,11 @@ func (s *Step) KeyName() string { return showKey(s.key) }
 // KeyMissing reports whether the client's address stands in for a part of the key.
 func (s *Step) KeyMissing() bool {
 	return slices.ContainsFunc(s.key, func(part keyPart) bool { return part.byAddress })
+}
+
+// HasRawSecret reports whether the key was made from a value that is only ever shown as its hash.
+func (s *Step) HasRawSecret() bool {
+	return slices.ContainsFunc(s.key, func(part keyPart) bool { return part.hashed && part.value != "" })
 }
 
 // Counter names the key's counter.
@@ -116,11 +125,17 @@ const (
 func (s *Set) Plan(pl *Plan, door *Door, req *Request, passes *Passes, now time.Time) bool {
 	pl.begin(door, req, passes, now)
 	for b := range s.covering(door, req) {
+		asksQuota := b.policy.QuotaPath != "" && b.policy.answers(req)
+		if asksQuota && door.Answers {
+			s.planQuota(pl)
+			break
+		}
 		pl.view.Target = b.countsFor
 		pl.addPolicy(b.policy)
+		pl.Policies[len(pl.Policies)-1].QuotaSkipped = asksQuota
 	}
 	if pl.Refusal.Status != 0 {
-		pl.Steps, pl.Charges = pl.Steps[:0], pl.Charges[:0]
+		pl.Steps, pl.Charges, pl.AsksQuota = pl.Steps[:0], pl.Charges[:0], false
 	}
 	return len(pl.Policies) > 0 || s.Names(door, req.Target)
 }
@@ -129,7 +144,7 @@ func (pl *Plan) begin(door *Door, req *Request, passes *Passes, now time.Time) {
 	pl.Door, pl.Request, pl.passes, pl.Now = door, req, passes, now
 	pl.view.Reset(req.Method, req.Host, req.URI, req.Header, req.Attributes)
 	pl.Policies, pl.Steps, pl.Charges, pl.Bypassed = pl.Policies[:0], pl.Steps[:0], pl.Charges[:0], pl.Bypassed[:0]
-	pl.parts, pl.Refusal, pl.CORS, pl.WantsBody = pl.parts[:0], Refusal{}, CORS{}, 0
+	pl.parts, pl.Refusal, pl.CORS, pl.WantsBody, pl.AsksQuota = pl.parts[:0], Refusal{}, CORS{}, 0, false
 	if door.SeesBody {
 		pl.view.SetContent(req.Body, req.Call)
 	} else {
@@ -177,11 +192,25 @@ func (pl *Plan) addLimit(l *Limit) bypass {
 	case l.standard.Refundable && !pl.Door.SeesResponse:
 		return needsResponse
 	}
-	rule := l.Rule(pl.caller.tier)
+	step, before := pl.stepOf(l), pl.Refusal
+	rule := step.ChargedRule()
 	if rule == nil {
 		return unlimited
 	}
-	step, before := Step{Limit: l, Tier: pl.caller.tier}, pl.Refusal
+	why := pl.addCharges(step, rule)
+	if rule == l.historyOnly && why >= keyMissing {
+		pl.Refusal = before // keeping history turns nobody away
+		return unlimited
+	}
+	return why
+}
+
+func (pl *Plan) stepOf(l *Limit) Step {
+	return Step{Limit: l, Tier: pl.caller.tier, Consumer: pl.caller.consumer}
+}
+
+func (pl *Plan) addCharges(step Step, rule *store.Rule) bypass {
+	l, before := step.Limit, pl.Refusal
 	cost, why := pl.costOf(&step)
 	var keys []keyPart
 	var count int
@@ -205,6 +234,12 @@ func (pl *Plan) addLimit(l *Limit) bypass {
 		}
 		if l.Algorithm == wire.Concurrency {
 			charge.Lease, charge.LeaseTTL = rand.Uint64(), pl.Door.LeaseTTL
+		}
+		if rule.History != nil || len(rule.Thresholds) > 0 {
+			charge.Key = step.KeyName()
+		}
+		if rule == l.historyOnly { // the same key may be in another tier in the same batch, with a counter
+			charge.Shadow, charge.Counter.ID[0] = true, ^charge.Counter.ID[0]
 		}
 		pl.Steps = append(pl.Steps, step)
 		pl.Charges, why = append(pl.Charges, charge), charged

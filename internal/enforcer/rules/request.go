@@ -26,6 +26,8 @@ type Door struct {
 	LeaseTTL     time.Duration
 	// SeesBody says that it can read a request's body, and EditsBody that it can send another in its place.
 	SeesBody, EditsBody bool
+	// Answers says that it can give the client a 200 of its own.
+	Answers bool
 	// TakesReports says that an application tells it what a request used, whatever the request looked like.
 	TakesReports bool
 	Waiter       Waiter

@@ -15,6 +15,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/door/extproc"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/httpcheck"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/sidecars"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/usageapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/graceful"
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 )
@@ -77,7 +78,8 @@ func (s *server) serveHTTP(socket net.Listener, handler http.Handler, account *b
 func (d *doors) openChecks() {
 	s := d.server
 	account := s.Memory.Account("http")
-	d.http = append(d.http, s.serveHTTP(d.sockets["http"], httpcheck.New(s.Engine, s.TicketKey, s.Guard, account), account))
+	checks := httpcheck.New(s.Engine, s.TicketKey, s.Guard, account)
+	d.http = append(d.http, s.serveHTTP(d.sockets["http"], usageapi.Wrap(s.Engine, s.Logger, s.Usage, checks), account))
 	if s.SidecarAddr != "" {
 		door := sidecars.New(s.Engine, sidecars.Options{Namespaces: s.Namespaces, Token: s.Guard, Memory: s.Memory, Logger: s.Logger, MaxConnectionAge: time.Minute})
 		d.http = append(d.http, graceful.Serve(d.sockets["sidecar"], door, s.Logger, s.Memory.Account("sidecar")))

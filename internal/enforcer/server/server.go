@@ -21,6 +21,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/usageapi"
 	"github.com/headgate-dev/headgate/internal/enforcer/identity"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -39,6 +40,9 @@ type Options struct {
 	Guard  *token.Guard
 	// Namespaces verifies the tokens of sidecars. It is required in a cluster that has them, and nil in file mode.
 	Namespaces *identity.Namespaces
+
+	// Usage is the zero value while the usage API is off.
+	Usage usageapi.Options
 
 	// TicketKey signs the tickets of the check API. Replicas must share it; by default it is random.
 	TicketKey []byte

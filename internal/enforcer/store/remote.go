@@ -36,15 +36,19 @@ type Sequence struct {
 	Number int64
 }
 
-// Entry makes a settlement or, if it has a Ticket, closes that. The part of a pending charge that
+// Entry settles a counter or, if it has a Ticket, closes that. The part of a pending charge that
 // stands needs an entry of its own, whose Cost is that of its Charge.
 type Entry struct {
 	Settlement
 	Ticket *Ticket
+	// Record, if set, is all that the entry does: it adds that to the charge's history, on the day of At.
+	Record *Usage
 	// Until is when the period ends in which a further cost arose, or in which a charge is pending.
 	// From then on the entry does nothing.
 	Until  int64
 	Status Status
+	// Err is why it has Failed, if that is known.
+	Err error
 }
 
 // Counter names the key that the entry changes.

@@ -22,6 +22,9 @@ type Counters interface {
 	//
 	// A counter that cannot be reached gets the code Unknown and does not hold back the
 	// others. The only errors are ErrOverloaded and the context's.
+	//
+	// A store that can fail may leave a charge out of its history, or enter one that it then takes
+	// back. Each result says what it has entered, even after an error.
 	Take(ctx context.Context, charges []Charge, results []Result) error
 	// Settle corrects charges that Take made. No correction is made twice.
 	Settle(ctx context.Context, settlements []Settlement) error
@@ -30,13 +33,20 @@ type Counters interface {
 	Renew(ctx context.Context, charges []Charge) error
 	// Peek returns what a charge of cost zero would, and counts no denial towards a ban.
 	Peek(ctx context.Context, counter Counter, rule *Rule) (Result, error)
-	// Reset forgets a counter, its denials and its ban.
+	// Reset forgets what a counter has used, its denials and its ban. What it was granted stays.
 	Reset(ctx context.Context, counter Counter, rule *Rule) error
 }
 
 // Store is the counters and the other state that an enforcer's replicas share.
 type Store interface {
 	Counters
+	Outbox
+
+	// Grant adds to the allowance of a FixedWindow until its window ends, and opens one if need be. It
+	// reports false if a grant of that ID was made before, and ErrGrantConflict if that was another.
+	Grant(ctx context.Context, grant Grant) (made bool, err error)
+	// History reads some of the records that a query asks for, in the order of their keys.
+	History(ctx context.Context, query HistoryQuery) (HistoryPage, error)
 
 	// OpenTicket remembers a ticket for ttl. CloseTicket reports to exactly one caller that it was
 	// open, and makes that caller's settlements.
@@ -65,13 +75,17 @@ type Counter struct {
 	Spread uint16
 }
 
-// Rule is a limit's figures for one tier. It never changes once in use, so a store may
+// Unlimited is the algorithm of a rule that only keeps history. It admits every charge, and stores no counter.
+const Unlimited wire.Algorithm = "Unlimited"
+
+// Rule is a limit's figures for one tier or consumer. It never changes once in use, so a store may
 // recognise it by its address.
 type Rule struct {
-	// Policy is "<namespace>/<name>".
-	Policy    string
-	OnError   wire.OnStoreError
-	Algorithm wire.Algorithm
+	// Policy is "<namespace>/<name>", and Name is the limit's.
+	Policy, Name string
+	Unit         wire.Unit
+	OnError      wire.OnStoreError
+	Algorithm    wire.Algorithm
 	// Limit of zero denies every charge with Impossible.
 	Limit int64
 	// Burst is a TokenBucket's capacity.
@@ -80,6 +94,8 @@ type Rule struct {
 	Window   time.Duration
 	Period   wire.Period
 	Location *time.Location
+	// Anchor is a date on which a period starts, as a midnight in UTC.
+	Anchor time.Time
 	// MaxDelay and QueueSize bound a LeakyBucket's queue, as in wire.Limit.
 	MaxDelay  time.Duration
 	QueueSize int64
@@ -90,6 +106,10 @@ type Rule struct {
 	// PendingSpan, if not zero, makes each charge pending until it is settled, or until the span after
 	// its own has ended. Spans follow each other from the Unix epoch.
 	PendingSpan time.Duration
+	// History is nil unless the limit keeps one.
+	History *History
+	// Thresholds are percentages of the allowance, in ascending order. A store does not act on them.
+	Thresholds []int
 }
 
 var periodLengths = map[wire.Period]time.Duration{
@@ -105,7 +125,7 @@ func (r *Rule) UsualWindow() time.Duration {
 	return r.Window
 }
 
-// Capacity is the most that can remain.
+// Capacity is the most that can remain, without grants.
 func (r *Rule) Capacity() int64 {
 	if r.Algorithm == wire.TokenBucket && r.Limit > 0 {
 		return r.Burst
@@ -117,6 +137,8 @@ func (r *Rule) Capacity() int64 {
 type Charge struct {
 	Counter Counter
 	Rule    *Rule
+	// Key is the key as status shows it, if the rule has a history or thresholds. A charge without one enters no history.
+	Key string
 	// Cost of zero asks whether a cost of one would fit, and takes nothing. For Concurrency, any
 	// other cost takes one slot.
 	Cost int64
@@ -174,8 +196,12 @@ type Result struct {
 	// Provisional says that the charge would fit if the pending ones were refunded. Such a denial
 	// counts towards no ban.
 	Provisional bool
+	// Recorded is what the store has put in the history for the charge.
+	Recorded Record
 	// Remaining is the cost that would fit now. It is never negative.
 	Remaining int64
+	// Granted is what grants have added to this window's allowance.
+	Granted int64
 	// Overdraft is how far the counter is beyond its allowance.
 	Overdraft int64
 	// Pending is the sum of the charges that may yet be refunded.
@@ -210,6 +236,7 @@ func (r *Result) ResetAt() int64 { return r.At + r.Reset.Microseconds() }
 type Receipt struct {
 	// Charged says that it was made. Lost says that no reply ever came, so it may have been.
 	Charged, Lost bool
+	Recorded      Record
 	At            int64
 }
 
@@ -220,7 +247,8 @@ type Settlement struct {
 	At, Reset int64
 	// Cost is what the request should have cost. The part above Charge.Cost is charged now and
 	// may overdraw. The part below is given back, unless the window that paid for it has passed.
-	// The charge is no longer pending, and a Concurrency lease is released, whatever the cost.
+	// Its history takes the whole difference, on the day of the charge. The charge is no longer pending,
+	// and a Concurrency lease is released, whatever the cost.
 	Cost int64
 }
 

@@ -25,7 +25,7 @@ const CheckPrefix = "/v1/check/"
 
 // Abilities is what the check API can do, through its caller.
 var Abilities = rules.Door{
-	Name: "check", Integration: wire.IntegrationCheck, SeesResponse: true, SeesBody: true, TakesReports: true,
+	Name: "check", Integration: wire.IntegrationCheck, SeesResponse: true, SeesBody: true, Answers: true, TakesReports: true,
 	LeaseTTL: outcome.TicketLeaseTTL, Waiter: rules.CallerWaits,
 }
 
@@ -157,6 +157,7 @@ var reasons = map[enforcer.Verdict]string{
 	enforcer.Limited:     "Limited",
 	enforcer.Refused:     "Refused",
 	enforcer.Unavailable: "Unavailable",
+	enforcer.Answered:    "Answered",
 }
 
 func answerOf(d *enforcer.Decision) *answer {

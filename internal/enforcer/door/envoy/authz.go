@@ -111,7 +111,7 @@ func denied(d *enforcer.Decision, original http.Header) *authv3.CheckResponse {
 		headers = reply.AppendGRPC(headers, d, "") // Envoy makes the message of the body
 	}
 	code := reply.Code(d)
-	if d.Verdict == enforcer.Refused {
+	if d.Verdict == enforcer.Refused || d.Verdict == enforcer.Answered {
 		code = codes.PermissionDenied
 	}
 	return &authv3.CheckResponse{

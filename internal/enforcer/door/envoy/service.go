@@ -18,7 +18,7 @@ import (
 
 // What the two doors can do. Envoy gives a rate limit service only milliseconds.
 var (
-	authzAbilities = rules.Door{Name: "ext_authz", Integration: wire.IntegrationCheck}
+	authzAbilities = rules.Door{Name: "ext_authz", Integration: wire.IntegrationCheck, Answers: true}
 	rlsAbilities   = rules.Door{Name: "rls", Integration: wire.IntegrationCheck, Waiter: rules.NobodyWaits}
 )
 

@@ -25,7 +25,7 @@ import (
 
 // abilities is what the door can do. A killed enforcer's Concurrency slots stay taken for the LeaseTTL.
 var abilities = rules.Door{
-	Name: "ext_proc", Integration: wire.IntegrationCheck, SeesResponse: true, SeesBody: true, EditsBody: true,
+	Name: "ext_proc", Integration: wire.IntegrationCheck, SeesResponse: true, SeesBody: true, EditsBody: true, Answers: true,
 	LeaseTTL: 10 * time.Second, MaxDelay: wire.ExtProcMaxDelay,
 }
 

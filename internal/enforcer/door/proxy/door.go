@@ -20,7 +20,7 @@ import (
 )
 
 // Abilities is what the proxy can do. A killed enforcer's Concurrency slots stay taken for the LeaseTTL.
-var Abilities = rules.Door{Name: "proxy", Integration: wire.IntegrationProxy, SeesResponse: true, SeesBody: true, EditsBody: true, LeaseTTL: 10 * time.Second}
+var Abilities = rules.Door{Name: "proxy", Integration: wire.IntegrationProxy, SeesResponse: true, SeesBody: true, EditsBody: true, Answers: true, LeaseTTL: 10 * time.Second}
 
 // Options configures a Door. Only Logger is required.
 type Options struct {

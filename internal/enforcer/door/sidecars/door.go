@@ -27,7 +27,7 @@ import (
 )
 
 // abilities is what the door can do. A killed enforcer's Concurrency slots stay taken for the LeaseTTL.
-var abilities = rules.Door{Name: "sidecar", Integration: wire.IntegrationInPlace, SeesResponse: true, SeesBody: true, EditsBody: true, LeaseTTL: 10 * time.Second}
+var abilities = rules.Door{Name: "sidecar", Integration: wire.IntegrationInPlace, SeesResponse: true, SeesBody: true, EditsBody: true, Answers: true, LeaseTTL: 10 * time.Second}
 
 // Options configure the door. Logger and MaxConnectionAge are required.
 type Options struct {

@@ -1,5 +1,5 @@
-// Package token guards the check doors with a bearer token that is kept in a file. In a cluster, a
-// ServiceAccount's token opens them too, for its own namespace.
+// Package token guards the check doors and the usage API with a bearer token that is kept in a file. In a cluster, a
+// ServiceAccount's token opens the check doors too, for its own namespace.
 package token
 
 import (
@@ -50,7 +50,7 @@ func Load(ctx context.Context, path string) (*Guard, error) {
 	}
 	g := &Guard{path: path, failures: rate.Sometimes{Interval: time.Minute}}
 	if err := g.read(); err != nil {
-		return nil, fmt.Errorf("reading the check token: %w", err)
+		return nil, fmt.Errorf("reading the token: %w", err)
 	}
 	go g.follow(ctx)
 	return g, nil
@@ -64,7 +64,7 @@ func (g *Guard) follow(ctx context.Context) {
 		case <-ticks:
 		}
 		if err := g.read(); err != nil {
-			g.failures.Do(func() { slog.Error("keeping the last good check token", "error", err) })
+			g.failures.Do(func() { slog.Error("keeping the last good token", "error", err) })
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (g *Guard) read() error {
 	return nil
 }
 
-// AdmitsBearer reports whether the value of an Authorization header presents the check token.
+// AdmitsBearer reports whether the value of an Authorization header presents a token from the file.
 func (g *Guard) AdmitsBearer(authorization string) bool { return g.isCheckToken(Bearer(authorization)) }
 
 func (g *Guard) isCheckToken(token string) bool {

@@ -1,5 +1,5 @@
-// Package backlog wraps a remote store, so that a response's cost, a refund, a freed slot or a
-// finished ticket that the store did not take is kept and applied later, once.
+// Package backlog wraps a remote store, so that a response's cost, a refund, a freed slot, a finished
+// ticket or a change of history that the store did not take is kept and applied later, once.
 package backlog
 
 import (
@@ -26,9 +26,10 @@ type Options struct {
 	// Capacity bounds the entries that wait for the store to answer. Half as many again may wait for
 	// it to have memory. The default is DefaultCapacity.
 	Capacity int
-	// OnLoss is told of each entry that is dropped: for lack of room, or else because it raised an
-	// error. It must not call the store.
-	OnLoss func(policy string, overflow bool)
+	// OnLoss is told of each entry that is dropped: because it has Failed, or else for lack of room.
+	// OnSettled is told of each counter that has been settled. Neither may call the store.
+	OnLoss    func(policy string, entry *store.Entry)
+	OnSettled func(*store.Charge)
 }
 
 // Store is a store.Store whose Settle and CloseTicket wait for the remote store only while that answers.
@@ -87,6 +88,21 @@ func (s *Store) Keep(settlements ...store.Settlement) {
 	s.admit(s.entriesOf(settlements)...)
 }
 
+// Record adds to a charge's history on the day of an instant, which may be zero for now. It does not wait.
+func (s *Store) Record(charge store.Charge, at int64, usage store.Usage) {
+	if usage != (store.Usage{}) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.admit(s.recordOf(charge, at, usage))
+	}
+}
+
+func (s *Store) recordOf(charge store.Charge, at int64, usage store.Usage) *entry {
+	day := charge.Rule.History.DayAt(cmp.Or(at, s.Now(s.Shard(charge.Counter)).UnixMicro()))
+	settlement := store.Settlement{Charge: charge, At: day.Start}
+	return &entry{Entry: store.Entry{Settlement: settlement, Record: &usage, Until: day.End + charge.Rule.History.Retention.Microseconds()}, policy: charge.Rule.Policy}
+}
+
 // CloseTicket implements store.Store. While the store is away it takes the ticket for open, and the
 // settlements are made later if it was.
 func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements []store.Settlement) (bool, error) {
@@ -109,6 +125,9 @@ func (s *Store) CloseTicket(_ context.Context, ticket store.Ticket, settlements 
 	}
 	return e.Status != store.Spent, nil
 }
+
+// NoteCharge tells OnSettled of a charge whose result nobody has seen.
+func (s *Store) NoteCharge(charge *store.Charge) { s.options.OnSettled(charge) }
 
 // Now is a shard's clock.
 func (s *Store) Now(shard int) time.Time { return time.Now().Add(s.Skew(shard)) }
@@ -145,6 +164,9 @@ func (s *Store) entriesOf(settlements []store.Settlement) (entries []*entry) {
 		if confirmation, ok := arith.Confirmation(settlement); ok {
 			until := arith.PendingUntil(settlement.Charge.Rule, settlement.At)
 			entries = append(entries, &entry{Entry: store.Entry{Settlement: confirmation, Until: until}, policy: e.policy})
+		}
+		if usage := settlement.Usage(); usage != (store.Usage{}) {
+			entries = append(entries, s.recordOf(settlement.Charge, settlement.At, usage))
 		}
 	}
 	return entries
@@ -185,11 +207,14 @@ func (s *Store) conclude(e *entry, status store.Status) {
 	e.Status, e.queue = status, nil
 	switch status {
 	case store.Applied:
+		if e.Ticket == nil && e.Record == nil {
+			s.options.OnSettled(&e.Charge)
+		}
 		for i, next := range e.then {
 			e.then[i] = s.queueOf(next).push(next)
 		}
 	case store.Failed:
-		s.options.OnLoss(e.policy, false)
+		s.options.OnLoss(e.policy, &e.Entry)
 	case store.NoMemory:
 		s.queue(queueKey{q.shard, awaitingMemory}).offer(&entry{Entry: e.Entry, policy: e.policy})
 	case store.Postponed:

@@ -14,7 +14,7 @@ func periodEnd(s *store.Settlement, cost, now int64) int64 {
 	span := rule.Window.Microseconds()
 	switch {
 	case rule.Period != "":
-		_, end := arith.Period(rule, now)
+		_, end := rule.PeriodAt(now)
 		return end
 	case rule.Algorithm == wire.FixedWindow && now < s.Reset:
 		return s.Reset

@@ -45,15 +45,17 @@ type entry struct {
 	queue *queue
 }
 
-// costKey is the same for the costs, or the confirmations, that add up to one entry. Other entries
-// have no Until.
+// costKey is the same for the costs, the confirmations or the changes of history that add up to
+// one entry. Other entries have no Until.
 type costKey struct {
-	counter  [16]byte
-	until    int64
-	confirms bool
+	counter           [16]byte
+	until             int64
+	confirms, records bool
 }
 
-func (e *entry) costKey() costKey { return costKey{e.Charge.Counter.ID, e.Until, e.Charge.Cost > 0} }
+func (e *entry) costKey() costKey {
+	return costKey{e.Charge.Counter.ID, e.Until, e.Record == nil && e.Charge.Cost > 0, e.Record != nil}
+}
 
 // await returns once the entry is concluded, or an attempt has failed, or none will be made soon.
 func (e *entry) await() {
@@ -90,7 +92,7 @@ type queue struct {
 // offer is push for an entry that must find room. It returns nil if there is none.
 func (q *queue) offer(e *entry) *entry {
 	if q.costs[e.costKey()] == nil && !q.room.Fits(e.policy) {
-		q.options.OnLoss(e.policy, true)
+		q.options.OnLoss(e.policy, &e.Entry)
 		return nil
 	}
 	return q.push(e)
@@ -99,6 +101,9 @@ func (q *queue) offer(e *entry) *entry {
 // push returns the entry, or the earlier one that it was added to.
 func (q *queue) push(e *entry) *entry {
 	if earlier := q.costs[e.costKey()]; earlier != nil {
+		if e.Record != nil {
+			*earlier.Record = earlier.Record.Plus(*e.Record)
+		}
 		earlier.Cost = min(earlier.Cost+e.Cost, arith.Most)
 		earlier.Charge.Cost = min(earlier.Charge.Cost+e.Charge.Cost, arith.Most)
 		return earlier
@@ -202,6 +207,7 @@ func (q *queue) commit() bool {
 		return false
 	}
 	for i, e := range q.sent {
+		e.Err = entries[i].Err
 		q.conclude(e, entries[i].Status)
 	}
 	q.sent = nil

@@ -5,6 +5,7 @@ package fallback
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,8 @@ type Store struct {
 	local *memory.Store
 	// lateLeases says of each lease whose check has no receipt yet whether it has been released.
 	lateLeases sync.Map
+	// awaited counts the receipts that have yet to come.
+	awaited atomic.Int64
 }
 
 // localClock is the shard by whose clock the local counters go.
@@ -55,9 +58,22 @@ func (s *Store) SkewOf(counter store.Counter, result *store.Result) time.Duratio
 
 // Take implements store.Counters.
 func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
-	if err := s.Store.Take(ctx, charges, results); err != nil {
-		return err
+	err := s.Store.Take(ctx, charges, results)
+	if err == nil {
+		s.complete(ctx, charges, results)
 	}
+	for i := range charges {
+		if charges[i].KeepsHistory() {
+			// An error turns the request away, unless its limits only watch.
+			admitted := !denied(charges, results) && (err == nil || !slices.ContainsFunc(charges, func(c store.Charge) bool { return !c.Shadow }))
+			s.completeHistory(&charges[i], &results[i], admitted)
+		}
+	}
+	return err
+}
+
+// complete answers for the counters that the store did not.
+func (s *Store) complete(ctx context.Context, charges []store.Charge, results []store.Result) {
 	answered := true
 	for i := range charges {
 		if answered = answered && results[i].Code != store.Unknown && results[i].Sent == nil; results[i].Code != store.Unknown {
@@ -65,7 +81,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 		}
 	}
 	if answered {
-		return nil
+		return
 	}
 	ctx = context.WithoutCancel(ctx)
 	if !denied(charges, results) {
@@ -74,7 +90,6 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 		}
 	}
 	s.reconcile(charges, results)
-	return nil
 }
 
 func denied(charges []store.Charge, results []store.Result) bool {
@@ -113,7 +128,9 @@ func (s *Store) takeLocally(ctx context.Context, charges []store.Charge, results
 	for j, i := range indexes {
 		shares[j] = s.shareOf(charges[i])
 		if reading, ok := s.readings.take(charges[i].Counter); ok {
-			capacity, ownCapacity, replicas := charges[i].Rule.Capacity(), shares[j].Rule.Capacity(), s.replicas.Load()
+			capacity, replicas := charges[i].Rule.Capacity()+reading.Granted, s.replicas.Load()
+			reading.Granted /= replicas
+			ownCapacity := shares[j].Rule.Capacity() + reading.Granted
 			settled := usedOfShare(max(reading.Used-reading.Pending, 0), capacity, ownCapacity, replicas)
 			reading.Used = usedOfShare(reading.Used, capacity, ownCapacity, replicas)
 			reading.Pending = reading.Used - settled
@@ -138,7 +155,7 @@ func (s *Store) refund(ctx context.Context, charges []store.Charge, results []st
 	var settlements []store.Settlement
 	for i := range charges {
 		if results[i].Code == store.Fits && results[i].Fallback.Action == "" {
-			settlements = append(settlements, store.Settlement{Charge: charges[i], At: results[i].At})
+			settlements = append(settlements, store.Settlement{Charge: counterOnly(charges[i]), At: results[i].At})
 		}
 	}
 	_ = s.Settle(ctx, settlements) // it never fails
@@ -149,4 +166,12 @@ func (s *Store) Reset(ctx context.Context, counter store.Counter, rule *store.Ru
 	s.readings.take(counter)
 	_ = s.local.Reset(ctx, counter, rule) // it never fails
 	return s.Store.Reset(ctx, counter, rule)
+}
+
+// Close waits for the receipts that have yet to come, and then closes the backlog.
+func (s *Store) Close(ctx context.Context) int {
+	for s.awaited.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return s.Store.Close(ctx)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A counter can live in one set only, so finding it takes one short scan. The table has 131,072
-// places in 7 MiB.
+// places in 8 MiB.
 const (
 	sets = 1 << 14
 	ways = 8
@@ -42,7 +42,7 @@ func (r *readings) note(charge *store.Charge, result *store.Result) {
 	if rule.OnError != wire.OnErrorLocal || rule.Limit == 0 || rule.Algorithm == wire.Concurrency && rule.Ban == nil {
 		return
 	}
-	reading := memory.Reading{At: result.At, Used: rule.Capacity() - result.Remaining, Pending: result.Pending, Reset: result.ResetAt()}
+	reading := memory.Reading{At: result.At, Used: rule.Capacity() + result.Granted - result.Remaining, Granted: result.Granted, Pending: result.Pending, Reset: result.ResetAt()}
 	if result.BannedFor > 0 {
 		reading.BannedUntil = result.At + result.BannedFor.Microseconds()
 	}
@@ -72,8 +72,8 @@ func isStale(reading, known *memory.Reading) bool {
 
 // weigh returns the part of the allowance that is used. If that is all, it adds how long it stays so.
 func weigh(reading memory.Reading, rule *store.Rule) float32 {
-	if reading.Used < rule.Capacity() {
-		return float32(reading.Used) / float32(rule.Capacity())
+	if capacity := rule.Capacity() + reading.Granted; reading.Used < capacity {
+		return float32(reading.Used) / float32(capacity)
 	}
 	return float32(1 + reading.Reset - reading.At)
 }

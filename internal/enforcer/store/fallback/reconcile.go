@@ -30,11 +30,19 @@ func (s *Store) reconcile(charges []store.Charge, results []store.Result) {
 			if charge.Rule.Algorithm == wire.Concurrency {
 				s.lateLeases.Store(charge.Lease, false)
 			}
-			go func() { s.correct(charge, result, admitted, result.Sent()) }()
+			s.onReceipt(&result, func(receipt store.Receipt) { s.correct(counterOnly(charge), result, admitted, receipt) })
 		case charge.Cost > 0 && result.Fallback.Action != "":
-			s.correct(charge, result, admitted, store.Receipt{})
+			s.correct(counterOnly(charge), result, admitted, store.Receipt{})
 		}
 	}
+}
+
+func (s *Store) onReceipt(result *store.Result, act func(store.Receipt)) {
+	s.awaited.Add(1)
+	go func(sent func() store.Receipt) {
+		defer s.awaited.Add(-1)
+		act(sent())
+	}(result.Sent)
 }
 
 // correct acts on what became of one charge in the store. A charge that waits for its outcome is
@@ -53,6 +61,8 @@ func (s *Store) correct(charge store.Charge, result store.Result, admitted bool,
 	}
 	if undo {
 		s.Keep(store.Settlement{Charge: charge, At: receipt.At})
+	} else if receipt.Charged || receipt.Lost {
+		s.NoteCharge(&charge)
 	}
 }
 
@@ -103,10 +113,16 @@ func (s *Store) settleLocally(ctx context.Context, settlements []store.Settlemen
 
 func forStore(settlements []store.Settlement) (shared []store.Settlement) {
 	for _, settlement := range settlements {
-		switch charge, lease := settlement.Charge, settlement.Charge.Rule.Algorithm == wire.Concurrency; {
-		case charge.Fallback.Action == "" || charge.Fallback.Sent && (lease || settlement.Cost > charge.Cost):
+		charge, lease := settlement.Charge, settlement.Charge.Rule.Algorithm == wire.Concurrency
+		if charge.Fallback.Action == "" || charge.Fallback.Sent && (lease || settlement.Cost > charge.Cost) {
 			shared = append(shared, settlement)
-		case !charge.Fallback.Sent && !lease:
+			continue
+		}
+		// The history has the charge already, whatever the counter has.
+		if charge.KeepsHistory() {
+			shared = append(shared, store.Settlement{Charge: historyOnly(charge), At: settlement.At, Cost: settlement.Cost})
+		}
+		if settlement.Charge = counterOnly(charge); !charge.Fallback.Sent && !lease {
 			shared = append(shared, unpaid(settlement))
 		}
 	}

@@ -12,7 +12,7 @@ func share(amount, replicas int64) int64 { return max(amount/replicas, min(amoun
 func (s *Store) shareOf(charge store.Charge) store.Charge {
 	rule, replicas := *charge.Rule, s.replicas.Load()
 	rule.Limit, rule.Burst, rule.QueueSize = share(rule.Limit, replicas), share(rule.Burst, replicas), share(rule.QueueSize, replicas)
-	charge.Rule = &rule
+	rule.History, charge.Rule = nil, &rule
 	return charge
 }
 

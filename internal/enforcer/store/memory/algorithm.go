@@ -15,11 +15,13 @@ type state struct {
 	part, rate int64
 	// A window runs from start to end. earlier is what the one before it used.
 	start, end, earlier int64
-	log                 []logEntry
-	leases              *leases
-	ban                 ban
-	pending             pending
-	inherited           inherited
+	// granted is added to the allowance of a FixedWindow until end.
+	granted   int64
+	log       []logEntry
+	leases    *leases
+	ban       ban
+	pending   pending
+	inherited inherited
 }
 
 // algorithm is a way of counting. Each has a twin in the Lua of package redisstore.
@@ -64,9 +66,22 @@ func algorithmOf(rule *store.Rule) algorithm {
 		return slidingLog{}
 	case wire.Concurrency:
 		return concurrency{}
+	case store.Unlimited:
+		return unlimited{}
 	}
 	panic("unknown algorithm " + rule.Algorithm) // the engine refuses such a policy when it loads
 }
+
+// unlimited admits everything, and counts nothing.
+type unlimited struct{}
+
+func (unlimited) rewind(*state, *store.Rule, int64)       {}
+func (unlimited) advance(*state, *store.Rule, int64)      {}
+func (unlimited) wait(*state, *demand) int64              { return 0 }
+func (unlimited) add(*state, *demand, int64)              {}
+func (unlimited) refund(*state, *demand, int64, int64)    {}
+func (unlimited) left(_ *state, d *demand) (int64, int64) { return d.Rule.Limit, 0 }
+func (unlimited) expiry(*state, *store.Rule) int64        { return 0 }
 
 // ban counts denials in a span that starts at the first of them.
 type ban struct{ denials, spanEnd, until int64 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -20,17 +22,20 @@ const defaultMaxCounters = 100_000
 type Options struct {
 	// Now is the clock. The default is time.Now.
 	Now func() time.Time
-	// MaxCounters bounds the counters, and separately the open tickets. A counter takes about
-	// 250 bytes, apart from log entries and leases. The default is 100,000.
+	// MaxCounters bounds the counters, and separately the open tickets, the records of history, and the IDs
+	// of grants and events. A counter takes about 250 bytes, apart from log entries and leases. The default is 100,000.
 	MaxCounters int
 }
 
 // Store is a store.Store that is safe for concurrent use and never fails.
 type Store struct {
 	records
+	outbox
 
 	mu       sync.Mutex
 	counters table
+	history  *simplelru.LRU[recordName, *monthRecord]
+	grants   *simplelru.LRU[[16]byte, madeGrant]
 	drafts   []draft
 }
 
@@ -44,8 +49,16 @@ func New(options Options) *Store {
 	capacity := cmp.Or(max(options.MaxCounters, 0), defaultMaxCounters)
 	return &Store{
 		records:  newRecords(options.Now, capacity),
+		outbox:   outbox{clock: options.Now, seen: newLRU[[16]byte, time.Time](capacity), queues: map[string]map[string]time.Time{}},
+		history:  newLRU[recordName, *monthRecord](capacity),
+		grants:   newLRU[[16]byte, madeGrant](capacity),
 		counters: table{capacity: capacity, index: map[[16]byte]int{}},
 	}
+}
+
+func newLRU[K comparable, V any](size int) *simplelru.LRU[K, V] {
+	cache, _ := simplelru.NewLRU[K, V](size, nil) // fails only for a size below one
+	return cache
 }
 
 // draft is a copy of a counter, which replaces the stored one only if it was changed.
@@ -84,7 +97,9 @@ func (s *Store) save(d *draft, remaining, now int64) {
 	stored := s.counters.claim(d.Counter.ID, now)
 	stored.state = d.state
 	stored.expires = max(d.at, d.algorithm.expiry(&d.state, d.Rule), d.ban.spanEnd, d.ban.until, d.pending.expiry(d.Rule.PendingSpan.Microseconds()))
-	stored.weight = 1 - float32(remaining)/float32(max(d.Rule.Burst, d.Rule.Limit, 1))
+	if stored.weight = 1 - float32(remaining)/float32(max(d.Rule.Burst, d.Rule.Limit, 1)); d.granted > 0 {
+		stored.weight = 1 // it has been paid for
+	}
 }
 
 // Take implements store.Counters.
@@ -140,6 +155,11 @@ func (s *Store) decide(charges []store.Charge, results []store.Result, live bool
 			s.noteDenial(d)
 		}
 	}
+	for i := range charges {
+		if results[i].Recorded = store.RecordOf(&charges[i], results[i].Code, admitted); results[i].Recorded != store.NotRecorded {
+			s.record(&charges[i], now, results[i].Recorded.Usage(charges[i].Cost))
+		}
+	}
 	clear(s.drafts)
 }
 
@@ -152,7 +172,7 @@ func (d *draft) judge(request []store.Charge, now int64, live bool) {
 		}
 	}
 	d.changed = live && d.adoptRate(d.Rule) || d.changed
-	if d.need > arith.Capacity(d.Rule) {
+	if d.need > arith.Capacity(d.Rule)+d.granted {
 		d.code = store.Impossible
 		return
 	}
@@ -200,7 +220,7 @@ func (d *draft) charge(delay int64) int64 {
 		if d.Rule.PendingSpan > 0 {
 			d.pending.recent += d.need
 		}
-		d.changed = true
+		d.changed = d.Rule.Algorithm != store.Unlimited
 	}
 	return delay
 }
@@ -209,7 +229,7 @@ func (d *draft) result(delay, now int64) store.Result {
 	remaining, reset := d.algorithm.left(&d.state, &d.demand)
 	return arith.Answer{
 		Code: d.code, Remaining: remaining, Retry: d.retry, Reset: reset,
-		Delay: delay, BannedFor: d.bannedFor(now), Pending: d.pendingAmount(), Provisional: d.provisional,
+		Delay: delay, BannedFor: d.bannedFor(now), Pending: d.pendingAmount(), Granted: d.granted, Provisional: d.provisional,
 	}.Result(now)
 }
 
@@ -227,6 +247,9 @@ func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error 
 	now := s.now().UnixMicro()
 	for i := range settlements {
 		s.settle(&settlements[i], now)
+		if usage := settlements[i].Usage(); usage != (store.Usage{}) {
+			s.record(&settlements[i].Charge, cmp.Or(settlements[i].At, now), usage)
+		}
 	}
 	return nil
 }
@@ -294,7 +317,10 @@ func (s *Store) Reset(_ context.Context, counter store.Counter, _ *store.Rule) e
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if stored := s.counters.find(counter.ID); stored != nil {
-		*stored = slot{id: counter.ID}
+		old, now := stored.state, s.now().UnixMicro()
+		if *stored = (slot{id: counter.ID}); old.granted > 0 && now < old.end {
+			stored.state, stored.expires, stored.weight = state{at: now, start: now, end: old.end, granted: old.granted}, old.end, 1
+		}
 	}
 	return nil
 }

@@ -34,8 +34,7 @@ type totals struct {
 }
 
 func newRecords(now func() time.Time, maxTickets int) records {
-	tickets, _ := simplelru.NewLRU[[16]byte, time.Time](maxTickets, nil) // fails only for a size below one
-	return records{now: now, tickets: tickets, passes: map[[16]byte]store.Pass{}, totals: map[string]*totals{}}
+	return records{now: now, tickets: newLRU[[16]byte, time.Time](maxTickets), passes: map[[16]byte]store.Pass{}, totals: map[string]*totals{}}
 }
 
 // OpenTicket implements store.Store. Past MaxCounters, the oldest ticket is forgotten.

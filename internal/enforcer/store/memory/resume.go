@@ -8,7 +8,7 @@ import (
 
 // Reading is what an answer of another store told of a counter. Times are Unix microseconds.
 type Reading struct {
-	At, Used int64
+	At, Used, Granted int64
 	// Pending is the part of Used that may yet be refunded.
 	Pending int64
 	// Reset is when the whole allowance is back.
@@ -43,13 +43,13 @@ func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading, keepT
 	if lag := r.At - now; lag > 0 { // the clock was set back since
 		r.At, r.Reset, r.BannedUntil = now, r.Reset-lag, max(r.BannedUntil-lag, 0)
 		if rule.Period != "" {
-			_, end := arith.Period(rule, now)
+			_, end := rule.PeriodAt(now)
 			r.Reset = min(r.Reset+lag, end)
 		}
 	}
 	if keepTighter {
 		r.BannedUntil = max(r.BannedUntil, d.ban.until)
-		if left, reset := d.algorithm.left(&d.state, &d.demand); reset > 0 && left < rule.Capacity()-r.Used {
+		if left, reset := d.algorithm.left(&d.state, &d.demand); reset > 0 && left < rule.Capacity()+r.Granted-r.Used {
 			d.ban.until = r.BannedUntil
 			s.save(d, max(left, 0), now)
 			return
@@ -64,7 +64,7 @@ func (s *Store) Resume(counter store.Counter, rule *store.Rule, r Reading, keepT
 		d.rate = rule.Limit
 		d.used, d.part = arith.MulDiv(r.Reset-r.At, rule.Limit, window)
 	case wire.FixedWindow:
-		d.start, d.end = r.At, r.Reset
+		d.start, d.end, d.granted = r.At, r.Reset, r.Granted
 	case wire.SlidingWindowCounter:
 		if d.start = min(r.Reset-2*window, r.At); r.Reset-r.At <= window {
 			earlier, _ := arith.MulDiv(r.Used, window, max(r.Reset-r.At, 1))

@@ -12,20 +12,20 @@ func (fixedWindow) rewind(s *state, rule *store.Rule, lag int64) {
 	if rule.Period == "" {
 		s.start, s.end = s.start-lag, s.end-lag
 	} else if s.start > s.at {
-		_, end := arith.Period(rule, s.at)
+		_, end := rule.PeriodAt(s.at)
 		s.start, s.end = s.at, min(s.end, end)
 	}
 }
 
 func (fixedWindow) advance(s *state, _ *store.Rule, now int64) {
 	if now >= s.end {
-		s.used, s.start, s.end, s.pending = 0, 0, 0, pending{}
+		s.used, s.granted, s.start, s.end, s.pending = 0, 0, 0, 0, pending{}
 	}
 	s.at = now
 }
 
 func (fixedWindow) wait(s *state, d *demand) int64 {
-	if s.used+d.need <= d.Rule.Limit {
+	if s.used+d.need <= d.Rule.Limit+s.granted {
 		return 0
 	}
 	return s.end - s.at
@@ -35,7 +35,7 @@ func (fixedWindow) add(s *state, d *demand, cost int64) {
 	if s.end == 0 {
 		s.start, s.end = s.at, s.at+d.Rule.Window.Microseconds()
 		if d.Rule.Period != "" {
-			_, s.end = arith.Period(d.Rule, s.at)
+			_, s.end = d.Rule.PeriodAt(s.at)
 		}
 	}
 	s.used = min(s.used+cost, arith.Most)
@@ -48,10 +48,10 @@ func (fixedWindow) refund(s *state, _ *demand, amount, at int64) {
 }
 
 func (fixedWindow) left(s *state, d *demand) (remaining, reset int64) {
-	if s.used > 0 {
+	if s.used > 0 || s.granted > 0 {
 		reset = s.end - s.at
 	}
-	return d.Rule.Limit - s.used, reset
+	return d.Rule.Limit + s.granted - s.used, reset
 }
 
 func (fixedWindow) expiry(s *state, _ *store.Rule) int64 { return s.end }

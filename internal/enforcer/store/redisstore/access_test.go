@@ -1,12 +1,14 @@
 package redisstore
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/testenv"
@@ -40,6 +42,15 @@ func useEverything(t *testing.T, s *Store) {
 		check(t, s.Renew(background, []store.Charge{c}))
 		check(t, s.Reset(background, c.Counter, limit))
 	}
+	monthly := withHistory(rule(wire.FixedWindow, 5, hour))
+	want(t, "recorded", take(t, s, keyed("acme", monthly, 2))[0].Recorded, store.RecordedCharge)
+	want(t, "days of history", len(historyOf(t, s, monthly, time.Now().UTC().Format(store.MonthLayout))), 1)
+	want(t, "a grant", granting(s, grantOf(rand.Text(), "acme", monthly, 1)), "true <nil>")
+	_, err := s.PutEvents(background, "q", 1, []store.Event{{Document: "{}"}})
+	check(t, err)
+	_, err = s.ClaimEvents(background, "q", 1, hour)
+	check(t, err)
+	check(t, s.EndDeliveries(background, "q", []store.Delivery{{Document: "{}", Done: true}}))
 	check(t, s.OpenTicket(background, [16]byte{1}, hour))
 	check(t, s.PutPass(background, store.Pass{}, hour))
 	check(t, s.PutPass(background, store.Pass{}, 0))

@@ -99,3 +99,44 @@ func BenchmarkAddTotals(b *testing.B) {
 	}
 	b.ReportMetric((cpuSeconds(b, server)-before)*1e6/float64(rounds*int64(len(tallies))), "redis-µs/policy")
 }
+
+// BenchmarkHistory has 100,000 customers, each of whom has already made a request that day. The second
+// limit of a plan keeps no history.
+func BenchmarkHistory(b *testing.B) {
+	for _, limits := range []int{1, 2} {
+		b.Run(fmt.Sprint("limits=", limits), func(b *testing.B) {
+			server := startRedis(b)
+			s := connect(b, Options{URL: server.URL()})
+			burst, monthly := rule(wire.TokenBucket, 1000, day), rule(wire.FixedWindow, wire.MaxAmount, 0)
+			monthly.Period = wire.Month
+			recorded := withHistory(new(*monthly))
+			customers := make([][2]store.Charge, 100_000)
+			for i := range customers {
+				customers[i] = [2]store.Charge{keyed(fmt.Sprint("customer-", i), monthly, 1), charge(fmt.Sprint("burst", i), burst, 1)}
+			}
+			round := func(limit *store.Rule) float64 {
+				before := cpuSeconds(b, server)
+				got := race(128, len(customers), func(i int) string {
+					request := customers[i*7919%len(customers)]
+					request[0].Rule = limit
+					return outcome(s, request[:limits]...)
+				})
+				want(b, "outcomes", got, map[string]int{"admitted": len(customers)})
+				return (cpuSeconds(b, server) - before) * 1e6 / float64(len(customers))
+			}
+			round(monthly)
+			bytes := figureIn(b, server, "memory", "used_memory:")
+			first := round(recorded)
+			bytes = figureIn(b, server, "memory", "used_memory:") - bytes
+			var without, with float64
+			for b.Loop() {
+				without, with = without+round(monthly), with+round(recorded)
+			}
+			b.ReportMetric(without/float64(b.N), "redis-µs/without")
+			b.ReportMetric(with/float64(b.N), "redis-µs/with")
+			b.ReportMetric(with/without, "ratio")
+			b.ReportMetric(first, "redis-µs/first")
+			b.ReportMetric(bytes/float64(len(customers)), "redis-B/first")
+		})
+	}
+}

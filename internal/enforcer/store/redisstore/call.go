@@ -26,13 +26,15 @@ const (
 	opDelete
 	opClaim
 	opCommit
+	opRecord
+	opGrant
 )
 
 // operation is one step on one key, and its result.
 type operation struct {
 	kind    kind
 	counter store.Counter
-	// rule is nil for a ticket or a commit.
+	// rule is nil for a ticket, a commit or a record.
 	rule           *store.Rule
 	amount, detail int64
 	lease          uint64
@@ -40,8 +42,14 @@ type operation struct {
 	waitable int64
 	// index is the operation's place among its caller's charges.
 	index int
-	// key is the encoder's number for the key.
-	key int16
+	// history is set for a record, and for a charge that the script is to enter there, under historyKey.
+	history    *store.History
+	historyKey string
+	// usage is what a record adds, and grant is set for one.
+	usage *store.Usage
+	grant *store.Grant
+	// key is the encoder's number for the key, and recordKey for that of a charge's history.
+	key, recordKey int16
 
 	result store.Result
 	status store.Status
@@ -96,7 +104,18 @@ func (c *call) receipt(i int) store.Receipt {
 		return op.result.Sent()
 	}
 	admitted := !c.held && !slices.ContainsFunc(c.operations, denies)
-	return store.Receipt{Charged: admitted && op.result.Code == store.Fits, At: op.result.At}
+	return store.Receipt{Charged: admitted && op.result.Code == store.Fits, Recorded: op.result.Recorded, At: op.result.At}
+}
+
+// dropHistory leaves the history of the call's charges to the caller, so that each has a single key. It
+// reports whether any had one.
+func (c *call) dropHistory() (had bool) {
+	for i := range c.operations {
+		if op := &c.operations[i]; op.kind != opRecord && op.history != nil {
+			op.history, had = nil, true
+		}
+	}
+	return had
 }
 
 // end records the outcome of the call's batch.

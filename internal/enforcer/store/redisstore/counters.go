@@ -25,6 +25,9 @@ func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error 
 		if confirmation, ok := arith.Confirmation(settlement); ok {
 			c.operations = append(c.operations, entryOperation(&store.Entry{Settlement: confirmation}))
 		}
+		if usage := settlement.Usage(); usage != (store.Usage{}) {
+			c.operations = append(c.operations, entryOperation(&store.Entry{Settlement: settlement, Record: &usage}))
+		}
 	}
 	return s.applyAll(c)
 }
@@ -68,7 +71,7 @@ func (s *Store) commit(l *lane, sequence store.Sequence, entries []*store.Entry)
 		return err
 	}
 	for i, entry := range entries {
-		entry.Status = c.operations[first+i].status
+		entry.Status, entry.Err = c.operations[first+i].status, c.operations[first+i].result.Err
 	}
 	return nil
 }
@@ -76,6 +79,9 @@ func (s *Store) commit(l *lane, sequence store.Sequence, entries []*store.Entry)
 func entryOperation(entry *store.Entry) operation {
 	op := operation{counter: entry.Counter(), rule: entry.Charge.Rule, lease: entry.Charge.Lease}
 	switch ticket := entry.Ticket; {
+	case entry.Record != nil:
+		op.kind, op.amount, op.detail, op.usage = opRecord, entry.Record.Cost, entry.At, entry.Record
+		op.rule, op.history, op.historyKey = nil, op.rule.History, entry.Charge.Key
 	case ticket != nil && ticket.Unopened:
 		op.kind, op.amount = opClaim, max(ticket.TTL.Milliseconds(), 1)
 	case ticket != nil:

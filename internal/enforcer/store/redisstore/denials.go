@@ -62,6 +62,7 @@ func (d *denials) recall(charges []store.Charge, results []store.Result, now tim
 	for i, result := range slot.results {
 		result.RetryAfter, result.Reset = max(result.RetryAfter-age, 0), max(result.Reset-age, 0)
 		result.BannedFor, result.At = max(result.BannedFor-age, 0), result.At+age.Microseconds()
+		result.Recorded = store.NotRecorded
 		results[i] = result
 	}
 	return true, generation
@@ -96,6 +97,8 @@ func lifeOf(charges []store.Charge, results []store.Result) time.Duration {
 		switch {
 		case result.Code == store.Unknown || result.Sent != nil:
 			return 0
+		case result.Code.Denies() && rule.History != nil:
+			return 0 // Redis must record this denial
 		case result.Code == store.Fits:
 		case result.Code == store.Impossible:
 			certain = certain || !charges[i].Shadow

@@ -10,7 +10,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// algorithms is in the order of the script's numbers, which start at 1.
+// algorithms is in the order of the script's numbers, which start at 1. Zero is store.Unlimited.
 var algorithms = []wire.Algorithm{
 	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowCounter, wire.SlidingWindowLog, wire.Concurrency,
 }
@@ -41,12 +41,14 @@ type encoder struct {
 	plain, rest               []any
 	rules, simpleRules, ops   argument
 	args                      []any
+	histories
 }
 
 func newEncoder(keyspace *keyspace) encoder {
 	return encoder{
 		keyspace: keyspace, ruleIndex: map[*store.Rule]uint16{},
 		keyIndex: map[[16]byte]int16{}, contested: map[[16]byte]bool{},
+		histories: histories{days: map[*store.History]store.Day{}, indexes: map[indexName]int16{}},
 	}
 }
 
@@ -58,6 +60,7 @@ func (e *encoder) encode(batch []*call, now int64, full bool) []any {
 	for _, c := range batch {
 		for i := range c.operations {
 			id := c.operations[i].counter.ID
+			c.operations[i].recordKey = 0
 			_, seen := e.contested[id]
 			e.contested[id] = seen
 		}
@@ -75,22 +78,31 @@ func (e *encoder) encode(batch []*call, now int64, full bool) []any {
 			e.operation(&c.operations[i], c.held, len(c.operations)-1-i, now)
 		}
 	}
+	if !full {
+		e.enterHistories(now)
+	}
 	head := binary.LittleEndian.AppendUint16(e.rules.bytes[:0], uint16(len(e.plain)))
 	appendNumbers(head, e.currentFrom, e.currentUntil)
 	slices.Reverse(e.rest)
-	e.args = append(e.args[:0], nil, nil, len(e.plain)+len(e.rest))
+	e.args = append(e.args[:0], nil, nil, e.keyCount())
 	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.simpleRules, &e.ops)
+	if len(e.entries.bytes) > 0 {
+		e.args = append(e.args, &e.entries)
+	}
 	return e.args
 }
+
+func (e *encoder) keyCount() int { return len(e.plain) + len(e.rest) }
 
 func (e *encoder) reset() {
 	clear(e.ruleIndex)
 	clear(e.keyIndex)
 	clear(e.contested)
+	clear(e.indexes)
 	e.simple, e.others, e.plain, e.rest = e.simple[:0], e.others[:0], e.plain[:0], e.rest[:0]
 	e.currentFrom, e.currentUntil = 0, math.MaxInt64
 	e.rules.bytes = append(e.rules.bytes[:0], make([]byte, headSize)...)
-	e.simpleRules.bytes, e.ops.bytes = e.simpleRules.bytes[:0], e.ops.bytes[:0]
+	e.simpleRules.bytes, e.ops.bytes, e.entries.bytes = e.simpleRules.bytes[:0], e.ops.bytes[:0], e.entries.bytes[:0]
 }
 
 // isSimple reports whether a call is the commonest kind, which the script decides at half the cost.
@@ -111,13 +123,20 @@ func (e *encoder) operation(op *operation, held bool, more int, now int64) {
 	}
 	b = binary.LittleEndian.AppendUint16(b, uint16(more))
 	b = binary.LittleEndian.AppendUint16(b, e.rule(op.rule, now))
+	if e.others = append(e.others, op); op.kind == opRecord {
+		e.ops.bytes = e.appendRecord(b, op, now)
+		return
+	}
 	op.key = e.key(op)
-	b = binary.LittleEndian.AppendUint16(b, uint16(op.key))
-	b = appendNumbers(b, op.amount, op.detail)
-	if op.rule != nil && op.rule.Algorithm == wire.Concurrency {
+	b = appendNumbers(appendKeys(b, op.key), op.amount, op.detail)
+	if op.kind == opGrant {
+		receipt := e.nextName()
+		receipt.bytes = e.keyspace.appendRecord(receipt.bytes, tagOf(op.counter.Spread), "granted:", op.grant.Name())
+		b = appendNumbers(appendDay(appendKeys(b, e.addToRest(receipt)), 0), 0, 0)
+	} else if op.rule != nil && op.rule.Algorithm == wire.Concurrency {
 		b = binary.LittleEndian.AppendUint64(b, op.lease)
 	}
-	e.ops.bytes, e.others = b, append(e.others, op)
+	e.ops.bytes = b
 }
 
 func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
@@ -127,7 +146,7 @@ func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
 	}
 	var start, end int64
 	if rule.Period != "" {
-		start, end = arith.Period(rule, now)
+		start, end = rule.PeriodAt(now)
 		e.currentFrom, e.currentUntil = max(e.currentFrom, start), min(e.currentUntil, end)
 	}
 	var ban wire.Ban
@@ -144,37 +163,45 @@ func (e *encoder) rule(rule *store.Rule, now int64) uint16 {
 
 func (e *encoder) key(op *operation) int16 {
 	if op.rule == nil {
-		e.rest = append(e.rest, e.name(op))
-		return int16(-len(e.rest))
+		return e.addToRest(e.name(op))
 	}
 	if index, ok := e.keyIndex[op.counter.ID]; ok {
 		return index
 	}
-	index := len(e.plain) + 1
+	index := int16(len(e.plain) + 1)
 	if op.rule.Algorithm == wire.SlidingWindowLog || op.rule.Algorithm == wire.Concurrency {
-		e.rest = append(e.rest, e.name(op))
-		index = -len(e.rest)
+		index = e.addToRest(e.name(op))
 	} else {
 		e.plain = append(e.plain, e.name(op))
 	}
-	e.keyIndex[op.counter.ID] = int16(index)
-	return int16(index)
+	e.keyIndex[op.counter.ID] = index
+	return index
 }
 
-// name returns the name of the key that is about to be added.
-func (e *encoder) name(op *operation) *argument {
-	used := len(e.plain) + len(e.rest)
-	if used == len(e.names) {
+func (e *encoder) addToRest(name *argument) int16 {
+	e.rest = append(e.rest, name)
+	return int16(-len(e.rest))
+}
+
+// nextName returns an empty name for the key that is about to be added.
+func (e *encoder) nextName() *argument {
+	if e.keyCount() == len(e.names) {
 		e.names = append(e.names, new(argument))
 	}
-	name, tag := e.names[used], tagOf(op.counter.Spread)
+	name := e.names[e.keyCount()]
+	name.bytes = name.bytes[:0]
+	return name
+}
+
+func (e *encoder) name(op *operation) *argument {
+	name, tag := e.nextName(), tagOf(op.counter.Spread)
 	switch {
 	case op.kind == opCommit:
-		name.bytes = e.keyspace.appendRecord(name.bytes[:0], tag, "writer:", op.counter.ID)
+		name.bytes = e.keyspace.appendRecord(name.bytes, tag, "writer:", op.counter.ID)
 	case op.rule == nil:
-		name.bytes = e.keyspace.appendRecord(name.bytes[:0], tag, "ticket:", op.counter.ID)
+		name.bytes = e.keyspace.appendRecord(name.bytes, tag, "ticket:", op.counter.ID)
 	default:
-		name.bytes = e.keyspace.appendCounter(name.bytes[:0], tag, op.counter.ID)
+		name.bytes = e.keyspace.appendCounter(name.bytes, tag, op.counter.ID)
 	}
 	return name
 }
@@ -182,6 +209,13 @@ func (e *encoder) name(op *operation) *argument {
 func appendNumbers(dst []byte, numbers ...int64) []byte {
 	for _, n := range numbers {
 		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(float64(n)))
+	}
+	return dst
+}
+
+func appendKeys(dst []byte, keys ...int16) []byte {
+	for _, key := range keys {
+		dst = binary.LittleEndian.AppendUint16(dst, uint16(key))
 	}
 	return dst
 }

@@ -113,6 +113,8 @@ func newRigOn(t *testing.T, server *testenv.Redis, addr string) *rig {
 	r.redis, err = newStore(Options{Addresses: []string{addr}, Timeout: unhurried}, scripts{
 		batch: withTestClock(builtIn.batch), batchWhenFull: withTestClock(builtIn.batchWhenFull),
 		totals: withTestClock(builtIn.totals), passes: withTestClock(builtIn.passes),
+		readHistory: withTestClock(builtIn.readHistory), bindGrant: withTestClock(builtIn.bindGrant),
+		putEvents: withTestClock(builtIn.putEvents), deliver: withTestClock(builtIn.deliver),
 	})
 	if err != nil {
 		t.Fatal(err)

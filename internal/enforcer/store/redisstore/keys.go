@@ -35,10 +35,22 @@ func (k *keyspace) appendCounter(dst []byte, tag int, id [16]byte) []byte {
 	return base64.RawURLEncoding.AppendEncode(append(dst, k[tag]...), id[:12])
 }
 
-// appendRecord names a key that is no counter. Its sort is "ticket:" or "writer:".
+// appendRecord names a key that is no counter. Its sort is a word and a colon, such as "ticket:".
 func (k *keyspace) appendRecord(dst []byte, tag int, sort string, id [16]byte) []byte {
 	return base64.RawURLEncoding.AppendEncode(append(append(dst, k[tag]...), sort...), id[:])
 }
+
+// appendIndex names the index of a history's month. A colon and a key after it name that key's record.
+func (k *keyspace) appendIndex(dst []byte, tag int, series [16]byte, month string) []byte {
+	dst = base64.RawURLEncoding.AppendEncode(append(append(dst, k[tag]...), "history:"...), series[:12])
+	return append(append(dst, ':'), month...)
+}
+
+func (k *keyspace) appendHistory(dst []byte, tag int, series [16]byte, month, key string) []byte {
+	return append(append(k.appendIndex(dst, tag, series, month), ':'), key...)
+}
+
+func (k *keyspace) queue(name string) string { return k[outboxTag] + "outbox:" + name }
 
 func (k *keyspace) totals(uid string) string { return k[tagOfPolicy(uid)] + "totals:" + uid }
 

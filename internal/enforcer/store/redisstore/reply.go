@@ -18,6 +18,8 @@ const (
 
 	firstStatus = 16
 	newKeyFlag  = 32
+	grantFlag   = 64
+	chargedFlag = 128
 )
 
 // statuses are the statuses from firstStatus on.
@@ -48,7 +50,9 @@ func (e *encoder) decode(reply []byte) (now int64, err error) {
 	for i, op := range e.simple {
 		if remaining, reset := numberAt(reply, 1+2*i), numberAt(reply, 2+2*i); remaining >= 0 {
 			op.result = arith.Answer{Code: store.Fits, Remaining: remaining, Reset: max(reset, -reset)}.Result(now)
-			op.newKey = reset < 0
+			if op.newKey = reset < 0; op.recordKey != 0 {
+				op.result.Recorded = store.RecordedCharge
+			}
 		} else {
 			answers = op.read(answers, now)
 		}
@@ -64,7 +68,7 @@ func (e *encoder) decode(reply []byte) (now int64, err error) {
 
 // read takes the first of the answers, and returns the rest.
 func (op *operation) read(answers []byte, now int64) []byte {
-	code, numbers := answers[0]&^newKeyFlag, answers[1:answerSize]
+	code, numbers, size := answers[0]%newKeyFlag, answers[1:], answerSize
 	op.newKey, op.status = answers[0]&newKeyFlag != 0, store.Applied
 	if code >= firstStatus {
 		op.status = statuses[code-firstStatus]
@@ -73,6 +77,9 @@ func (op *operation) read(answers []byte, now int64) []byte {
 	answer := arith.Answer{
 		Code: store.Code(code), Remaining: numberAt(numbers, 0),
 		Retry: numberAt(numbers, 1), Reset: numberAt(numbers, 2), Pending: numberAt(numbers, 3),
+	}
+	if answers[0]&grantFlag != 0 {
+		answer.Granted, size = numberAt(numbers, 5), size+8
 	}
 	if answer.Code == store.Fits {
 		answer.Delay = numberAt(numbers, 4)
@@ -84,7 +91,14 @@ func (op *operation) read(answers []byte, now int64) []byte {
 	}
 	answer.Provisional = answer.Retry > 0 && arith.OwedToPending(op.rule, op.amount, answer.Remaining, answer.Pending)
 	op.result = answer.Result(now)
-	return answers[answerSize:]
+	switch {
+	case op.recordKey == 0:
+	case answers[0]&chargedFlag != 0:
+		op.result.Recorded = store.RecordedCharge
+	case answer.Code.Denies():
+		op.result.Recorded = store.RecordedDenial
+	}
+	return answers[size:]
 }
 
 // readFailures voids the answers on the keys that raised an error, and so were not written. A
@@ -94,10 +108,13 @@ func (e *encoder) readFailures(failures []byte) {
 	failed, err := map[int16]bool{}, errors.New(string(failures[2+2*count:]))
 	for i := range count {
 		k := int16(binary.LittleEndian.Uint16(failures[2+2*i:]))
-		failed[k], failed[k-int16(len(e.plain)+len(e.rest))-1] = true, true
+		failed[k], failed[k-int16(e.keyCount())-1] = true, true
 	}
 	for _, op := range slices.Concat(e.simple, e.others) {
-		if failed[op.key] && !denies(*op) {
+		if op.recordKey != 0 && failed[op.recordKey] {
+			op.result.Recorded = store.NotRecorded
+		}
+		if failed[op.key] && !denies(*op) && op.result.Recorded != store.RecordedDenial {
 			op.result, op.status, op.newKey = store.Result{Err: err}, store.Failed, false
 		}
 	}

@@ -12,7 +12,7 @@ var luaFiles embed.FS
 // script holds its text and digest as command arguments, so that using them allocates nothing.
 type script struct{ source, digest any }
 
-type scripts struct{ batch, batchWhenFull, totals, passes script }
+type scripts struct{ batch, batchWhenFull, totals, passes, readHistory, bindGrant, putEvents, deliver script }
 
 // A script's first line makes Redis refuse the whole of it on a replica, so no script stops halfway,
 // and sending it elsewhere cannot charge twice. A full Redis refuses the first kind in the same way.
@@ -22,13 +22,17 @@ const (
 	runsFull    = "#!lua flags=allow-oom\nlocal FULL = true\n"
 )
 
-var batchFiles = []string{"counter", "pending", "bucket", "window", "log", "concurrency", "operations", "batch"}
+var batchFiles = []string{"counter", "pending", "bucket", "window", "log", "concurrency", "history", "operations", "batch"}
 
 var builtIn = scripts{
 	batch:         assemble(needsMemory, batchFiles...),
 	batchWhenFull: assemble(runsFull, batchFiles...),
 	totals:        assemble(runsFull, "totals"),
 	passes:        assemble(runsFull, "passes"),
+	readHistory:   assemble(runsFull, "readhistory"),
+	bindGrant:     assemble(needsMemory, "bindgrant"),
+	putEvents:     assemble(needsMemory, "putevents"),
+	deliver:       assemble(runsFull, "deliver"),
 }
 
 // assemble joins Lua files into a script.

@@ -113,7 +113,7 @@ func (s *sender) send() {
 		s.split(s.batch)
 		return
 	case errors.Is(err, errMoving):
-		if len(s.batch[0].operations) == 1 {
+		if s.encoder.keyCount() == 1 {
 			s.redirected()
 		}
 	case err == nil:

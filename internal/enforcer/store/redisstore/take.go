@@ -18,6 +18,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 		return nil
 	}
 	if err := ctx.Err(); err != nil {
+		clear(results)
 		return err
 	}
 	began := sinceStart()
@@ -31,14 +32,14 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 	for i := range charges {
 		c.operations = append(c.operations, chargeOperation(charges, i))
 	}
-	if err := s.decide(c); err != nil {
-		return err
-	}
+	err := s.decide(c)
 	for i := range c.operations {
 		results[c.operations[i].index] = c.operations[i].result
 	}
-	s.denials.remember(charges, results, began, generation)
-	return nil
+	if err == nil {
+		s.denials.remember(charges, results, began, generation)
+	}
+	return err
 }
 
 func chargeOperation(request []store.Charge, i int) operation {
@@ -49,6 +50,9 @@ func chargeOperation(request []store.Charge, i int) operation {
 	}
 	if charge.Shadow {
 		op.kind = opShadow
+	}
+	if charge.KeepsHistory() {
+		op.history, op.historyKey = charge.Rule.History, charge.Key
 	}
 	if charge.Rule.Algorithm == wire.LeakyBucket {
 		if op.detail = arith.LongestWait(charge, request); charge.NoDelay {
@@ -64,6 +68,7 @@ func (s *Store) decide(c *call) error {
 		if err := l.do(c); !errors.Is(err, errMoving) {
 			return checkError(c.ctx, err)
 		}
+		c.dropHistory()
 	}
 	return s.decideInParts(c)
 }
@@ -144,6 +149,9 @@ func (s *Store) run(whole *call, part []operation, held bool) error {
 	c.operations, c.held, c.ctx, c.queued, c.urgent = append(c.operations, part...), held, whole.ctx, whole.queued, whole.urgent
 	l := s.laneOf(tagOf(part[0].counter.Spread))
 	err := l.do(c)
+	if errors.Is(err, errMoving) && c.dropHistory() {
+		err = l.do(c)
+	}
 	for deadline := sinceStart() + maxQueueTime; errors.Is(err, errMoving) && len(part) == 1; err = l.do(c) {
 		if sinceStart() > deadline {
 			return l.overloaded()
@@ -171,7 +179,7 @@ func (s *Store) undo(operations []operation) {
 	_ = s.apply(c) // the lanes have recorded any failure
 	for _, undone := range c.operations {
 		if result := &operations[undone.index].result; undone.result.Code == store.Fits {
-			result.Remaining = min(result.Remaining+undone.amount, max(undone.rule.Burst, undone.rule.Limit))
+			result.Remaining = min(result.Remaining+undone.amount, max(undone.rule.Burst, undone.rule.Limit)+result.Granted)
 			result.At, result.Reset, result.Pending = undone.result.At, undone.result.Reset, undone.result.Pending
 		} else if undone.result.Sent == nil || undone.rule.Algorithm == wire.Concurrency {
 			result.Sent = func() store.Receipt { return store.Receipt{Charged: true, At: undone.detail} }

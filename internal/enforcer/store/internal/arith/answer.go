@@ -13,7 +13,7 @@ type Answer struct {
 	Remaining        int64
 	Retry, Reset     int64
 	Delay, BannedFor int64
-	Pending          int64
+	Pending, Granted int64
 	Provisional      bool
 }
 
@@ -35,6 +35,7 @@ func (a Answer) Result(now int64) store.Result {
 	return store.Result{
 		Code:        a.Code,
 		Remaining:   max(a.Remaining, 0),
+		Granted:     a.Granted,
 		Overdraft:   overdraft,
 		RetryAfter:  time.Duration(a.Retry) * time.Microsecond,
 		Reset:       time.Duration(a.Reset) * time.Microsecond,

@@ -72,7 +72,7 @@ func Change(s *store.Settlement) int64 {
 	switch {
 	case rule.Algorithm == wire.Concurrency:
 		return -1
-	case rule.Limit == 0:
+	case rule.Limit == 0 || rule.Algorithm == store.Unlimited:
 		return 0
 	default:
 		return Cost(rule, s.Cost) - Cost(rule, s.Charge.Cost)

@@ -10,13 +10,19 @@
 --            its request and on its key. Its algorithm has a shortcut.
 --   ARGV[3]  Each other OPERATION: kind, whether another slot has already denied its request, how
 --            many more belong to its request or commit, rule, key (negative from the end), amount
---            and detail. The 8 bytes of a lease follow where the rule is Concurrency.
+--            and detail. The 8 bytes of a lease follow where the rule is Concurrency. More follows
+--            RECORD and GRANT: a second key (the history's index, or the grant's receipt), and the
+--            day, requests and denials to record.
+--   ARGV[4]  If charges keep history, an ENTRY for each: its place among the simple charges and the
+--            other operations, its counter, its history and that one's index (both negative from
+--            the end), the day, its cost, and when the history expires.
 --   reply    The time; remaining and reset for each simple charge, where a negative reset marks a
 --            new key and a remaining of -1 says that the shortcut declined; then an ANSWER for each
 --            of those and for each other operation. If keys raised errors, their number, their
 --            indexes and the first error follow.
 --            It is the time alone, and nothing was done, if a calendar period is not the current one.
 local HEAD, RULE, RULE_HEAD, OPERATION = '<Hdd', '<Bdddddddd', '<Bddd', '<BBHHhdd'
+local ENTRY = '<Hhhhc2dd'
 local HEAD_SIZE, RULE_SIZE = 18, 65
 local CONCURRENCY = 6
 
@@ -56,7 +62,8 @@ local function checked(k, ok, answer)
   return ok and answer or fail(k, answer)
 end
 
-local numbers, answers, answered = {now}, {}, 0
+-- declined has the place among the answers of each simple charge that the shortcut did not make.
+local numbers, answers, answered, declined = {now}, {}, 0, {}
 local simple = {string.byte(ARGV[2], 1, -1)}
 
 local function chargeSimple(first)
@@ -72,7 +79,7 @@ local function chargeSimple(first)
     if not remaining then
       local r = rules[current] or readRule(current)
       answers[answered + 1] = conclude(true, 0, TAKE, k, r, 1, 0, nil, judge(TAKE, k, r, 1, 0))
-      remaining, reset, answered = -1, 0, answered + 1
+      remaining, reset, answered, declined[k] = -1, 0, answered + 1, answered + 1
     end
     numbers[2 * k], numbers[2 * k + 1] = remaining, value and reset or -reset
   end
@@ -83,22 +90,26 @@ while #numbers <= 2 * #simple do
   if not ok then
     local k = (#numbers + 1) / 2
     answers[answered + 1] = fail(k, err)
-    numbers[2 * k], numbers[2 * k + 1], answered = -1, 0, answered + 1
+    numbers[2 * k], numbers[2 * k + 1], answered, declined[k] = -1, 0, answered + 1, answered + 1
   end
 end
 
-local operations, position = ARGV[3], 1
+local operations, position, simpleAnswers = ARGV[3], 1, answered
 
 local function nextOperation()
   local kind, held, more, ruleIndex, k, amount, detail, lease
   kind, held, more, ruleIndex, k, amount, detail, position = parse(OPERATION, operations, position)
   local r = rules[ruleIndex] or ruleIndex > 0 and readRule(ruleIndex)
-  if r and r.leased then lease, position = parse('c8', operations, position) end
+  if kind >= RECORD then
+    lease, position = parse('c20', operations, position)
+  elseif r and r.leased then
+    lease, position = parse('c8', operations, position)
+  end
   return kind, k < 0 and #keys + 1 + k or k, r, amount, detail, lease, held, more
 end
 
 local function change(kind, k, r, amount, detail, lease)
-  return checked(k, pcall(kind <= RENEW and correct or manage, kind, k, r, amount, detail, lease))
+  return checked(k, pcall(kind <= RENEW and correct or kind >= RECORD and extend or manage, kind, k, r, amount, detail, lease))
 end
 
 local function runCommit(writer, number, count)
@@ -173,6 +184,35 @@ repeat
   local ok, err = pcall(saveAll)
   if not ok then fail(saving, err) end
 until ok
+
+-- History is written last, as a charge on a counter that has failed was not made.
+local entries, nextEntry, writing = ARGV[4], 1, 0
+
+local function recordAll()
+  local last, count = #keys + 1, #simple
+  while nextEntry <= #entries do
+    local place, k, hash, index, day, cost, expires
+    place, k, hash, index, day, cost, expires, nextEntry = parse(ENTRY, entries, nextEntry)
+    local answer = answers[place > count and place - count + simpleAnswers or declined[place]]
+    local code = answer and string.byte(answer) or CHARGED
+    writing = last + hash
+    if code < CHARGED then
+      code = code % NEW_KEY
+      if code > FITS and code < FAILED then record(keys[writing], keys[last + index], day, expires, 0, 0, 1) end
+    elseif not (firstError and failed[k < 0 and last + k or k]) then
+      if cost > 1 then
+        record(keys[writing], keys[last + index], day, expires, 1, cost, 0)
+      elseif call('HINCRBY', keys[writing], day, '1') == 1 then
+        first(keys[writing], keys[last + index], day, expires)
+      end
+    end
+  end
+end
+
+while entries and nextEntry <= #entries do
+  local ok, err = pcall(recordAll)
+  if not ok then fail(writing, err) end
+end
 
 if firstError then
   local indexes = {}

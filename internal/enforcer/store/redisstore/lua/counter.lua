@@ -23,9 +23,11 @@
 -- A counter is one key, so that it stays usable while its slot moves between Cluster nodes.
 -- It starts with four numbers that belong to its algorithm. Three more may follow for a ban:
 -- the denials so far, the end of the span in which they count, and the end of the ban.
+-- After those and the four of pending.lua, a FixedWindow may have what it has been granted.
 local pack, parse = struct.pack, struct.unpack
 local FIELDS, FIELDS_SIZE = '<I7I7I7I7', 28
 local BAN, HEADER_SIZE = '<I7I7I7', 49
+local GRANTED, GRANTED_AT, GRANTED_END = '<I7', 78, 84
 local MOST, EXACT = 2 ^ 50, 2 ^ 53
 
 -- algorithms holds constructors, so that a batch pays only for those that it uses.

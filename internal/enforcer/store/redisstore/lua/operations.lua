@@ -3,15 +3,18 @@
 -- The detail of the first three is a LeakyBucket's longest wait or a lease's length, as for RENEW.
 -- That of REFUND, UNDO and CONFIRM is the time of the charge, and their amount is no longer pending.
 -- That of ADD is the time from which it is void, or 0. The amount of OPEN and CLAIM is a ticket's life
--- in ms, and that of COMMIT a sequence number.
+-- in ms, and that of COMMIT a sequence number. The amount of RECORD is a cost, and its detail is when
+-- the history expires. The detail of GRANT is for how many ms its ID is remembered.
 local TAKE, SHADOW, PEEK, ADD, REFUND, UNDO, CONFIRM, RENEW, OPEN, DELETE, CLAIM, COMMIT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+local RECORD, GRANT = 13, 14
 
 -- An ANSWER is a code, remaining, retry, reset, the pending amount, and the delay if the code
 -- is FITS, else what is left of a ban. The first codes are store.Code's, and the others say
--- that nothing was done. NEW_KEY is added for a charge that made a key, or would have.
+-- that nothing was done. CHARGED is added for a charge that was made, NEW_KEY for one that made a key
+-- or would have, and HAS_GRANT if a sixth number follows, which is what the counter has been granted.
 local ANSWER = '<Bddddd'
 local FITS, EXCEEDED, IMPOSSIBLE, BANNED = 1, 2, 4, 5
-local FAILED, POSTPONED, NO_MEMORY, NEW_KEY = 16, 17, 18, 32
+local FAILED, POSTPONED, NO_MEMORY, NEW_KEY, HAS_GRANT, CHARGED = 16, 17, 18, 32, 64, 128
 
 -- These are by the index of a key.
 local keys, values, states, absent = KEYS, {}, {}, {}
@@ -48,7 +51,7 @@ local function judge(kind, k, r, cost, longestWait)
   end
   local need = cost > 0 and cost or 1
   local code, wait = IMPOSSIBLE, 0
-  if need <= r.capacity then
+  if need <= r.capacity or s.granted and need <= r.capacity + s.granted then
     wait = r.algorithm.wait(s, r, need, longestWait)
     code = wait > 0 and EXCEEDED or FITS
   end
@@ -72,13 +75,15 @@ local function conclude(admitted, delay, kind, k, r, cost, detail, lease, code, 
     if cost > 0 then
       if extra > 0 then algorithm.postpone(s, r, delay) end
       algorithm.add(s, r, cost, lease, detail)
-      s.changed = true
+      s.changed, code = true, FITS + CHARGED
       if r.pendingSpan then s.pending.recent = s.pending.recent + cost end
-      if absent[k] then code, absent[k] = FITS + NEW_KEY, nil end
+      if absent[k] then code, absent[k] = code + NEW_KEY, nil end
     end
   end
   local remaining, reset = algorithm.left(s, r, detail)
-  return pack(ANSWER, code, remaining, wait, reset, r.pendingSpan and pendingAmount(s) or 0, extra)
+  local pending = r.pendingSpan and pendingAmount(s) or 0
+  if s.granted then return pack(ANSWER .. 'd', code + HAS_GRANT, remaining, wait, reset, pending, extra, s.granted) end
+  return pack(ANSWER, code, remaining, wait, reset, pending, extra)
 end
 
 -- correct changes a counter after its request was decided. Only the answer to UNDO has figures.
@@ -110,10 +115,43 @@ local function correct(kind, k, r, amount, detail, lease)
   return pack(ANSWER, FITS, remaining, 0, reset, pendingAmount(s), 0)
 end
 
+-- grant saves the counter at once, so that the grant's ID is remembered only if that has worked.
+-- EXCEEDED says that it has been made before.
+local function grant(k, r, amount, memory, receipt)
+  if call('MGET', receipt)[1] then return bare(EXCEEDED) end
+  if FULL then return bare(NO_MEMORY) end
+  local s = states[k] or load(k, r)
+  if r.pendingSpan and not s.pending then readPending(s, values[k], r.pendingSpan) end
+  r.algorithm.add(s, r, 0)
+  s.granted, s.expiry, absent[k] = math.min((s.granted or 0) + amount, MOST), false, nil
+  r.algorithm.save(s, r)
+  call('SET', receipt, '1', 'PX', digits(memory))
+  return bare(FITS)
+end
+
+-- keepsGrant resets a counter that has been granted something, and reports whether it is one.
+local function keepsGrant(k, r)
+  local s = r and r.algorithm.takesGrants and (states[k] or load(k, r))
+  if not s or not s.granted then return false end
+  s.used, s.start, s.ban, s.pending, s.expiry, s.changed, values[k] = 0, now, nil, nil, false, true, false
+  return true
+end
+
+-- extend runs the operations that have a second key. batch.lua says what more holds.
+local function extend(kind, k, r, amount, detail, more)
+  local second, day, requests, denied = parse('<hc2dd', more)
+  second = keys[#keys + 1 + second]
+  if kind == GRANT then return grant(k, r, amount, detail, second) end
+  if FULL then return bare(NO_MEMORY) end
+  record(keys[k], second, day, detail, requests, amount, denied)
+  return bare(FITS)
+end
+
 -- manage opens a ticket, deletes a ticket or a counter, or claims a ticket that was never opened.
 -- EXCEEDED says that there was nothing to delete, or that the ticket has been claimed before.
-local function manage(kind, k, _, amount)
+local function manage(kind, k, r, amount)
   if kind == DELETE then
+    if keepsGrant(k, r) then return bare(FITS) end
     states[k], values[k] = nil, false
     return bare(call('DEL', keys[k]) == 1 and FITS or EXCEEDED)
   elseif kind == CLAIM and call('MGET', keys[k])[1] == '0' then

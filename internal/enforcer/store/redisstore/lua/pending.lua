@@ -38,14 +38,18 @@ local function withPending(s, header, expiry)
   return header .. pack(FIELDS, 0, p.from, p.recent, p.earlier), math.max(expiry, p.from + 2 * p.span)
 end
 
--- saveFields writes a counter that is nothing but its four numbers, and perhaps a ban and pending charges.
+-- saveFields writes a counter that is nothing but its four numbers, and perhaps a ban, pending charges and a grant.
 local function saveFields(s, fields, expiry)
   if s.pending and pendingAmount(s) > 0 then
     fields, expiry = withPending(s, withBan(s, fields, expiry))
+  elseif s.granted then
+    fields, expiry = withBan(s, fields, expiry)
+    fields = fields .. pack(FIELDS, 0, 0, 0, 0)
   else
     if s.ban then fields, expiry = withBan(s, fields, expiry) end
     if s.pending and s.pending.stored then s.expiry = false end -- the value gets shorter
   end
+  if s.granted then fields = fields .. pack(GRANTED, s.granted) end
   write(s.key, fields, s.expiry, expiry)
 end
 

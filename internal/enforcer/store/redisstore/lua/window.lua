@@ -1,6 +1,6 @@
 -- FixedWindow. Fields: start, used, end, and when it was written, or 0. An end of 0 means that no window is open.
 algorithms[3] = function()
-  local fixed = {}
+  local fixed = {takesGrants = true}
 
   function fixed.load(key, value, r)
     local s = {key = key, rule = r, changed = false, expiry = false, used = 0, start = 0, ends = 0}
@@ -14,12 +14,15 @@ algorithms[3] = function()
         start, ends = now, math.min(ends, r.periodEnd)
       end
     end
-    if now < ends then s.expiry, s.used, s.start, s.ends = ends, used, start, ends end
+    if now < ends then
+      s.expiry, s.used, s.start, s.ends = ends, used, start, ends
+      if #value >= GRANTED_END then s.granted = parse(GRANTED, value, GRANTED_AT) end
+    end
     return s
   end
 
   function fixed.wait(s, r, need)
-    if s.used + need <= r.limit then return 0 end
+    if s.used + need <= r.limit + (s.granted or 0) then return 0 end
     return s.ends - now
   end
 
@@ -36,7 +39,7 @@ algorithms[3] = function()
   end
 
   function fixed.left(s, r)
-    return r.limit - s.used, s.used > 0 and s.ends - now or 0
+    return r.limit + (s.granted or 0) - s.used, (s.used > 0 or s.granted) and s.ends - now or 0
   end
 
   function fixed.save(s)

@@ -1,36 +1,49 @@
-package arith
+package store
 
 import (
 	"cmp"
 	"time"
 
-	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// Period returns the start and the end of the rule's calendar period that holds an instant.
-func Period(rule *store.Rule, instant int64) (start, end int64) {
-	zone := cmp.Or(rule.Location, time.UTC)
+// PeriodAt returns the start and the end of the rule's calendar period that holds an instant. All
+// three are Unix microseconds.
+func (r *Rule) PeriodAt(instant int64) (start, end int64) {
+	zone := cmp.Or(r.Location, time.UTC)
 	local := time.UnixMicro(instant).In(zone)
-	if rule.Period == wire.Minute || rule.Period == wire.Hour {
-		return clockPeriod(local, rule.UsualWindow())
+	if r.Period == wire.Minute || r.Period == wire.Hour {
+		return clockPeriod(local, r.UsualWindow())
 	}
-	date := civilDate(local)
-	years, months, days := 0, 0, 1
-	switch rule.Period {
-	case wire.Week:
-		date, days = date.AddDate(0, 0, -(int(date.Weekday())+6)%7), 7
-	case wire.Month:
-		date, months, days = date.AddDate(0, 0, 1-date.Day()), 1, 0
-	case wire.Year:
-		date, years, days = date.AddDate(0, 0, 1-date.YearDay()), 1, 0
+	date, later := civilDate(local), 0
+	if r.firstDay(date, 0).After(date) {
+		later = -1
 	}
 	// This takes a second turn only where clocks are set back across midnight.
-	for end = firstInstant(date, zone); end <= instant; {
-		date = date.AddDate(years, months, days)
-		start, end = end, firstInstant(date, zone)
+	for end = firstInstant(r.firstDay(date, later), zone); end <= instant; {
+		later++
+		start, end = end, firstInstant(r.firstDay(date, later), zone)
 	}
 	return start, end
+}
+
+// firstDay returns the day on which a period starts in the day, week, month or year that is some
+// later than a date's. The zero time is a Monday, a 1st and in January, so it anchors the usual periods.
+func (r *Rule) firstDay(date time.Time, later int) time.Time {
+	switch r.Period {
+	case wire.Week:
+		return date.AddDate(0, 0, 7*later-int(date.Weekday()-r.Anchor.Weekday()+7)%7)
+	case wire.Month:
+		return dayOrLast(date.Year(), date.Month()+time.Month(later), r.Anchor.Day())
+	case wire.Year:
+		return dayOrLast(date.Year()+later, r.Anchor.Month(), r.Anchor.Day())
+	}
+	return date.AddDate(0, 0, later)
+}
+
+func dayOrLast(year int, month time.Month, day int) time.Time {
+	last := time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC)
+	return last.AddDate(0, 0, min(day-last.Day(), 0))
 }
 
 // clockPeriod returns the minute or hour on the wall that holds t. A change of the clocks ends one

@@ -1,0 +1,47 @@
+-- A key's history of one month is a hash, whose name is that of the month's index, a colon and the key.
+-- The index is a sorted set of the keys. A day has up to three fields: "07" holds the requests of
+-- the 7th, "07c" by how much their cost is more than that, and "07d" the denials. So the usual
+-- request takes one command.
+
+-- named is call with an error that names the command, as that of Redis 7.0 does not.
+local function named(command, ...)
+  local ok, reply = pcall(call, command, ...)
+  if not ok then error({err = command .. ': ' .. tostring(type(reply) == 'table' and reply.err or reply)}) end
+  return reply
+end
+
+local function enter(hash, index, life)
+  named('EXPIRE', hash, life)
+  named('ZADD', index, '0', string.sub(hash, #index + 2))
+  named('EXPIRE', index, life)
+end
+
+-- first follows the increment that has made a field. If it fails, that increment is undone.
+local function first(hash, index, field, expires)
+  local ok, err = pcall(enter, hash, index, lifetime(expires))
+  if ok then return end
+  call('HDEL', hash, field)
+  error(err)
+end
+
+local function increment(hash, index, field, amount, expires)
+  if named('HINCRBY', hash, field, digits(amount)) == amount then first(hash, index, field, expires) end
+end
+
+local function record(hash, index, day, expires, requests, cost, denied)
+  if requests ~= 0 then increment(hash, index, day, requests, expires) end
+  if cost ~= requests then increment(hash, index, day .. 'c', cost - requests, expires) end
+  if denied ~= 0 then increment(hash, index, day .. 'd', denied, expires) end
+end
+
+-- Unlimited, for a tier that has nothing but history.
+algorithms[0] = function()
+  local function nothing() end
+  return {
+    load = function(key, _, r) return {key = key, rule = r}, true end,
+    wait = function() return 0 end,
+    left = function(_, r) return r.limit, 0 end,
+    add = nothing, refund = nothing, save = nothing,
+  }
+end
+
