@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -14,13 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
-	"github.com/headgate-dev/headgate/internal/nearest"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -33,7 +25,7 @@ Under countPer, the first part is the target, such as shop/orders, or its namesp
 It port-forwards to one enforcer pod, so it needs to list pods and create pods/portforward in the
 enforcer's namespace. On the shared enforcer, that is for administrators.`
 
-// keyCommand is what inspect, reset and allow share.
+// keyCommand is what the commands about one key share.
 type keyCommand struct {
 	*app
 	name, path string
@@ -106,11 +98,11 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 	if err := k.readKey(args[1:]); err != nil {
 		return err
 	}
-	call := k.callPod
-	if k.adminAddr != "" {
-		call = k.callAddr
-	}
-	response, err := call(ctx, args[0])
+	var response wire.KeyResponse
+	err := k.atDoor(ctx, args[0], func(d door) (err error) {
+		response, err = ask(ctx, d, k.path, k.request, hasLimits)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -122,6 +114,8 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 		k.printNotCovered(w, response.NotCovered)
 	})
 }
+
+func hasLimits(response *wire.KeyResponse) bool { return response.Limits != nil }
 
 // printNotCovered names the parts of each key in place of their values, one of which may be a secret.
 func (k *keyCommand) printNotCovered(w io.Writer, limits []wire.OtherLimit) {
@@ -142,7 +136,7 @@ func (k *keyCommand) printNotCovered(w io.Writer, limits []wire.OtherLimit) {
 
 func (k *keyCommand) readKey(parts []string) error {
 	// A key left out by mistake must not change the counter that every client shares.
-	if len(parts) == 0 && k.request.Limit == "" && k.path != wire.InspectPath {
+	if len(parts) == 0 && k.request.Limit == "" && k.path != wire.InspectPath && k.path != wire.HistoryPath {
 		return fail(exitUsage, "name a key, or '*' for a shared counter")
 	}
 	if i := slices.Index(parts, "-"); i >= 0 {
@@ -159,89 +153,6 @@ func (k *keyCommand) readKey(parts []string) error {
 	return nil
 }
 
-func (k *keyCommand) callAddr(ctx context.Context, policy string) (wire.KeyResponse, error) {
-	k.adminAddr = strings.TrimSuffix(strings.TrimPrefix(k.adminAddr, "http://"), "/")
-	if _, _, err := net.SplitHostPort(k.adminAddr); err != nil {
-		return wire.KeyResponse{}, fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
-	}
-	namespace, name, err := splitName(policy, cmp.Or(*k.kube.Namespace, metav1.NamespaceDefault))
-	if err != nil {
-		return wire.KeyResponse{}, err
-	}
-	k.request.Policy = namespace + "/" + name
-	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
-	defer cancel()
-	return k.call(ctx, k.adminAddr)
-}
-
-func (k *keyCommand) callPod(ctx context.Context, name string) (response wire.KeyResponse, err error) {
-	c, err := k.connect()
-	if err != nil {
-		return response, err
-	}
-	policy, err := c.policy(ctx, name)
-	if err != nil {
-		return response, err
-	}
-	if limits := limitNames(&policy.Spec); k.request.Limit != "" && !slices.Contains(limits, k.request.Limit) {
-		return response, fail(exitNotFound, "policy %s has no limit %q; %s", policy.Name, k.request.Limit, nearest.Hint(k.request.Limit, "it", limits))
-	}
-	k.request.Policy = policy.id()
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	enforcer := k.enforcerOf(policy)
-	addr, err := c.forwardToEnforcer(ctx, enforcer)
-	if err == nil {
-		response, err = k.call(ctx, addr)
-	} else if apierrors.IsForbidden(err) && policy.scope == nil && enforcer.Namespace != policy.Namespace {
-		err = fail(exitForbidden, "the enforcer %s/%s is shared between namespaces, so inspect, reset and allow on it are for administrators. "+
-			"Ask one to run this, or name an enforcer of your own in spec.enforcerRef; 'kubectl headgate top %s' shows the heaviest keys.\nTo run it yourself, %w",
-			enforcer.Namespace, enforcer.Name, k.request.Policy, err)
-	}
-	if state, message := stateOf(policy); err != nil && codeOf(err) != exitForbidden && state != "Ready" && state != "NoTraffic" {
-		err = fail(codeOf(err), "%w\nThe policy is %s: %s", err, state, message)
-	}
-	return response, err
-}
-
-// forwardToEnforcer reaches any one ready pod. Counters and passes are in Redis, which all share.
-func (c *cluster) forwardToEnforcer(ctx context.Context, enforcer v1alpha1.EnforcerRef) (string, error) {
-	ready, total, err := admin.ReadyPods(ctx, c.core, enforcer.Namespace, enforcer.Name)
-	if err != nil {
-		return "", apiFailure(err, "list", "pods", enforcer.Namespace)
-	}
-	err = fail(exitUnavailable, "enforcer %s/%s has no ready pod (0 of %d); see 'kubectl describe ratelimitenforcer %[2]s -n %[1]s'",
-		enforcer.Namespace, enforcer.Name, total)
-	for _, pod := range ready {
-		addr, failure := admin.Forward(ctx, c.config, c.core, enforcer.Namespace, pod)
-		if err = apiFailure(failure, "create", "pods/portforward", enforcer.Namespace); err == nil || codeOf(err) == exitForbidden {
-			return addr, err
-		}
-	}
-	return "", err
-}
-
-func (k *keyCommand) call(ctx context.Context, addr string) (wire.KeyResponse, error) {
-	response, err := admin.Call(ctx, addr, k.path, k.request)
-	if err == nil {
-		return response, nil
-	}
-	code := exitUnavailable
-	if refusal := (*admin.Refusal)(nil); errors.As(err, &refusal) {
-		switch {
-		case refusal.Status == http.StatusNotFound:
-			code = exitNotFound
-		case refusal.Status == http.StatusForbidden:
-			code = exitForbidden
-		case refusal.Status < http.StatusInternalServerError:
-			code = exitInvalid
-		default:
-			err = errors.New("the enforcer cannot use its store: " + refusal.Message)
-		}
-	}
-	return response, &failure{err, code}
-}
-
 func printKeyStates(w io.Writer, states []wire.KeyState, now time.Time) {
 	left := func(until time.Time) string {
 		if until.IsZero() {
@@ -249,13 +160,19 @@ func printKeyStates(w io.Writer, states []wire.KeyState, now time.Time) {
 		}
 		return render.Span(max(until.Sub(now).Round(time.Second), time.Second))
 	}
-	table := render.NewTable("LIMIT", "KEY", "TIER", "USED", ">LEFT", ">FULL IN", ">BANNED FOR", ">LET THROUGH FOR")
+	table := render.NewTable("LIMIT", "KEY", "TIER", "USED", ">LEFT", ">GRANTED", ">FULL IN", ">BANNED FOR", ">LET THROUGH FOR")
 	for _, state := range states {
 		bar, remaining := render.Bar(state.Limit-state.Remaining, state.Limit, barCells), render.Left(state.Remaining, state.Overdraft, state.Limit, state.Budget != "")
 		if state.Unlimited {
 			bar, remaining = "", "unlimited"
 		}
-		table.Add(state.Name, state.Key, state.Tier, bar, remaining, left(state.ResetAt), left(state.BannedUntil), left(state.AllowedUntil))
+		var granted string
+		if state.Granted > 0 && state.Budget != "" {
+			granted = render.Amount(wire.Money, state.Granted)
+		} else if state.Granted > 0 {
+			granted = render.Count(state.Granted)
+		}
+		table.Add(state.Name, state.Key, state.Tier, bar, remaining, granted, left(state.ResetAt), left(state.BannedUntil), left(state.AllowedUntil))
 	}
 	table.Print(w)
 }

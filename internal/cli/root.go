@@ -6,14 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -78,9 +76,9 @@ For coverage: 6 something is not limited, 7 it cannot tell.`,
 		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
-			if a.output != "" && a.output != "json" && a.output != "yaml" {
-				return fail(exitUsage, "--output is json or yaml, not %q", a.output)
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			if formats := outputFormats(command); a.output != "" && !slices.Contains(formats, a.output) {
+				return fail(exitUsage, "--output is %s, not %q", strings.Join(formats, " or "), a.output)
 			}
 			if len(content.IsDNS1123Label(a.managerNamespace)) > 0 {
 				return fail(exitUsage, "--manager-namespace takes the name of a namespace, not %q", a.managerNamespace)
@@ -96,12 +94,21 @@ For coverage: 6 something is not limited, 7 it cannot tell.`,
 	root.PersistentFlags().StringVar(&a.managerNamespace, "manager-namespace", v1alpha1.DefaultManagerNamespace,
 		"The namespace of the manager and its shared enforcer, for files and for policies without a status")
 	completeFlag(root, "manager-namespace", a.completeNamespaces)
-	completeFlag(root, "output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(root, "output", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return outputFormats(command), cobra.ShellCompDirectiveNoFileComp
+	})
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
-	root.AddCommand(a.topCommand(), a.coverageCommand(), a.inspectCommand(), a.resetCommand(), a.allowCommand(),
+	root.AddCommand(a.topCommand(), a.coverageCommand(), a.inspectCommand(), a.resetCommand(), a.allowCommand(), a.grantCommand(), a.historyCommand(),
 		a.validateCommand(), a.explainCommand(), a.simulateCommand(), a.exportCommand(), a.versionCommand())
 	return root
+}
+
+// furtherFormat is the annotation of a command that has one more output format.
+const furtherFormat = "further-format"
+
+func outputFormats(command *cobra.Command) []string {
+	return strings.Fields("json yaml " + command.Annotations[furtherFormat])
 }
 
 func (a *app) versionCommand() *cobra.Command {
@@ -135,15 +142,7 @@ func marshal(result any, format string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// JSON leaves DEL and the C1 controls as they are, and some terminals obey them.
-	var escaped []byte
-	for _, char := range string(document) {
-		if char == '\n' || strconv.IsPrint(char) || char > 0xffff {
-			escaped = utf8.AppendRune(escaped, char)
-		} else {
-			escaped = fmt.Appendf(escaped, `\u%04x`, char)
-		}
-	}
+	escaped := render.AppendJSON(nil, document)
 	if format == "yaml" {
 		return yaml.JSONToYAML(escaped)
 	}

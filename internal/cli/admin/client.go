@@ -28,10 +28,9 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// Call sends a request about a key to one of the door's paths.
-func Call(ctx context.Context, addr, path string, key wire.KeyRequest) (wire.KeyResponse, error) {
-	var answer wire.KeyResponse
-	body, err := json.Marshal(key)
+// Call sends a request to one of the door's paths. valid tells an enforcer's answer from other JSON.
+func Call[Answer any](ctx context.Context, addr, path string, question any, valid func(*Answer) bool) (answer Answer, err error) {
+	body, err := json.Marshal(question)
 	if err != nil {
 		return answer, err
 	}
@@ -47,7 +46,7 @@ func Call(ctx context.Context, addr, path string, key wire.KeyRequest) (wire.Key
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
 	if response.StatusCode == http.StatusOK {
-		if decoder.Decode(&answer) == nil && answer.Limits != nil {
+		if decoder.Decode(&answer) == nil && valid(&answer) {
 			return answer, nil
 		}
 	} else if refusal := (struct{ Error string }{}); decoder.Decode(&refusal) == nil && refusal.Error != "" {
