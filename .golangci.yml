@@ -138,7 +138,7 @@ linters:
           list-mode: lax
           files: ["**/internal/controller/{optional,admission,observe,webhook}/**", "!$test"]
           deny: *upward
-          allow: [*wire, *api, *names, *topology, *resolve,
+          allow: [*wire, *api, *names, *compile, *topology, *resolve,
             &apply github.com/headgate-dev/headgate/internal/controller/apply,
             &inject github.com/headgate-dev/headgate/internal/controller/inject,
             &optional github.com/headgate-dev/headgate/internal/controller/optional,

@@ -157,9 +157,10 @@ const (
 	ReasonAboveCeiling = "AboveCeiling"
 	// ReasonNothingSelected: targetSelectors match no target.
 	ReasonNothingSelected = "NothingSelected"
-	// ReasonInvalidConsumers: entries of the consumers ConfigMap were left out.
+	// ReasonInvalidConsumers: entries of the consumers' ConfigMaps were left out, or none is selected.
 	ReasonInvalidConsumers = "InvalidConsumers"
 	// ReasonNoStorage: a window of a day or more is counted in a Redis that forgets with its pod.
+	// It is also why a policy that would keep history in such a Redis is not accepted.
 	ReasonNoStorage = "NoStorage"
 	// ReasonStorageUnchanged: the volume of a managed Redis could not be changed as the spec asks.
 	ReasonStorageUnchanged = "StorageUnchanged"

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // ClientIP says how to find the client's address behind proxies.
 type ClientIP struct {
 	// trustedProxies are the CIDRs or addresses whose forwarded header is believed. The client is
@@ -80,6 +82,8 @@ type JWT struct {
 }
 
 // Consumers maps opaque API keys to named customers and their tiers.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.configMapRef) != has(self.configMapSelector)",message="set exactly one of configMapRef and configMapSelector"
 type Consumers struct {
 	// key says where a request carries its API key: a Header, Query, Cookie or Attribute.
 	// +required
@@ -87,10 +91,17 @@ type Consumers struct {
 	Key Source `json:"key"`
 
 	// configMapRef names a ConfigMap in this namespace with one entry per customer, such as
-	// acme: '{tier: pro, keySHA256: [9f86...]}'. A bad entry is named in status and does not
-	// drop the others.
-	// +required
-	ConfigMapRef LocalRef `json:"configMapRef"`
+	// acme: '{tier: pro, keySHA256: [9f86...]}'. An entry may also have a periodStart, and limits of
+	// its own. A bad entry is named in status and does not drop the others.
+	// +optional
+	ConfigMapRef LocalRef `json:"configMapRef,omitzero"`
+
+	// configMapSelector takes the customers from all ConfigMaps of this namespace that have these
+	// labels, up to 200,000 in all. A ConfigMap that is deleted or no longer matches revokes its
+	// customers. A name or a key that appears twice stays with whoever had it, and is named in status.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="an empty selector would take every ConfigMap for customers: name a label"
+	ConfigMapSelector *metav1.LabelSelector `json:"configMapSelector,omitempty"`
 
 	// whenUnknown says what happens to a request with no API key or an unlisted one. With
 	// Anonymous, the default, it goes on without a consumer. Deny answers 401.

@@ -143,8 +143,8 @@ spec:
                   configMapRef:
                     description: |-
                       configMapRef names a ConfigMap in this namespace with one entry per customer, such as
-                      acme: '{tier: pro, keySHA256: [9f86...]}'. A bad entry is named in status and does not
-                      drop the others.
+                      acme: '{tier: pro, keySHA256: [9f86...]}'. An entry may also have a periodStart, and limits of
+                      its own. A bad entry is named in status and does not drop the others.
                     properties:
                       name:
                         description: name is the object's name.
@@ -154,6 +154,61 @@ spec:
                     required:
                     - name
                     type: object
+                  configMapSelector:
+                    description: |-
+                      configMapSelector takes the customers from all ConfigMaps of this namespace that have these
+                      labels, up to 200,000 in all. A ConfigMap that is deleted or no longer matches revokes its
+                      customers. A name or a key that appears twice stays with whoever had it, and is named in status.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: 'an empty selector would take every ConfigMap for customers:
+                        name a label'
+                      rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
+                        has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0
                   key:
                     description: 'key says where a request carries its API key: a
                       Header, Query, Cookie or Attribute.'
@@ -205,9 +260,11 @@ spec:
                     - Deny
                     type: string
                 required:
-                - configMapRef
                 - key
                 type: object
+                x-kubernetes-validations:
+                - message: set exactly one of configMapRef and configMapSelector
+                  rule: has(self.configMapRef) != has(self.configMapSelector)
               cors:
                 description: |-
                   cors lets web pages on other origins read denials and rate limit headers, and lets their

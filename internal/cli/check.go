@@ -140,7 +140,7 @@ func repeats(said, next *field.Error) bool {
 }
 
 func remarksOn(result *source.Result) (findings []finding) {
-	const consumers = "spec.consumers.configMapRef"
+	consumers := resolve.OriginOf(cmp.Or(result.Policy, &v1alpha1.RateLimitPolicy{})).Field()
 	for _, warning := range cmp.Or(result.Compiled, &resolve.Version{}).Warnings {
 		findings = append(findings, about(result, severityWarning, consumers, warning))
 	}

@@ -256,15 +256,12 @@ func (x *explainCommand) adapt(policy *wire.Policy, request *rules.Request) (not
 
 // doubtConsumer says why a name is no consumer's, without repeating what may be an API key.
 func doubtConsumer(policy *wire.Policy, typed string) string {
-	entries := cmp.Or(policy.Consumers, &wire.Consumers{}).Entries
-	var names []string
-	for _, consumer := range entries {
-		names = append(names, consumer.Name)
-	}
+	listed := cmp.Or(policy.Consumers, &wire.Consumers{})
+	names := listed.Names()
 	if slices.Contains(names, typed) {
 		return ""
 	}
-	if consumers, err := identity.NewConsumers(entries); err == nil && consumers.Find(typed) != nil {
+	if consumers, err := identity.NewConsumers(listed, nil); err == nil && consumers.Find(typed) != nil {
 		return fmt.Sprintf("--consumer takes a name, and that is an API key of %q", consumers.Find(typed).Name)
 	}
 	return "--consumer names no consumer; " + nearest.Hint(typed, "the policy", names)

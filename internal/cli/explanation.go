@@ -78,6 +78,9 @@ func allowance(limit *rules.LimitExplanation) string {
 	switch {
 	case limit.Calendar != nil:
 		text += fmt.Sprintf(" per %s in %s", strings.ToLower(string(limit.Calendar.Period)), limit.Calendar.TimeZone)
+		if limit.Calendar.ByConsumer {
+			text += " from any periodStart"
+		}
 	case limit.Algorithm == wire.Concurrency:
 		text += " at once"
 	default:

@@ -90,9 +90,22 @@ func (a *app) compile(ctx context.Context, c *cluster, policy anyPolicy) (*wire.
 		return found, apiFailure(err, "get", "configmaps", policy.Namespace)
 	}
 	var lists resolve.Lists
-	if lists.Consumers, err = list("consumers", resolve.ConsumersFrom(policy.RateLimitPolicy)); err != nil {
+	origin := resolve.OriginOf(policy.RateLimitPolicy)
+	referred, err := list("consumers", origin.ConsumersFrom)
+	if err != nil {
 		return nil, err
 	}
+	configMaps := []*corev1.ConfigMap{referred}
+	if origin.Selects() {
+		selected, err := c.core.ConfigMaps(policy.Namespace).List(ctx, metav1.ListOptions{LabelSelector: origin.ConsumersSelector})
+		if err != nil {
+			return nil, apiFailure(err, "list", "configmaps", policy.Namespace)
+		}
+		for i := range selected.Items {
+			configMaps = append(configMaps, &selected.Items[i])
+		}
+	}
+	lists.Consumers = origin.Among(policy.Namespace, slices.Values(configMaps))
 	if lists.Prices, err = list("prices", resolve.PricesFrom(policy.RateLimitPolicy)); err != nil {
 		return nil, err
 	}

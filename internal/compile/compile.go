@@ -26,8 +26,10 @@ const defaultTopKeys = 5
 type Inputs struct {
 	// Enforcer gives the defaults for clientIP and the jwksHosts. It may be nil.
 	Enforcer *v1alpha1.RateLimitEnforcer
-	// Consumers is the ConsumerEntries of the ConfigMap that spec.consumers names.
-	Consumers map[string]string
+	// Consumers are the ConfigMaps that spec.consumers names or selects, in the order of their names.
+	// Roster is that of the version in force, and may be nil.
+	Consumers []*corev1.ConfigMap
+	Roster    *Roster
 	// Prices is the ConfigMap that spec.llm.pricesFrom names. Without it, no model has a price.
 	Prices *corev1.ConfigMap
 	// Cluster is set for a cluster policy, which is given as its AsPolicy.
@@ -37,8 +39,8 @@ type Inputs struct {
 // Result is a compiled policy.
 type Result struct {
 	Policy *wire.Policy
-	// Warnings name the consumer entries that could not be used as written, ordered by name.
-	Warnings []string
+	// Roster is nil for a policy without consumers.
+	Roster *Roster
 }
 
 // compiler carries what the parts of one policy need to know of each other.
@@ -90,17 +92,14 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 	}
 	compiled.MaxBodyBytes, compiled.LLM = c.maxBodySize(at.Child("maxBodySize")), c.llm(at.Child("llm"), compiled.Limits)
 	c.countPer(at.Child("countPer"), compiled.Limits)
+	roster := c.roster(at.Child("consumers"), compiled)
 	compiled.Version = compiled.LeastVersion()
-	var warnings []string
-	if compiled.Consumers != nil {
-		compiled.Consumers.Entries, warnings = Consumers(compiled, in.Consumers)
-	}
 	c.size(at, compiled)
 	c.regexSize()
 	if len(c.errs) > 0 {
 		return Result{}, c.errs
 	}
-	return Result{Policy: compiled, Warnings: warnings}, nil
+	return Result{Policy: compiled, Roster: roster}, nil
 }
 
 func (c *checker) identity(namespace, name string) {
@@ -123,8 +122,8 @@ func (c *compiler) size(at *field.Path, compiled *wire.Policy) {
 		return
 	}
 	fix := "shorten its lists or split it"
-	if compiled.Consumers != nil {
-		fix = fmt.Sprintf("it has %d consumers, so remove unused ones and their old keys, or split it", len(compiled.Consumers.Entries))
+	if compiled.Consumers != nil && len(compiled.Consumers.Entries) > 0 {
+		fix = fmt.Sprintf("it has %d consumers, so remove unused ones and their old keys, or take them from consumers.configMapSelector, which holds more", len(compiled.Consumers.Entries))
 	}
 	c.forbidden(at, fmt.Sprintf("the policy compiles to %d bytes, and the most is %d: %s", size, MaxSize, fix))
 }

@@ -112,15 +112,16 @@ func TestBadConsumersDoNotDropTheOthers(t *testing.T) {
 		}
 	}
 	add(0, 5000)
-	result, errs := compile.Policy(p, compile.Inputs{Consumers: entries})
+	inputs := compile.Inputs{Consumers: []*corev1.ConfigMap{{Data: entries}}}
+	result, errs := compile.Policy(p, inputs)
 	if errs != nil {
 		t.Fatal(errs)
 	}
-	if got := len(result.Policy.Consumers.Entries); got != 5001 || len(result.Warnings) != 4 || strings.Contains(fmt.Sprint(result.Warnings), "sk-live") {
-		t.Errorf("%d consumers, want 5001, with four warnings that quote no key: %q", got, result.Warnings)
+	if got := len(result.Policy.Consumers.Entries); got != 5001 || len(result.Roster.Warnings) != 5 || strings.Contains(fmt.Sprint(result.Roster.Warnings), "sk-live") {
+		t.Errorf("%d consumers, want 5001, with five warnings that quote no key: %q", got, result.Roster.Warnings)
 	}
 	add(5000, 6000)
-	if _, errs := compile.Policy(p, compile.Inputs{Consumers: entries}); !strings.Contains(fmt.Sprint(errs), "the most is 1000000") {
+	if _, errs := compile.Policy(p, inputs); !strings.Contains(fmt.Sprint(errs), "the most is 1000000") {
 		t.Errorf("too many consumers: got %v", errs)
 	}
 }
@@ -128,7 +129,7 @@ func TestBadConsumersDoNotDropTheOthers(t *testing.T) {
 func TestAConsumerSavedAsUTF16IsRead(t *testing.T) {
 	p := policy(t, "consumers: {key: {from: Header, name: K}, configMapRef: {name: c}}", "window: 1m")
 	entry, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(fmt.Appendf(nil, "keySHA256: [%064d]\r\n", 1))
-	entries := compile.ConsumerEntries(&corev1.ConfigMap{BinaryData: map[string][]byte{"acme": entry}})
+	entries := []*corev1.ConfigMap{{BinaryData: map[string][]byte{"acme": entry}}}
 	if result, errs := compile.Policy(p, compile.Inputs{Consumers: entries}); errs != nil || len(result.Policy.Consumers.Entries) != 1 {
 		t.Errorf("got %+v, %v", result, errs)
 	}

@@ -2,60 +2,36 @@ package compile
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// emptyKeyDigest is what hashing an unset shell variable gives.
-const emptyKeyDigest = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-
-var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
-// consumerEntry is a value of the consumers ConfigMap. It is read as YAML into strings, not by
-// way of JSON, where a digest of digits would become a number.
-type consumerEntry struct {
-	Tier      string     `yaml:"tier"`
-	KeySHA256 digestList `yaml:"keySHA256"`
-}
-
-// digestList is a list of digests, or one digest alone.
-type digestList []string
-
-func (d *digestList) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*d = digestList{node.Value}
-		return nil
-	}
-	return node.Decode((*[]string)(d))
-}
-
-// ConsumerEntries returns the entries of a consumers ConfigMap. kubectl puts a file that is not
-// UTF-8 in binaryData, and the YAML reader takes UTF-16 too.
-func ConsumerEntries(configMap *corev1.ConfigMap) map[string]string {
-	entries := make(map[string]string, len(configMap.Data))
-	for name, entry := range configMap.BinaryData {
-		entries[name] = string(entry)
-	}
-	maps.Copy(entries, configMap.Data)
-	return entries
-}
+// The most entries that the ConfigMaps of one policy may have, and the most bytes that those may take.
+const (
+	MaxConsumers     = 200_000
+	MaxConsumerBytes = 40 << 20
+)
 
 func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	consumers := c.spec.Consumers
 	if consumers == nil {
 		return nil
 	}
-	c.text(at.Child("configMapRef", "name"), consumers.ConfigMapRef.Name, objectName)
+	switch selector := consumers.ConfigMapSelector; {
+	case (selector == nil) == (consumers.ConfigMapRef.Name == ""):
+		c.forbidden(at, "set exactly one of configMapRef and configMapSelector")
+	case selector == nil:
+		c.text(at.Child("configMapRef", "name"), consumers.ConfigMapRef.Name, objectName)
+	case len(selector.MatchLabels)+len(selector.MatchExpressions) == 0:
+		c.required(at.Child("configMapSelector"), "an empty selector would take every ConfigMap for customers: name a label")
+	default:
+		c.labelSelector(at.Child("configMapSelector"), selector)
+	}
 	return &wire.Consumers{
 		DenyUnknown: v1alpha1.WhenUnknownDeny == choice(&c.checker, at.Child("whenUnknown"), consumers.WhenUnknown,
 			v1alpha1.WhenUnknownAnonymous, v1alpha1.WhenUnknownDeny),
@@ -63,21 +39,44 @@ func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	}
 }
 
+// roster puts the consumers in a policy that is otherwise compiled. It reads none for one that is refused already.
+func (c *compiler) roster(at *field.Path, compiled *wire.Policy) *Roster {
+	if compiled.Consumers == nil {
+		return nil
+	}
+	if count, size := Measure(c.inputs.Consumers...); exceeds(count, size) {
+		c.forbidden(at, fmt.Sprintf("the ConfigMaps have at least %d entries in %d bytes, and the most is %d in %d: remove unused ones and their old keys, or split the policy",
+			count, size, MaxConsumers, MaxConsumerBytes))
+	}
+	if len(c.errs) > 0 {
+		return nil
+	}
+	roster := ReadRoster(compiled, c.inputs.Consumers, c.spec.Consumers.ConfigMapSelector != nil, c.inputs.Roster)
+	roster.fill(compiled.Consumers)
+	return roster
+}
+
+// Measure returns the number of entries in some ConfigMaps, and their bytes.
+func Measure(configMaps ...*corev1.ConfigMap) (count, size int) {
+	for _, configMap := range configMaps {
+		for name, text := range textsOf(configMap) {
+			count, size = count+1, size+len(name)+len(text)
+		}
+	}
+	return count, size
+}
+
+func exceeds(count, size int) bool { return count > MaxConsumers || size > MaxConsumerBytes }
+
 // WithConsumers returns a policy that has consumers, with others in their place. If those would take
 // it over MaxSize, new consumers are left out and, failing that, all changes but the removal of keys.
 // Either way, no key stays that is not among the given ones. The result shares memory with the arguments.
 func WithConsumers(policy *wire.Policy, consumers []wire.Consumer) *wire.Policy {
 	next, settings := *policy, *policy.Consumers
-	next.Consumers = &settings
+	next.Consumers, settings.ShardHashes, settings.Shards = &settings, nil, nil
 	fits := func() bool { return len(wire.Encode(&next)) <= MaxSize }
 
-	tiers := tierNames(policy)
 	settings.Entries = slices.Clone(consumers)
-	for i, consumer := range consumers {
-		if !slices.Contains(tiers, consumer.Tier) {
-			settings.Entries[i].Tier = ""
-		}
-	}
 	if fits() {
 		return &next
 	}
@@ -114,63 +113,4 @@ func tierNames(policy *wire.Policy) (names []string) {
 		names = append(names, tier.Name)
 	}
 	return names
-}
-
-// consumerReader carries what the entries of one ConfigMap need to know of each other.
-type consumerReader struct {
-	tiers []string
-	// owners is by digest.
-	owners   map[string]string
-	warnings []string
-}
-
-// Consumers reads the ConsumerEntries of a ConfigMap for a compiled policy.
-func Consumers(policy *wire.Policy, entries map[string]string) (consumers []wire.Consumer, warnings []string) {
-	r := &consumerReader{tiers: tierNames(policy), owners: make(map[string]string, len(entries))}
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if consumer := r.consumer(name, entries[name]); len(consumer.KeySHA256) > 0 {
-			consumers = append(consumers, consumer)
-		}
-	}
-	return consumers, r.warnings
-}
-
-// consumer keeps as much of an entry as it can, so that a slip does not lock a customer out.
-// No warning quotes a key's digest, as the likeliest slip is to paste the key itself.
-func (r *consumerReader) consumer(name, text string) wire.Consumer {
-	warn := func(format string, args ...any) {
-		r.warnings = append(r.warnings, fmt.Sprintf("consumer %.253q: ", name)+fmt.Sprintf(format, args...))
-	}
-	consumer := wire.Consumer{Name: name}
-	if len(validation.IsConfigMapKey(name)) > 0 {
-		warn("left out: name it with letters, digits, -, _ and .")
-		return consumer
-	}
-	var entry consumerEntry
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&entry); err != nil || len(entry.KeySHA256) == 0 {
-		warn("left out: write {tier: NAME, keySHA256: [DIGEST]}, with at least one digest and no other field")
-		return consumer
-	}
-	if entry.Tier == "" || slices.Contains(r.tiers, entry.Tier) {
-		consumer.Tier = entry.Tier
-	} else {
-		warn("kept without its tier: add %.63q to spec.tiers", entry.Tier)
-	}
-	for i, digest := range entry.KeySHA256 {
-		digest = strings.ToLower(strings.TrimSpace(digest))
-		switch owner, taken := r.owners[digest]; {
-		case !digestPattern.MatchString(digest):
-			warn("keySHA256[%d] left out: write the key's SHA-256 as 64 hex digits, not the key", i)
-		case digest == emptyKeyDigest:
-			warn("keySHA256[%d] left out: it is the SHA-256 of an empty key, so hash the key again", i)
-		case !taken:
-			r.owners[digest] = name
-			consumer.KeySHA256 = append(consumer.KeySHA256, digest)
-		case owner != name:
-			warn("keySHA256[%d] left out: consumer %q has the same key, so give each its own", i, owner)
-		}
-	}
-	return consumer
 }

@@ -25,7 +25,7 @@ func TestOtherConsumersKeepAPolicyWithinItsSizeAndNoRemovedKeyAlive(t *testing.T
 	before := string(wire.Encode(policy))
 	for name, test := range map[string]struct{ given, want []wire.Consumer }{
 		"all fit": {
-			[]wire.Consumer{consumer("a", "pro", "a3"), consumer("c", "undeclared", "c1")},
+			[]wire.Consumer{consumer("a", "pro", "a3"), consumer("c", "", "c1")},
 			[]wire.Consumer{consumer("a", "pro", "a3"), consumer("c", "", "c1")},
 		},
 		"the new ones do not fit": {

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 var jwksHost = form{259, regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]+)?$`),
 	"must be a lower-case host such as id.example.com or id.example.com:8443, without a scheme or path"}
 
+var receiverURL = regexp.MustCompile(`^https?://[^/?#@ ]+([/?][^# ]*)?$`)
+
 // Enforcer checks the fields of an enforcer that its policies are compiled against, and those that
 // the schema cannot check. The others matter only in a cluster.
 func Enforcer(enforcer *v1alpha1.RateLimitEnforcer) field.ErrorList {
@@ -28,11 +31,27 @@ func Enforcer(enforcer *v1alpha1.RateLimitEnforcer) field.ErrorList {
 		c.addSorted(metavalidation.ValidateLabelSelector(allowed.Selector,
 			metavalidation.LabelSelectorValidationOptions{}, at.Child("allowedNamespaces", "selector")))
 	}
+	c.usage(at, spec)
 	c.pod(at.Child("pod"), spec.Pod)
 	if spec.Redis != nil && spec.Redis.Managed != nil {
 		c.pod(at.Child("redis", "managed", "pod"), spec.Redis.Managed.Pod)
 	}
 	return c.errs
+}
+
+// usage finds what would keep the pods from starting.
+func (c *checker) usage(at *field.Path, spec *v1alpha1.RateLimitEnforcerSpec) {
+	c.unique(at.Child("usageNamespaces"), c.texts(at.Child("usageNamespaces"), spec.UsageNamespaces, 256, dnsLabel))
+	if api := spec.UsageAPI; api != nil && api.ReadTokenSecretRef == nil && api.GrantTokenSecretRef == nil {
+		c.required(at.Child("usageAPI"), "the API is off without a token: set readTokenSecretRef, grantTokenSecretRef or both")
+	}
+	if spec.Notifications == nil {
+		return
+	}
+	// The message leaves the URL out, as it may hold a password.
+	if parsed, err := url.Parse(spec.Notifications.URL); err != nil || parsed.Hostname() == "" || !receiverURL.MatchString(spec.Notifications.URL) {
+		c.forbidden(at.Child("notifications", "url"), "must be a URL that starts with https:// or http://, without a user, a password or spaces")
+	}
 }
 
 func (c *checker) pod(at *field.Path, pod *v1alpha1.PodSettings) {

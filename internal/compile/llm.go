@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (c *compiler) llm(at *field.Path, limits []wire.Limit) *wire.LLM {
 	case c.inputs.Cluster != nil:
 		c.forbidden(from, "a ConfigMap belongs to one namespace: list the prices in spec.llm.prices")
 	case c.text(from.Child("name"), spec.PricesFrom.Name, objectName) && c.inputs.Prices != nil:
-		compiled.Prices = c.pricesIn(from, ConsumerEntries(c.inputs.Prices)[pricesKey])
+		compiled.Prices = c.pricesIn(from, maps.Collect(textsOf(c.inputs.Prices))[pricesKey])
 	}
 	if !slices.ContainsFunc(limits, func(l wire.Limit) bool { return l.Unit != wire.Requests }) {
 		return nil

@@ -36,7 +36,7 @@ func (c *compiler) selectors(at *field.Path) bool {
 }
 
 func (c *checker) labelSelector(at *field.Path, selector *metav1.LabelSelector) {
-	c.errs = append(c.errs, metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, at)...)
+	c.addSorted(metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, at))
 }
 
 // countPer makes the target, or its namespace, the first part of every key.

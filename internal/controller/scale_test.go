@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -204,6 +205,62 @@ func BenchmarkSelection(b *testing.B) {
 	b.ReportMetric(peakMiB(b, manager.Pid), "peak-MiB")
 }
 
+// BenchmarkCustomers measures the manager binary and one real pod with 100,000 customers in 20 ConfigMaps.
+// A time runs from sending the edit to the pod's first answer by it.
+//
+//	go test ./internal/controller -run '^$' -bench Customers -benchtime 1x -timeout 15m
+func BenchmarkCustomers(b *testing.B) {
+	const configMaps, each, edits = 20, 5000, 20
+	c := &cluster{APIServer: kube.StartAPIServer(b)}
+	install(b, c.APIServer)
+	manager, n := c.startManagerBinary(b), c.newNamespace(b)
+	for list := range configMaps {
+		entries := map[string]string{}
+		for i := range each {
+			name := fmt.Sprintf("customer-%d-%d", list, i)
+			entries[name] = strings.Replace(entryOf(name), "{", `{tier: pro, periodStart: "2026-03-17", `, 1)
+		}
+		n.selectedEntries(fmt.Sprint("customers-", list), entries)
+	}
+	testenv.EnforcerBinary(b)
+	start := time.Now()
+	n.policy("api", "targetRefs: [{name: api}], integration: Check, tiers: [{name: pro}], %s, limits: [%s]", selectedConsumers,
+		"{name: monthly, algorithm: FixedWindow, limit: 1000000, calendar: {period: Month, anchor: Consumer}, key: [{from: Consumer}]}")
+	pod := n.startPod("default")
+	if got := *n.policyIs("api", "Ready=True").Status.Consumers; got != configMaps*each {
+		b.Fatalf("the policy has %d consumers", got)
+	}
+	ready := time.Since(start)
+
+	timed := func(list int, name, entry, admitted, refused string) time.Duration {
+		// Asking for metadata alone keeps the decoding of the reply out of the figure.
+		configMap := &metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: n.name, Name: fmt.Sprint("customers-", list)},
+		}
+		start := time.Now()
+		n.patch(configMap, "data: {%s: %s}", name, entry)
+		pod.knows(waitTimeout, admitted, refused)
+		return time.Since(start)
+	}
+	var signUps, revocations []time.Duration
+	for i := range edits {
+		fresh, old := fmt.Sprint("fresh-", i), fmt.Sprintf("customer-%d-0", i)
+		pod.knows(0, old, fresh)
+		signUps = append(signUps, timed(i, fresh, "'"+entryOf(fresh)+"'", fresh, ""))
+		revocations = append(revocations, timed(i, old, "null", "", old))
+	}
+
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ready.Seconds(), "s-to-Ready")
+	for what, times := range map[string][]time.Duration{"sign-up": signUps, "revocation": revocations} {
+		slices.Sort(times)
+		b.ReportMetric(float64(times[edits/2].Milliseconds()), "ms-median-"+what)
+		b.ReportMetric(float64(times[edits-1].Milliseconds()), "ms-slowest-"+what)
+	}
+	b.ReportMetric(peakMiB(b, manager.Pid), "manager-peak-MiB")
+	b.ReportMetric(peakMiB(b, pod.Pid), "enforcer-peak-MiB")
+}
+
 // awaitSilence waits until the manager has made no call for a while.
 func (n *namespace) awaitSilence() {
 	testenv.Eventually(n.t, 5*time.Minute, func() error {
@@ -294,7 +351,7 @@ func peakMiB(b *testing.B, pid int) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
 	if match == nil {
-		b.Fatalf("reading the manager's memory: %v", err)
+		b.Fatalf("reading the memory of a process: %v", err)
 	}
 	kib, _ := strconv.ParseFloat(string(match[1]), 64)
 	return kib / 1024

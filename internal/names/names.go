@@ -23,12 +23,13 @@ const (
 
 // The values of ComponentLabel.
 const (
-	ComponentEnforcer = "enforcer"
-	ComponentRedis    = "redis"
-	ComponentPolicy   = "policy"
-	ComponentRoutes   = "routes"
-	ComponentFront    = "front"
-	ComponentWebhook  = "webhook"
+	ComponentEnforcer  = "enforcer"
+	ComponentRedis     = "redis"
+	ComponentPolicy    = "policy"
+	ComponentConsumers = "consumers"
+	ComponentRoutes    = "routes"
+	ComponentFront     = "front"
+	ComponentWebhook   = "webhook"
 	// ComponentAttachment is an object of a gateway's own kinds, which leads to an enforcer.
 	ComponentAttachment = "attachment"
 )
@@ -62,6 +63,11 @@ func Keys(enforcer string, uid types.UID) string {
 // Policy names the ConfigMap that holds a policy for an enforcer.
 func Policy(enforcer string, policy types.NamespacedName) string {
 	return wire.PolicyConfigMap(enforcer, policy.String())
+}
+
+// Shard names the ConfigMap that holds some of its consumers.
+func Shard(enforcer string, policy types.NamespacedName, hash string) string {
+	return wire.ShardConfigMap(enforcer, policy.String(), hash)
 }
 
 // Host is a Service's name in the cluster's DNS, whatever the cluster's domain is.

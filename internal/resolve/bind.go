@@ -60,7 +60,7 @@ func Bind(candidates []Candidate, objects *Objects) *Resolution {
 			queue = append(queue, c)
 			continue
 		}
-		binding := c.bind(objects.configMap, b.place)
+		binding := c.bind(objects.consumers, b.place)
 		if r.Bindings[Key(c.Policy.Namespace, c.Policy.Name)] = binding; binding.InForce != nil {
 			inForce = append(inForce, binding.InForce)
 		}

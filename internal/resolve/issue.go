@@ -20,7 +20,7 @@ func (i *Issue) Waits() bool {
 	return slices.Contains([]string{
 		v1alpha1.ReasonTargetNotFound, v1alpha1.ReasonEnforcerNotFound, v1alpha1.ReasonConsumersNotFound, v1alpha1.ReasonPricesNotFound,
 		v1alpha1.ReasonSectionNotFound, v1alpha1.ReasonGatewayAPIMissing, v1alpha1.ReasonMissingPermission,
-		v1alpha1.ReasonNumericTargetPort, v1alpha1.ReasonNotHTTP,
+		v1alpha1.ReasonNumericTargetPort, v1alpha1.ReasonNotHTTP, v1alpha1.ReasonNoStorage,
 	}, i.Reason)
 }
 

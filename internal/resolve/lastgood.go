@@ -55,8 +55,8 @@ func (b *Binding) RunsOn(enforcer types.NamespacedName) bool {
 	return b.InForce != nil && b.InForce.Enforcer == enforcer
 }
 
-// ConfigMaps returns a ConfigMap of consumers, or nil.
-type ConfigMaps func(types.NamespacedName) *corev1.ConfigMap
+// ConfigMaps returns those of a namespace that are an origin of consumers, in the order of their names.
+type ConfigMaps func(namespace string, origin Origin) []*corev1.ConfigMap
 
 // Standalone returns the version that is in force in an enforcer that reads files, or nil. Such an
 // enforcer has no tenants and no Services, so nothing refuses a version that compiles.
@@ -90,15 +90,16 @@ func (c Candidate) bind(configMaps ConfigMaps, place func(version, lastGood *Ver
 }
 
 // followConsumers gives the last good version its present consumers, so that a refused edit keeps
-// no revoked key alive. It reads that version's own ConfigMap or, if that is gone, the one that the
-// edit names. Without either it returns nil, and the version keeps the consumers that it has.
+// no revoked key alive. It reads that version's own ConfigMaps or, if the one that it names is gone,
+// those of the edit. Without either it returns nil, and the version keeps the consumers that it has.
+// A selector is never gone: if it matches nothing, there are no consumers.
 func (c Candidate) followConsumers(configMaps ConfigMaps) *Version {
 	if c.LastGood.Consumers == nil {
 		return nil
 	}
-	for _, name := range []string{c.LastGood.ConsumersFrom, ConsumersFrom(c.Policy)} {
-		if configMap := configMaps(Key(c.LastGood.Namespace, name)); configMap != nil {
-			return c.LastGood.withConsumers(configMap)
+	for _, origin := range []Origin{c.LastGood.Origin, OriginOf(c.Policy)} {
+		if found := configMaps(c.LastGood.Namespace, origin); len(found) > 0 || origin.Selects() {
+			return c.LastGood.withConsumers(origin, found)
 		}
 	}
 	return nil

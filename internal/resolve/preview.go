@@ -25,6 +25,10 @@ func Preview(candidates []Candidate, enforcers map[types.NamespacedName]*v1alpha
 			candidates[i] = Candidate{Policy: c.Policy, Refusal: notAllowed(c.Policy)}
 			continue
 		}
+		if refusal := lacksStorage(enforcers[c.Current.Enforcer], c.Current); refusal != nil {
+			candidates[i] = Candidate{Policy: c.Policy, Refusal: refusal}
+			continue
+		}
 		candidates[i].Current = c.Current.needingLabels()
 		for _, ref := range c.Current.TargetRefs {
 			switch target := c.Current.target(ref); {

@@ -7,6 +7,8 @@ package resolve
 
 import (
 	"cmp"
+	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/topology"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Objects are policies, of any namespaces, and all that they refer to. None is changed.
@@ -63,15 +66,24 @@ type revisions struct {
 // it compiles only what has changed since.
 func Resolve(objects *Objects, previous *Resolution) *Resolution {
 	known, compiled := cmp.Or(previous, &Resolution{}).compiled, map[revisions]Candidate{}
+	// A policy that is not in force need not have all its consumers read again either.
+	before := map[types.UID]*Version{}
+	for key, c := range known {
+		before[key.policy] = c.Current
+	}
 	var candidates []Candidate
 	for _, policy := range objects.Policies {
 		var c Candidate
 		enforcer, lists, refusal := objects.inputsOf(policy)
 		if c.Refusal = refusal; refusal == nil {
-			key := revisions{policy.UID, enforcer.UID, policy.Generation, enforcer.Generation, revisionOf(lists.Consumers), revisionOf(lists.Prices)}
+			key := revisions{policy.UID, enforcer.UID, policy.Generation, enforcer.Generation, revisionOf(lists.Consumers...), revisionOf(lists.Prices)}
 			if c = known[key]; c == (Candidate{}) {
+				lists.Before = cmp.Or(objects.LastGood[Key(policy.Namespace, policy.Name)], before[policy.UID])
 				version, mistakes := compileIn(objects.Scopes[policy.Name], policy, enforcer, lists)
 				c = Candidate{Current: version, Refusal: Invalid(mistakes)}
+				if refusal := lacksStorage(enforcer, version); refusal != nil {
+					c = Candidate{Refusal: refusal}
+				}
 			}
 			compiled[key] = c
 		}
@@ -86,24 +98,41 @@ func Resolve(objects *Objects, previous *Resolution) *Resolution {
 	return resolution
 }
 
-func revisionOf(configMap *corev1.ConfigMap) string {
-	if configMap == nil {
-		return ""
+// revisionOf changes with any of some ConfigMaps. It is empty if one is missing or from a file.
+func revisionOf(configMaps ...*corev1.ConfigMap) string {
+	var versions strings.Builder
+	for _, configMap := range configMaps {
+		if configMap == nil || configMap.ResourceVersion == "" {
+			return ""
+		}
+		versions.WriteString(configMap.Name + "@" + configMap.ResourceVersion + " ")
 	}
-	return configMap.ResourceVersion
+	return wire.Hash([]byte(versions.String()))
+}
+
+// lacksStorage refuses a version, which may be nil, that would keep history in a Redis that forgets with its pod.
+func lacksStorage(enforcer *v1alpha1.RateLimitEnforcer, version *Version) *Issue {
+	if enforcer == nil || version == nil || version.historyLimit == "" {
+		return nil
+	}
+	if redis := enforcer.Spec.Redis; redis != nil && (redis.External != nil || redis.Managed != nil && redis.Managed.Storage != nil) {
+		return nil
+	}
+	return Issuef(v1alpha1.ReasonNoStorage, "spec.limits: limit %q keeps history, and its Redis forgets when its pod is replaced; "+
+		"set redis.managed.storage or redis.external in RateLimitEnforcer %s, or remove history", version.historyLimit, version.Enforcer)
 }
 
 // inputsOf returns what a policy is compiled against.
 func (o *Objects) inputsOf(policy *v1alpha1.RateLimitPolicy) (*v1alpha1.RateLimitEnforcer, Lists, *Issue) {
-	key, consumers, prices := EnforcerKey(policy.Enforcer()), ConsumersFrom(policy), PricesFrom(policy)
-	enforcer, lists := o.Enforcers[key], Lists{o.configMap(Key(policy.Namespace, consumers)), o.configMap(Key(policy.Namespace, prices))}
+	key, consumers, prices := EnforcerKey(policy.Enforcer()), OriginOf(policy), PricesFrom(policy)
+	enforcer, lists := o.Enforcers[key], Lists{Consumers: o.consumers(policy.Namespace, consumers), Prices: o.ConfigMaps[Key(policy.Namespace, prices)]}
 	switch {
 	case enforcer == nil:
 		return nil, lists, Issuef(v1alpha1.ReasonEnforcerNotFound, "spec.enforcerRef: RateLimitEnforcer %s does not exist", key)
 	case !serves(enforcer, o.namespace(policy.Namespace)):
 		return nil, lists, notAllowed(policy)
-	case lists.Consumers == nil && policy.Spec.Consumers != nil:
-		return nil, lists, Issuef(v1alpha1.ReasonConsumersNotFound, "spec.consumers.configMapRef: ConfigMap %q does not exist", consumers)
+	case lists.Consumers == nil && consumers.ConsumersFrom != "":
+		return nil, lists, Issuef(v1alpha1.ReasonConsumersNotFound, "spec.consumers.configMapRef: ConfigMap %q does not exist", consumers.ConsumersFrom)
 	case lists.Prices == nil && prices != "":
 		return nil, lists, Issuef(v1alpha1.ReasonPricesNotFound, "spec.llm.pricesFrom: ConfigMap %q does not exist", prices)
 	}
@@ -114,7 +143,9 @@ func (o *Objects) namespace(name string) *corev1.Namespace {
 	return cmp.Or(o.Namespaces[name], &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
-func (o *Objects) configMap(key types.NamespacedName) *corev1.ConfigMap { return o.ConfigMaps[key] }
+func (o *Objects) consumers(namespace string, origin Origin) []*corev1.ConfigMap {
+	return origin.Among(namespace, maps.Values(o.ConfigMaps))
+}
 
 // Key returns the key of an object.
 func Key(namespace, name string) types.NamespacedName {

@@ -30,8 +30,7 @@ type Record struct {
 	// Scope is set for a cluster policy, whose Namespace is empty.
 	TargetSelectors []v1alpha1.TargetSelector `json:"targetSelectors,omitempty"`
 	Scope           *v1alpha1.ClusterScope    `json:"scope,omitempty"`
-	// ConsumersFrom names the ConfigMap of the consumers. The first release did not record it.
-	ConsumersFrom string `json:"consumersFrom,omitempty"`
+	Origin
 	// TrustsNone says that the spec has trustedProxies: [], and so asks for the peer's address in so many words.
 	TrustsNone bool `json:"trustsNone,omitempty"`
 }
@@ -52,10 +51,12 @@ type Version struct {
 	Record
 	Enforcer types.NamespacedName
 	Document string
-	// ConsumersVersion is the resourceVersion of the ConfigMap, if known, and Warnings name its
-	// entries that could not be used as written.
+	// ConsumersVersion is the revision of the consumers' ConfigMaps, if known, and Warnings name
+	// their entries that could not be used as written.
 	ConsumersVersion string
 	Warnings         []string
+	// ShardHashes are those that the document lists.
+	ShardHashes []string
 
 	// The rest sums up the document. A version with selectors may be both InPlace and Gateway.
 	Proxy, InPlace, Gateway bool
@@ -66,6 +67,8 @@ type Version struct {
 	Allowances []lint.Allowance
 	// LongLimit names a limit that counts over a day or more, if there is one.
 	LongLimit string
+	// historyLimit names one that keeps history.
+	historyLimit string
 	// NeedResponse names the limits that need the response, and LongestDelay is the longest that any may hold a request.
 	NeedResponse []string
 	LongestDelay time.Duration
@@ -80,13 +83,21 @@ type Version struct {
 	Doubts []lint.Warning
 	Traits lint.Traits
 
+	// roster is nil without consumers.
+	roster      *compile.Roster
 	countsApart bool
 	// specSize is that of the document before the manager fills it in.
 	specSize int
 }
 
-// Lists are the ConfigMaps that a policy names. Either may be nil.
-type Lists struct{ Consumers, Prices *corev1.ConfigMap }
+// Lists are the ConfigMaps that a policy names or selects. Each field may be nil.
+type Lists struct {
+	// Consumers are in the order of their names.
+	Consumers []*corev1.ConfigMap
+	Prices    *corev1.ConfigMap
+	// Before is the policy's version so far. Its consumers keep the names and keys that now appear twice.
+	Before *Version
+}
 
 // Compile returns the version that a policy's spec comes to, or its mistakes. The enforcer may be nil.
 func Compile(policy *v1alpha1.RateLimitPolicy, enforcer *v1alpha1.RateLimitEnforcer, lists Lists) (*Version, field.ErrorList) {
@@ -99,29 +110,22 @@ func CompileCluster(policy *v1alpha1.ClusterRateLimitPolicy, enforcer *v1alpha1.
 }
 
 func compileIn(scope *v1alpha1.ClusterScope, policy *v1alpha1.RateLimitPolicy, enforcer *v1alpha1.RateLimitEnforcer, lists Lists) (*Version, field.ErrorList) {
-	consumers := cmp.Or(lists.Consumers, &corev1.ConfigMap{})
-	compiled, mistakes := compile.Policy(policy, compile.Inputs{Enforcer: enforcer, Consumers: compile.ConsumerEntries(consumers), Prices: lists.Prices, Cluster: scope})
+	compiled, mistakes := compile.Policy(policy, compile.Inputs{
+		Enforcer: enforcer, Consumers: lists.Consumers, Roster: cmp.Or(lists.Before, &Version{}).roster, Prices: lists.Prices, Cluster: scope,
+	})
 	if len(mistakes) > 0 {
 		return nil, mistakes
 	}
-	record := Record{Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID, TargetRefs: policy.Spec.TargetRefs, ConsumersFrom: ConsumersFrom(policy)}
+	record := Record{Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID, TargetRefs: policy.Spec.TargetRefs, Origin: OriginOf(policy)}
 	record.TargetSelectors, record.Scope = policy.Spec.TargetSelectors, scope
 	own := policy.Spec.ClientIP
 	record.TrustsNone = own != nil && own.TrustedProxies != nil && len(own.TrustedProxies) == 0
 	version := newVersion(record, EnforcerKey(policy.Enforcer()), compiled.Policy, wire.Encode(compiled.Policy))
-	version.ConsumersVersion, version.Warnings = consumers.ResourceVersion, compiled.Warnings
+	version.setRoster(compiled.Roster, revisionOf(lists.Consumers...))
 	return version, nil
 }
 
-// ConsumersFrom names the ConfigMap that a policy's spec takes its consumers from, if any.
-func ConsumersFrom(policy *v1alpha1.RateLimitPolicy) string {
-	if policy.Spec.Consumers == nil {
-		return ""
-	}
-	return policy.Spec.Consumers.ConfigMapRef.Name
-}
-
-// PricesFrom names the one that it takes its prices from, if any.
+// PricesFrom names the ConfigMap that a policy's spec takes its prices from, if any.
 func PricesFrom(policy *v1alpha1.RateLimitPolicy) string {
 	if policy.Spec.LLM == nil || policy.Spec.LLM.PricesFrom == nil {
 		return ""
@@ -129,37 +133,17 @@ func PricesFrom(policy *v1alpha1.RateLimitPolicy) string {
 	return policy.Spec.LLM.PricesFrom.Name
 }
 
-// withConsumers returns a version that has consumers, with those of a ConfigMap in their place. It
-// goes on naming its own ConfigMap, which may come back.
-func (v *Version) withConsumers(configMap *corev1.ConfigMap) *Version {
-	if v.ConsumersVersion != "" && v.ConsumersVersion == configMap.ResourceVersion {
-		return v
-	}
-	compiled := v.Decode()
-	consumers, warnings := compile.Consumers(compiled, compile.ConsumerEntries(configMap))
-	next := v.replaced(compile.WithConsumers(compiled, consumers), cmp.Or(v.ConsumersFrom, configMap.Name))
-	next.ConsumersVersion, next.Warnings = configMap.ResourceVersion, warnings
-	return next
-}
-
-// WithConsumersOf returns a version with the consumers of its successor, if both have any.
-func (v *Version) WithConsumersOf(successor *Version) *Version {
-	if v.Consumers == nil || successor.Consumers == nil {
-		return v
-	}
-	return v.replaced(compile.WithConsumers(v.Decode(), successor.Decode().Consumers.Entries), successor.ConsumersFrom)
-}
-
-// Decode returns a new copy of the compiled policy.
+// Decode returns a new copy of the compiled policy. Only its shards are shared, and must not be changed.
 func (v *Version) Decode() *wire.Policy {
 	compiled, _ := wire.Decode[wire.Policy]([]byte(v.Document)) // every version was made from a document that decodes
+	for _, shard := range v.Shards() {
+		compiled.Consumers.Shards = append(compiled.Consumers.Shards, shard.Shard)
+	}
 	return compiled
 }
 
-func (v *Version) replaced(compiled *wire.Policy, consumersFrom string) *Version {
-	next := newVersion(v.Record, v.Enforcer, compiled, wire.Encode(compiled))
-	next.ConsumersFrom = consumersFrom
-	return next
+func (v *Version) replaced(compiled *wire.Policy) *Version {
+	return newVersion(v.Record, v.Enforcer, compiled, wire.Encode(compiled))
 }
 
 // without returns a version that lacks some of its targets, which are given by their places.
@@ -181,16 +165,9 @@ func (v *Version) without(refused []int) *Version {
 func (v *Version) changed(change func(*wire.Policy)) *Version {
 	compiled := v.Decode()
 	change(compiled)
-	next := v.replaced(compiled, v.ConsumersFrom)
-	next.ConsumersVersion, next.Warnings = v.ConsumersVersion, v.Warnings
+	next := v.replaced(compiled)
+	next.setRoster(v.roster, v.ConsumersVersion)
 	return next
-}
-
-func (v *Version) notes() []Issue {
-	if len(v.Warnings) == 0 {
-		return nil
-	}
-	return []Issue{{Reason: v1alpha1.ReasonInvalidConsumers, Message: ListSome(v.Warnings)}}
 }
 
 // ReadRecord returns the record of a policy's ConfigMap, or nil for any other ConfigMap. A team can write
@@ -205,6 +182,7 @@ func ReadRecord(configMap *corev1.ConfigMap) *Record {
 }
 
 // ReadVersion returns the version in a policy's ConfigMap, or nil if it is not as the manager left it.
+// It lacks its shards until WithStoredShards adds them.
 func ReadVersion(configMap *corev1.ConfigMap) *Version {
 	record, document := ReadRecord(configMap), configMap.Data[wire.PolicyKey]
 	if record == nil || record.Hash != wire.Hash([]byte(document)) || record.ConsumersFrom != "" && len(validation.IsDNS1123Subdomain(record.ConsumersFrom)) > 0 {
@@ -214,7 +192,9 @@ func ReadVersion(configMap *corev1.ConfigMap) *Version {
 	if err != nil || len(compiled.Targets) < len(record.TargetRefs) {
 		return nil
 	}
-	return newVersion(*record, Key(configMap.Namespace, configMap.Labels[wire.EnforcerLabel]), compiled, []byte(document))
+	version := newVersion(*record, Key(configMap.Namespace, configMap.Labels[wire.EnforcerLabel]), compiled, []byte(document))
+	version.setRoster(compile.RestoreRoster(compiled, nil), "")
+	return version
 }
 
 func newVersion(record Record, enforcer types.NamespacedName, compiled *wire.Policy, document []byte) *Version {
@@ -241,6 +221,9 @@ func newVersion(record Record, enforcer types.NamespacedName, compiled *wire.Pol
 		if limit.NeedsResponse() && limit.Mode != wire.ModeDisabled {
 			v.NeedResponse = append(v.NeedResponse, limit.Name)
 		}
+		if limit.HistoryDays > 0 && limit.Mode != wire.ModeDisabled {
+			v.historyLimit = cmp.Or(v.historyLimit, limit.Name)
+		}
 		long := limit.Calendar != nil && limit.Calendar.Period.Long() || limit.WindowMs >= (24*time.Hour).Milliseconds()
 		if long && limit.Mode != wire.ModeDisabled && v.LongLimit == "" {
 			v.LongLimit = limit.Name
@@ -249,7 +232,7 @@ func newVersion(record Record, enforcer types.NamespacedName, compiled *wire.Pol
 	v.ReadsBody = compiled.HasBodySource()
 	v.ReadsGatewayClaims = compiled.JWT == nil && slices.ContainsFunc(compiled.Sources(), func(s *wire.Source) bool { return s.From == wire.FromJWTClaim })
 	if compiled.Consumers != nil {
-		v.Consumers = new(int32(len(compiled.Consumers.Entries)))
+		v.Consumers, v.ShardHashes = new(int32(compiled.Consumers.Len())), compiled.Consumers.ShardHashes
 	}
 	if compiled.JWT != nil && compiled.JWT.JWKSURI != "" {
 		v.JWKSURL, _ = url.Parse(compiled.JWT.JWKSURI) // the compiler has checked it

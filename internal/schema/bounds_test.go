@@ -56,7 +56,7 @@ func testEveryBoundOfTheSchema(t *testing.T, cluster client.Client) {
 				want.compiler = false // nor is a media type or a key set so short
 			case edge.inside && strings.HasSuffix(path, ".expression"):
 				want.compiler = got.compiler // only it reads CEL, and these are of the right length and no more
-			case !edge.inside && (value == "" || kind == v1alpha1.EnforcerKind && edge.path[1] != "clientIP" && edge.path[1] != "jwksHosts"):
+			case !edge.inside && (value == "" || kind == v1alpha1.EnforcerKind && !slices.Contains([]string{"clientIP", "jwksHosts", "usageNamespaces"}, edge.path[1])):
 				// In a file, an empty text is an absent one, and an enforcer's other fields have no use.
 				want.compiler = got.compiler
 			}
@@ -139,6 +139,16 @@ var ruleBounds = []struct{ object, inside, outside string }{
 	{policyWith(target, fixed+", match: [{where: [{from: %s, present: true}]}]"), "Model", "Expression"},
 	{policyWith(target+", llm: {pricesFrom: {name: a}%s}", fixed), "", ", prices: [{model: a, input: '1'}]"},
 	{clusterPolicyWith(everywhere+selected+", llm: {%s}", fixed), "prices: [{model: a, input: '1'}]", "pricesFrom: {name: a}"},
+	{policyWith(target+", consumers: {key: {from: Header, name: K}, configMapSelector: {%s}}", fixed), "matchLabels: {a: b}", "matchLabels: {}"},
+	{policyWith(target+", consumers: {key: {from: Header, name: K}, configMapSelector: {matchExpressions: [%s]}}", fixed), "{key: a, operator: Exists}", ""},
+	{policyWith(target+customers, anchored+"%s}, key: [{from: Host}, {from: Consumer}]"), "Week", "Day"},
+	{policyWith(target+customers, anchored+"Year}, key: [{from: %s}]"), "Consumer", "Host"},
+	{policyWith(target, "algorithm: FixedWindow, limit: 1, calendar: {period: Day, anchor: %s}"), "Calendar", "Consumer"},
+	{policyWith(target, "limit: 1, history: {retention: 1d}, algorithm: %s"), "TokenBucket, window: 1m", "Concurrency"},
+	{policyWith(target, "limit: 1, window: 1m, notifyAtPercent: [80], algorithm: %s"), "FixedWindow", "SlidingWindowCounter"},
+	{policyWith(target, fixed+", notifyAtPercent: [80, %s]"), "81", "80"},
+	{policyWith(target+", quotaPath: '%s'", fixed), "/.well-known/quota", "/v1/../quota"},
+	{policyWith(target+", quotaPath: '%s'", fixed), "/q", "/"},
 	{enforcerWith("%s", ""), strings.Repeat("a", 37), strings.Repeat("a", 38)},
 	{enforcerWith("e", "autoscaling: {maxReplicas: %s}"), "2", "1"},
 	{enforcerWith("e", "redis: {managed: {maxMemory: %s}}"), "1Mi", "1048575"},

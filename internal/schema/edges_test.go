@@ -31,6 +31,7 @@ var durationEdges = map[string][2][]string{
 	"window": anySpan, "within": anySpan, "duration": anySpan,
 	"maxDelay":     {{"0s", "5m", "300000ms", "0d5m", "0d"}, {"5m1ms", "301s", "0d5m1ms", "1d"}},
 	"timeout":      {{"1ms", "1m", "60000ms"}, {"0s", "1m1ms", "1d"}},
+	"retention":    {{"1d", "366d"}, {"", "0d", "01d", "367d", "24h", "1d1h", "99999999999999999999d"}},
 	"drainTimeout": {{"1s", "24h", "1440m"}, {"999ms", "24h1ms", "2d"}},
 }
 

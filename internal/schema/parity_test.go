@@ -18,6 +18,8 @@ const (
 	fixed      = "algorithm: FixedWindow, limit: 1, window: 1m"
 	target     = "targetRefs: [{name: orders}]"
 	selected   = "targetSelectors: [{kind: Service}], countPer: Target"
+	customers  = ", consumers: {key: {from: Header, name: K}, configMapSelector: {matchLabels: {a: b}}}"
+	anchored   = "algorithm: FixedWindow, limit: 1, calendar: {anchor: Consumer, period: "
 	everywhere = "type: Ceiling, namespaceSelector: {}, "
 )
 
@@ -67,6 +69,18 @@ var badPolicies = []struct{ spec, limit, want string }{
 	{"targetRefs: [{name: a}, {name: a, sectionName: http}]", fixed, "listed twice"},
 	{"targetRefs: [{name: a, frontService: a}]", fixed, "another name"},
 	{"integration: Check, targetRefs: [{name: a, sectionName: http}]", fixed, "are for the proxy"},
+	{target + ", consumers: {key: {from: Header, name: K}}", fixed, "exactly one of configMapRef and configMapSelector"},
+	{target + ", consumers: {key: {from: Header, name: K}, configMapRef: {name: a}, configMapSelector: {matchLabels: {a: b}}}", fixed, "exactly one of configMapRef and configMapSelector"},
+	{target + ", consumers: {key: {from: Header, name: K}, configMapSelector: {}}", fixed, "an empty selector"},
+	{target + ", consumers: {key: {from: Header, name: K}, configMapSelector: {customers: shop}}", fixed, "unknown field"},
+	{target + customers, anchored + "Day}, key: [{from: Consumer}]", "only move a Week, Month or Year"},
+	{target + customers, anchored + "Month}", "add {from: Consumer} to key"},
+	{target, "algorithm: FixedWindow, limit: 1, calendar: {period: Month, anchor: Signup}", "Unsupported value"},
+	{target, "algorithm: Concurrency, limit: 1, history: {retention: 1d}", "keep history on another limit"},
+	{target, fixed + ", history: {}", "retention: Required"},
+	{target, fixed + ", history: {retention: 48h}", "a number of days"},
+	{target, "algorithm: TokenBucket, limit: 1, window: 1m, notifyAtPercent: [80]", "only FixedWindow has"},
+	{target + ", quotaPath: /quota/", fixed, "spec.quotaPath"},
 	{"mode: Shadow", fixed, "with targetSelectors"},
 	{"targetSelectors: [{kind: Service}]", fixed, "set countPer"},
 	{"targetSelectors: [{kind: Pod}], countPer: Target", fixed, "Unsupported value"},
@@ -93,6 +107,7 @@ var badClusterPolicies = []struct{ spec, limit, want string }{
 	{everywhere + "targetSelectors: [{kind: Service}]", fixed, "set countPer"},
 	{everywhere + target, fixed, "names no targets"},
 	{everywhere + selected + ", consumers: {key: {from: Header, name: K}, configMapRef: {name: c}}", fixed, "belong to one namespace"},
+	{everywhere + selected + customers, fixed, "belong to one namespace"},
 	{everywhere + selected + ", integration: Check", fixed, "limits its Services in place"},
 	{everywhere + selected, fixed + ", burst: 2", "burst is for TokenBucket"},
 }
@@ -119,6 +134,15 @@ var badEnforcers = map[string]string{
 	"redis: {external: {addresses: ['a:1'], keyPrefix: '{a}'}}":                "keyPrefix",
 }
 
+// badUsage is the same for what the compiler refuses too, since the pods would not start with it.
+var badUsage = map[string]string{
+	"usageAPI: {}":                  "off without a token",
+	"usageNamespaces: [Shop]":       "spec.usageNamespaces[0]",
+	"usageNamespaces: [shop, shop]": "spec.usageNamespaces[1]",
+	"notifications: {url: 'ftp://a', signingSecretRef: {name: s}}":              "must be a URL",
+	"notifications: {url: 'https://me:secret@a/', signingSecretRef: {name: s}}": "without a user",
+}
+
 func policyWith(spec, limit string) string {
 	return fmt.Sprintf("apiVersion: headgate.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: p}\nspec: {%s, limits: [{name: a, %s}]}", spec, limit)
 }
@@ -137,6 +161,18 @@ func parse(text string) source.Result {
 	return source.Compile(source.ParseDocuments("policy", strings.NewReader(text)))[0]
 }
 
+func refusedByAll(t *testing.T, cluster client.Client, result source.Result, what, want string) {
+	for judge, refusal := range map[string]any{
+		"compiler":   result.Errors,
+		"schema":     schema.Validate(result.Object),
+		"API server": cluster.Create(t.Context(), result.Object.DeepCopy(), client.DryRunAll),
+	} {
+		if !strings.Contains(fmt.Sprint(refusal), want) {
+			t.Errorf("%s: the %s said %v, want %q", what, judge, refusal, want)
+		}
+	}
+}
+
 func TestAPIServer(t *testing.T) {
 	cluster := client.WithFieldValidation(kube.StartAPIServer(t).Client, "Strict")
 
@@ -146,15 +182,7 @@ func TestAPIServer(t *testing.T) {
 			if i >= len(badPolicies) {
 				result = parse(clusterPolicyWith(bad.spec, bad.limit))
 			}
-			for judge, refusal := range map[string]any{
-				"compiler":   result.Errors,
-				"schema":     schema.Validate(result.Object),
-				"API server": cluster.Create(t.Context(), result.Object.DeepCopy(), client.DryRunAll),
-			} {
-				if !strings.Contains(fmt.Sprint(refusal), bad.want) {
-					t.Errorf("%s; %s: the %s said %v, want %q", bad.spec, bad.limit, judge, refusal, bad.want)
-				}
-			}
+			refusedByAll(t, cluster, result, bad.spec+"; "+bad.limit, bad.want)
 		}
 	})
 
@@ -169,6 +197,12 @@ func TestAPIServer(t *testing.T) {
 					t.Errorf("%s: the %s said %v, want %q", spec, judge, refusal, want)
 				}
 			}
+		}
+	})
+
+	t.Run("refuses the usage settings that the compiler refuses", func(t *testing.T) {
+		for spec, want := range badUsage {
+			refusedByAll(t, cluster, parse(enforcerWith("e", spec)), spec, want)
 		}
 	})
 

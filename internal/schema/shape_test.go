@@ -9,7 +9,7 @@ import (
 )
 
 // borrowed are the fields whose types are Kubernetes' own, and have no bounds there either.
-var borrowed = []string{".affinity", ".resources", ".tolerations[]", ".selector", ".namespaceSelector"}
+var borrowed = []string{".affinity", ".resources", ".tolerations[]", ".selector", ".namespaceSelector", ".configMapSelector"}
 
 func TestSpecsAreBoundedAndDefaultNothing(t *testing.T) {
 	var walk func(path string, s *structuralschema.Structural, own bool)

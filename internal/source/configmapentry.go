@@ -15,6 +15,8 @@ var errEdited = errors.New("the ConfigMap is not as the manager wrote it, so the
 // configMapEntry is the last good content of a ConfigMap, and what has become of it since.
 type configMapEntry struct {
 	content
+	// whole is the last version of its policy that had all its shards.
+	whole wire.Loaded
 	fault string
 	// intact says that the ConfigMap is as the manager wrote it, though perhaps in a newer format.
 	intact bool

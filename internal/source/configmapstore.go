@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	faultMissing = "the ConfigMap is missing or has lost its label: until the manager restores it, running pods keep what it held and new pods are not ready"
-	faultStray   = "the ConfigMap has the enforcer's label but is not one that the manager has put in force, so it is ignored: delete it"
+	faultMissing    = "the ConfigMap is missing or has lost its label: until the manager restores it, running pods keep what it held and new pods are not ready"
+	faultIncomplete = "a ConfigMap of the policy's consumers is missing or damaged: until the manager restores it, running pods keep the version before and new pods are not ready"
+	faultStray      = "the ConfigMap has the enforcer's label but is not one that the manager has put in force, so it is ignored: delete it"
 )
 
 // configMapStore is a cache.ReflectorStore that keeps what ConfigMaps decode to, and not the
@@ -27,6 +28,7 @@ type configMapStore struct {
 
 	mu      sync.Mutex
 	entries map[string]configMapEntry
+	shards  shardStore
 	// managed is set by the first sign of a manager. From then on, only its names count.
 	managed bool
 	// routes outlasts its ConfigMap, which the garbage collector deletes while pods still drain.
@@ -34,7 +36,7 @@ type configMapStore struct {
 }
 
 func newConfigMapStore(enforcer string) *configMapStore {
-	return &configMapStore{enforcer: enforcer, changed: make(chan struct{}, 1), entries: map[string]configMapEntry{}}
+	return &configMapStore{enforcer: enforcer, changed: make(chan struct{}, 1), entries: map[string]configMapEntry{}, shards: shardStore{}}
 }
 
 func (s *configMapStore) Add(object any) error { return s.Update(object) }
@@ -50,6 +52,9 @@ func (s *configMapStore) Delete(object any) error {
 func (s *configMapStore) Replace(objects []any, _ string) error {
 	return s.change(func() {
 		for name := range s.entries {
+			s.lose(name)
+		}
+		for name := range s.shards {
 			s.lose(name)
 		}
 		for _, object := range objects {
@@ -72,13 +77,19 @@ func (s *configMapStore) change(edit func()) error {
 }
 
 func (s *configMapStore) put(configMap *corev1.ConfigMap) {
+	if s.shards.put(s.enforcer, configMap) {
+		delete(s.entries, configMap.Name)
+		return
+	}
 	entry := s.entries[configMap.Name].updated(s.enforcer, configMap)
 	s.entries[configMap.Name] = entry
 	s.managed = s.managed || entry.home == configMap.Name || configMap.Annotations[wire.RecordAnnotation] != ""
 }
 
 func (s *configMapStore) lose(name string) {
-	s.entries[name] = configMapEntry{content: s.entries[name].content, missing: true}
+	if !s.shards.lose(name) {
+		s.entries[name] = configMapEntry{content: s.entries[name].content, whole: s.entries[name].whole, missing: true}
+	}
 }
 
 // snapshot returns the configuration, and the ConfigMaps without which no pod should start on it.
@@ -94,6 +105,7 @@ func (s *configMapStore) snapshot(atRest bool) (snapshot wire.Snapshot, lacking 
 			s.lose(name)
 		}
 	}
+	needed := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.entries)) {
 		entry := s.entries[name]
 		_, listed := index[name]
@@ -103,27 +115,37 @@ func (s *configMapStore) snapshot(atRest bool) (snapshot wire.Snapshot, lacking 
 			continue
 		}
 		entry.overdue = index != nil && !expected && (entry.overdue || atRest)
+		misnamed := s.managed && entry.hash != "" && entry.home != name
+		usable := entry.hash != "" && !misnamed && (expected || index == nil)
+		var awaited []string
+		if entry.policy != nil && !misnamed {
+			awaited = s.shards.complete(s.enforcer, &entry, needed)
+		}
 		s.entries[name] = entry
 
-		misnamed := s.managed && entry.hash != "" && entry.home != name
 		switch {
 		case entry.missing:
 			entry.fault = faultMissing
 		case misnamed || entry.overdue:
 			entry.fault = faultStray
+		case len(awaited) > 0:
+			entry.fault = faultIncomplete
 		}
 		if entry.fault != "" {
 			snapshot.Faults = append(snapshot.Faults, wire.Fault{Source: name, Message: entry.fault})
 		}
-		switch usable := entry.hash != "" && !misnamed && (expected || index == nil); {
+		switch {
 		case usable && entry.policy != nil:
-			snapshot.Policies = append(snapshot.Policies, wire.Loaded{Policy: entry.policy, Hash: entry.hash})
+			if lacking = append(lacking, awaited...); entry.whole.Policy != nil {
+				snapshot.Policies = append(snapshot.Policies, entry.whole)
+			}
 		case usable:
 			s.routes = entry.routes
 		case listed && !entry.intact: // one in a newer format must not keep all others from being served
 			lacking = append(lacking, name)
 		}
 	}
+	snapshot.Faults = append(snapshot.Faults, s.shards.sweep(needed, atRest)...)
 	if snapshot.Routes = s.routes; s.routes == nil {
 		lacking = append(lacking, routesName)
 	}

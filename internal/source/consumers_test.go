@@ -32,7 +32,7 @@ func customers(configMap string, entries ...string) string {
 // known returns those of some keys that the first policy has.
 func known(snapshot wire.Snapshot, keys ...string) string {
 	return strings.Join(slices.DeleteFunc(keys, func(key string) bool {
-		return !slices.ContainsFunc(snapshot.Policies[0].Policy.Consumers.Entries, func(consumer wire.Consumer) bool {
+		return !slices.ContainsFunc(slices.Collect(snapshot.Policies[0].Policy.Consumers.All()), func(consumer *wire.Consumer) bool {
 			return slices.Contains(consumer.KeySHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
 		})
 	}), " ")
@@ -91,5 +91,47 @@ func TestConsumersInFilesAreFollowedWhateverElseIsWrong(t *testing.T) {
 				expect("stays fresh")
 			}
 		})
+	}
+}
+
+func TestSelectedConsumersInFiles(t *testing.T) {
+	selecting := func(limit int) string {
+		return manifest("a", limit) + "  consumers: {key: {from: Header, name: K}, configMapSelector: {matchLabels: {customers: 'true'}}}\n"
+	}
+	labelled := func(label, configMap string, entries ...string) string {
+		return customers(configMap+", labels: {customers: "+label+"}", entries...)
+	}
+	const yes = "'true'"
+	files := map[string]string{
+		"policy": selecting(1), "one": labelled(yes, "one", "a", "b"), "two": labelled(yes, "two", "c"), "three": labelled(yes, "three", "d"),
+		"others": customers("unlabelled", "x") + "---\n" + labelled(yes, "foreign, namespace: other", "y"),
+	}
+	var kept loader
+	for i, step := range []struct {
+		file, text, want string
+		faulty           bool
+	}{
+		{"", "", "a b c d", false},
+		{"two", labelled(yes, "two", "c", "thief=a"), "a b c d", true},
+		{"two", labelled("true", "two", "c", "e"), "a b c d e", true},
+		{"two", labelled(yes, "two", "c") + "  slip: {tier: pro}\n", "a b c d", true},
+		{"two", "]", "a b c d", true},
+		{"two", "", "a b d", false},
+		{"policy", selecting(-1), "a b d", true},
+		{"one", labelled(yes, "one", "b"), "b d", true},
+		{"three", customers("three", "d"), "b", true},
+		{"one", "", "", true},
+		{"one", labelled(yes, "one", "a"), "a", true},
+		{"policy", selecting(1), "a", false},
+	} {
+		files[step.file] = step.text
+		var documents []Document
+		for name, text := range files {
+			documents = append(documents, ParseDocuments(name, strings.NewReader(text))...)
+		}
+		snapshot, _ := kept.update(documents)
+		if got := known(snapshot, "a", "b", "c", "d", "e", "x", "y"); got != step.want || (len(snapshot.Faults) > 0) != step.faulty {
+			t.Errorf("step %d: got the keys %q with the faults %v, want %q", i, got, snapshot.Faults, step.want)
+		}
 	}
 }

@@ -1,10 +1,14 @@
 package source
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/headgate-dev/headgate/internal/resolve"
 )
 
 // withLastInputs puts the last good enforcers and ConfigMaps in place of those that are bad or
@@ -61,13 +65,41 @@ func salvage(document Document) Result {
 		_, isString := entry.(string)
 		return !isString
 	})
-	key := document.key()
+	key, labels := document.key(), labelsOf(document)
 	document.Object = &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": configMapKind, "metadata": map[string]any{"namespace": key.namespace, "name": key.name},
 		"data": data, "binaryData": document.Object.Object["binaryData"],
 	}}
+	document.Object.SetLabels(labels)
 	if result = decodeDocument(document); len(result.Errors) > 0 {
 		result.configMap = nil
 	}
 	return result
+}
+
+// consumersAmong returns the ConfigMaps that are an origin of consumers, in the order of their names.
+// Of two with one name, it takes the first.
+func consumersAmong(documents []Document, namespace string, origin resolve.Origin) (found []Document) {
+	if origin == (resolve.Origin{}) {
+		return nil
+	}
+	takes := origin.Takes(namespace)
+	for _, d := range documents {
+		if d.Object != nil && d.Object.GetKind() == configMapKind && takes(&metav1.ObjectMeta{Namespace: d.Object.GetNamespace(), Name: d.Object.GetName(), Labels: labelsOf(d)}) {
+			found = append(found, d)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Document) int { return compareKeys(a.key(), b.key()) })
+	return slices.CompactFunc(found, func(a, b Document) bool { return a.key() == b.key() })
+}
+
+// labelsOf also takes a value that lacks its quotes, so that this slip is reported and revokes nobody.
+func labelsOf(document Document) map[string]string {
+	written, _, _ := unstructured.NestedFieldNoCopy(document.Object.Object, "metadata", "labels")
+	values, _ := written.(map[string]any)
+	labels := map[string]string{}
+	for name, value := range values {
+		labels[name] = fmt.Sprint(value)
+	}
+	return labels
 }

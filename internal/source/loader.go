@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/resolve"
@@ -33,7 +32,7 @@ type loadedPolicy struct {
 
 // update takes the files' present documents. The errors are among the snapshot's Faults too.
 func (l *loader) update(documents []Document) (wire.Snapshot, []error) {
-	results := Compile(documents)
+	results := compileAfter(l.policies, v1alpha1.DefaultManagerNamespace, documents)
 	broken, present := survey(results)
 	var snapshot wire.Snapshot
 	var errs []error
@@ -47,7 +46,7 @@ func (l *loader) update(documents []Document) (wire.Snapshot, []error) {
 		for i := range replaced {
 			fail(&replaced[i])
 		}
-		documents, results = mended, Compile(mended)
+		documents, results = mended, compileAfter(l.policies, v1alpha1.DefaultManagerNamespace, mended)
 	}
 	maps.DeleteFunc(l.policies, func(key objectKey, p loadedPolicy) bool { return !broken.has(p.file) && !present[key] })
 	if l.inputs = map[objectKey]Document{}; l.policies == nil {
@@ -95,16 +94,24 @@ func (l *loader) add(result *Result) {
 // resolve adds the version of a policy that is in force to a snapshot, and returns it.
 func (l *loader) resolve(key objectKey, documents []Document, snapshot *wire.Snapshot) *resolve.Version {
 	p := l.policies[key]
-	var consumers Result
-	version := p.Standalone(func(name types.NamespacedName) *corev1.ConfigMap {
+	var found bool
+	var followed []Document
+	version := p.Standalone(func(namespace string, origin resolve.Origin) (configMaps []*corev1.ConfigMap) {
 		// A ConfigMap that cannot be read is not gone, so no other takes its place.
-		if i := index(documents, objectKey{configMapKind, name.Namespace, name.Name}); i >= 0 && consumers.Object == nil {
-			consumers = salvage(documents[i])
+		if found {
+			return nil
 		}
-		return consumers.configMap
+		for _, document := range consumersAmong(documents, namespace, origin) {
+			found = true
+			if consumers := salvage(document); consumers.configMap != nil {
+				l.inputs[consumers.key()] = consumers.Document
+				configMaps, followed = append(configMaps, consumers.configMap), append(followed, consumers.Document)
+			}
+		}
+		return configMaps
 	})
-	if consumers.configMap != nil {
-		l.inputs[consumers.key()], snapshot.Faults = consumers.Document, consumers.appendWarnings(snapshot.Faults, version)
+	if len(followed) > 0 {
+		snapshot.Faults = followed[0].appendWarnings(snapshot.Faults, version)
 	}
 	if version.Hash != p.Hash {
 		p.Loaded = wire.Loaded{Policy: version.Decode(), Hash: version.Hash}

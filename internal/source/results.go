@@ -32,13 +32,18 @@ type Result struct {
 }
 
 // Compile compiles each policy against the enforcers and ConfigMaps among the documents. There is
-// a result for each document, in order, except for the ConfigMaps that no policy names.
+// a result for each document, in order, except for the ConfigMaps that no policy names or selects.
 func Compile(documents []Document) []Result {
 	return CompileUnder(v1alpha1.DefaultManagerNamespace, documents)
 }
 
 // CompileUnder is Compile for a manager in any namespace, where the shared enforcer is.
 func CompileUnder(managerNamespace string, documents []Document) []Result {
+	return compileAfter(nil, managerNamespace, documents)
+}
+
+// compileAfter also takes the policies as they were loaded before, if they were.
+func compileAfter(before map[objectKey]loadedPolicy, managerNamespace string, documents []Document) []Result {
 	all := make([]Result, len(documents))
 	byKey := map[objectKey]*Result{}
 	for i, document := range documents {
@@ -58,7 +63,8 @@ func CompileUnder(managerNamespace string, documents []Document) []Result {
 	named := map[objectKey]bool{}
 	for i := range all {
 		if result := &all[i]; result.Policy != nil {
-			result.compile(managerNamespace, func(key objectKey) *Result {
+			consumers := consumersAmong(documents, result.Policy.Namespace, resolve.OriginOf(result.Policy))
+			result.compile(managerNamespace, consumers, before[result.key()].LastGood, func(key objectKey) *Result {
 				named[key] = true
 				return byKey[key]
 			})
@@ -101,8 +107,7 @@ func decodeDocument(document Document) Result {
 			result.addErrors(compile.Enforcer(result.Enforcer))
 		}
 	case configMapKind:
-		result.configMap = new(corev1.ConfigMap)
-		result.Errors, _ = document.decode(result.configMap)
+		result.configMap, result.Errors = document.decodeConfigMap()
 		result.configMap.ResourceVersion = "" // in a file it does not change with the data
 	}
 	return result
@@ -114,7 +119,7 @@ func (r *Result) addErrors(errs field.ErrorList) {
 	}
 }
 
-func (r *Result) compile(managerNamespace string, find func(objectKey) *Result) {
+func (r *Result) compile(managerNamespace string, consumers []Document, before *resolve.Version, find func(objectKey) *Result) {
 	spec, ref := &r.Policy.Spec, r.Policy.EnforcerUnder(managerNamespace)
 	integration := spec.EffectiveIntegration()
 	shares := integration == v1alpha1.IntegrationGateway || integration == v1alpha1.IntegrationInPlace
@@ -130,21 +135,23 @@ func (r *Result) compile(managerNamespace string, find func(objectKey) *Result) 
 	} else if r.canUse("spec.enforcerRef", found) {
 		r.Enforcer = found.Enforcer
 	}
-	list := func(path, name string, missing *string) *corev1.ConfigMap {
-		if name == "" || r.Scope != nil {
-			return nil
-		}
-		if found := find(objectKey{configMapKind, r.Policy.Namespace, name}); found == nil {
-			*missing = r.Policy.Namespace + "/" + name
-		} else if r.canUse(path, found) {
-			return found.configMap
-		}
-		return nil
+	origin, lists := resolve.OriginOf(r.Policy), resolve.Lists{Before: before}
+	if origin.ConsumersFrom != "" && len(consumers) == 0 && r.Scope == nil {
+		r.MissingConfigMap = r.Policy.Namespace + "/" + origin.ConsumersFrom
 	}
-	compiled, errs := CompileEither(r.Policy, r.Scope, r.Enforcer, resolve.Lists{
-		Consumers: list("spec.consumers.configMapRef", resolve.ConsumersFrom(r.Policy), &r.MissingConfigMap),
-		Prices:    list("spec.llm.pricesFrom", resolve.PricesFrom(r.Policy), &r.MissingPrices),
-	})
+	for _, document := range consumers {
+		if found := find(document.key()); r.canUse(origin.Field(), found) {
+			lists.Consumers = append(lists.Consumers, found.configMap)
+		}
+	}
+	if name := resolve.PricesFrom(r.Policy); name != "" && r.Scope == nil {
+		if found := find(objectKey{configMapKind, r.Policy.Namespace, name}); found == nil {
+			r.MissingPrices = r.Policy.Namespace + "/" + name
+		} else if r.canUse("spec.llm.pricesFrom", found) {
+			lists.Prices = found.configMap
+		}
+	}
+	compiled, errs := CompileEither(r.Policy, r.Scope, r.Enforcer, lists)
 	r.addErrors(errs)
 	if len(r.Errors) == 0 {
 		r.Compiled = compiled

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -68,6 +71,17 @@ func (d Document) decode(into any) (errs []error, usable bool) {
 		return []error{err}, false
 	}
 	return errs, true
+}
+
+// decodeConfigMap shares the texts of data that has no mistake, as they may be many and are read after every edit.
+func (d Document) decodeConfigMap() (*corev1.ConfigMap, []error) {
+	configMap := new(corev1.ConfigMap)
+	if data, found, _ := unstructured.NestedStringMap(d.Object.Object, "data"); found {
+		configMap.Data, d.Object = data, &unstructured.Unstructured{Object: maps.Clone(d.Object.Object)}
+		delete(d.Object.Object, "data")
+	}
+	errs, _ := d.decode(configMap)
+	return configMap, errs
 }
 
 func describe(want reflect.Type) string {

@@ -36,4 +36,10 @@ func PolicyConfigMap(enforcer, policy string) string {
 	return readable[:min(len(readable), 160)] + "-" + hex.EncodeToString(sum[:16])
 }
 
+// ShardConfigMap names the ConfigMap that holds a policy's Shard with a Hash. Its content never changes:
+// it is written before a version of the policy lists it, and deleted once none does.
+func ShardConfigMap(enforcer, policy, hash string) string {
+	return PolicyConfigMap(enforcer, policy) + "-" + hash
+}
+
 var dashes = strings.NewReplacer("/", "-", ".", "-")

@@ -13,6 +13,8 @@ import (
 const (
 	// Version is that of Routes, Index and Report, and of a Policy that needs no later one.
 	Version = 1
+	// ShardVersion is that of a Shard.
+	ShardVersion = 3
 	// LatestVersion is the highest that this release reads. See Policy.LeastVersion.
 	LatestVersion = 3
 )
@@ -21,8 +23,9 @@ const (
 const (
 	// EnforcerLabel has the enforcer's name as its value, on its ConfigMaps and its pods.
 	EnforcerLabel = "headgate.dev/enforcer"
-	// PolicyKey holds a Policy. RoutesKey holds Routes. A ConfigMap has one of them.
+	// PolicyKey holds a Policy. ShardKey holds a Shard. RoutesKey holds Routes. A ConfigMap has one of them.
 	PolicyKey = "policy.json"
+	ShardKey  = "consumers.json"
 	RoutesKey = "routes.json"
 )
 
@@ -50,8 +53,8 @@ type Fault struct {
 	Message string `json:"message"`
 }
 
-// Encode returns the document for a Policy, Routes or Index.
-func Encode[T Policy | Routes | Index](value *T) []byte {
+// Encode returns the document for a Policy, Shard, Routes or Index.
+func Encode[T Policy | Shard | Routes | Index](value *T) []byte {
 	document, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // these types hold only strings, integers and booleans
@@ -61,7 +64,7 @@ func Encode[T Policy | Routes | Index](value *T) []byte {
 
 // Decode reads a document. It refuses a version or a field that it does not know: ignoring a
 // newer release's field would enforce something other than what the policy says.
-func Decode[T Policy | Routes | Index](document []byte) (*T, error) {
+func Decode[T Policy | Shard | Routes | Index](document []byte) (*T, error) {
 	var head struct{ Version int }
 	if err := json.Unmarshal(document, &head); err != nil {
 		return nil, fmt.Errorf("reading configuration: %w", err)

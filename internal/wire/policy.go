@@ -1,6 +1,6 @@
 // Package wire holds what the manager, the enforcer and the kubectl plugin exchange.
 //
-// Policy, Routes and Index are stored in ConfigMaps, so every later release must keep reading them:
+// Policy, Shard, Routes and Index are stored in ConfigMaps, so every later release must keep reading them:
 // add fields with omitempty, and never rename one or change what it means.
 package wire
 
@@ -168,25 +168,6 @@ type JWT struct {
 	JWKS string `json:"jwks,omitempty"`
 	// Token is nil for the Authorization header.
 	Token *Source `json:"token,omitempty"`
-}
-
-// Consumers maps opaque API keys to named customers.
-type Consumers struct {
-	Key         Source     `json:"key"`
-	DenyUnknown bool       `json:"denyUnknown,omitempty"`
-	Entries     []Consumer `json:"entries,omitempty"`
-}
-
-// Consumer is one customer.
-type Consumer struct {
-	Name string `json:"name"`
-	Tier string `json:"tier,omitempty"`
-	// KeySHA256 holds lowercase hex digests.
-	KeySHA256 []string `json:"keySHA256"`
-	// PeriodStart is a date, such as 2026-03-17, for the limits whose Calendar is ByConsumer.
-	PeriodStart string `json:"periodStart,omitempty"`
-	// Limits are its own allowances, by the names of limits that count by consumer. Money is in millionths.
-	Limits map[string]int64 `json:"limits,omitempty"`
 }
 
 // Tier is a named plan. One without matches is reached only through a consumer's entry.

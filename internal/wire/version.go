@@ -4,7 +4,7 @@ import "slices"
 
 // LeastVersion returns the oldest format that has every field and value which the policy uses.
 func (p *Policy) LeastVersion() int {
-	if p.QuotaPath != "" || slices.ContainsFunc(p.Limits, Limit.needsVersion3) {
+	if p.QuotaPath != "" || slices.ContainsFunc(p.Limits, Limit.needsVersion3) || p.Consumers != nil && p.Consumers.needsVersion3() {
 		return 3
 	}
 	if p.Integration == IntegrationGateway || p.Integration == IntegrationInPlace || p.CountsApart() ||
@@ -30,4 +30,10 @@ func (l Limit) needsVersion2() bool {
 
 func (l Limit) needsVersion3() bool {
 	return l.HistoryDays > 0 || len(l.NotifyAtPercent) > 0 || l.Calendar != nil && l.Calendar.ByConsumer
+}
+
+func (c *Consumers) needsVersion3() bool {
+	return len(c.ShardHashes) > 0 || slices.ContainsFunc(c.Entries, func(consumer Consumer) bool {
+		return consumer.PeriodStart != "" || len(consumer.Limits) > 0 || consumer.ConfigMap != ""
+	})
 }

@@ -97,8 +97,11 @@ func Consumers(p *wire.Policy) {
 		return
 	}
 	p.Consumers.Key = wire.Source{From: wire.FromAttribute, Name: ConsumerAttribute}
-	for i, consumer := range p.Consumers.Entries {
-		sum := sha256.Sum256([]byte(consumer.Name))
-		p.Consumers.Entries[i].KeySHA256 = []string{hex.EncodeToString(sum[:])}
+	var entries []wire.Consumer
+	for consumer := range p.Consumers.All() {
+		entry, sum := *consumer, sha256.Sum256([]byte(consumer.Name))
+		entry.KeySHA256 = []string{hex.EncodeToString(sum[:])}
+		entries = append(entries, entry)
 	}
+	p.Consumers.Entries, p.Consumers.ShardHashes, p.Consumers.Shards = entries, nil, nil
 }

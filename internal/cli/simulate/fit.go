@@ -142,7 +142,7 @@ func (f *fitting) lacksAny(sources []wire.Source) string {
 
 func (f *fitting) lacksConsumer() string {
 	switch consumers := f.policy.Consumers; {
-	case consumers == nil || len(consumers.Entries) == 0:
+	case consumers == nil || consumers.Len() == 0:
 		return "no consumers are known (pass their ConfigMap with -f)"
 	case f.log.Has(accesslog.Consumer) || slices.ContainsFunc(fieldsOf(consumers.Key), f.log.Has):
 		return ""

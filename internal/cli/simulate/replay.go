@@ -52,6 +52,9 @@ func newReplay(given Policy, log *accesslog.Reader, feed *feed, timeline *timeli
 	if err != nil {
 		return nil, err
 	}
+	if policy.Consumers != nil {
+		policy.Consumers.Shards = given.Consumers.Shards // they are no part of the document, and never change
+	}
 	if enforce {
 		enforceShadow(policy)
 	}

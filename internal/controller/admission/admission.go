@@ -9,8 +9,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,9 +34,9 @@ type Reconciler struct {
 	Namespace string
 
 	configMapVersions cache.Cache
-	// consumers holds the ConfigMaps that each namespace was last resolved with, and nil for a
-	// missing one, so that an edit of one policy does not read the consumers of all.
-	consumers watched.Map[string, map[types.NamespacedName]*corev1.ConfigMap]
+	// lists holds what each namespace was last resolved with, so that an edit of one policy does
+	// not read the consumers of all.
+	lists watched.Map[string, *lists]
 	// ceilings is nil until the cluster policies have first been resolved.
 	ceilings watched.Map[struct{}, *ceilings]
 }
@@ -94,8 +92,7 @@ func (r *Reconciler) tenantsOf(ctx context.Context, enforcer client.Object) []ty
 
 // readersOf skips a ConfigMap only if its namespace is known to have been resolved without it.
 func (r *Reconciler) readersOf(ctx context.Context, configMap client.Object) []types.NamespacedName {
-	known := r.consumers.Get(configMap.GetNamespace())
-	if _, named := known[client.ObjectKeyFromObject(configMap)]; known != nil && !named {
+	if known := r.lists.Get(configMap.GetNamespace()); known != nil && !known.concerns(configMap) {
 		return nil
 	}
 	return namespaceOf(ctx, configMap)
@@ -109,8 +106,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil // their arrival brings another reconciliation
 	}
 	complete := namespace != Cluster || r.teamsResolved(ctx)
-	g := newGatherer(r, r.consumers.Get(namespace))
-	r.consumers.Set(namespace, nil) // meanwhile, any ConfigMap may turn out to be needed
+	g := newGatherer(r, cmp.Or(r.lists.Get(namespace), &lists{}).configMaps)
+	r.lists.Set(namespace, nil) // meanwhile, any ConfigMap may turn out to be needed
 	inUse, err := g.gather(ctx, namespace)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -140,33 +137,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			return reconcile.Result{RequeueAfter: kube.RecheckInterval}, nil
 		}
 	}
-	r.consumers.Set(namespace, g.ConfigMaps)
+	r.lists.Set(namespace, &lists{g.ConfigMaps, g.selectors})
 	r.Resolutions.Set(namespace, resolution)
 	if g.lookedUpPorts || len(g.implicitFailures) > 0 { // no watch will tell about either
 		return reconcile.Result{RequeueAfter: kube.RecheckInterval}, nil
 	}
 	return reconcile.Result{}, nil
-}
-
-// newConfigMapVersions returns a cache of the name and resourceVersion of everyone else's
-// ConfigMaps. It tells when a list of consumers or prices changes, and their data never reaches it.
-func newConfigMapVersions(mgr manager.Manager) (cache.Cache, error) {
-	versions, err := cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultLabelSelector: kube.EnforcerLabel(selection.DoesNotExist),
-		DefaultTransform: func(item any) (any, error) {
-			if object, ok := item.(*metav1.PartialObjectMetadata); ok {
-				object.ObjectMeta = metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}
-			}
-			return item, nil
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	return versions, mgr.Add(versions)
-}
-
-func configMapVersion() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
 }

@@ -26,13 +26,15 @@ type gatherer struct {
 	resolve.Objects
 	// known are the ConfigMaps of the resolution before.
 	known map[types.NamespacedName]*corev1.ConfigMap
+	// selectors are those that have been followed.
+	selectors map[resolve.Origin]func(metav1.Object) bool
 	// implicitFailures say why a default enforcer could not be created.
 	implicitFailures             map[types.NamespacedName]string
 	lookedUpPorts, needsTopology bool
 }
 
 func newGatherer(r *Reconciler, known map[types.NamespacedName]*corev1.ConfigMap) *gatherer {
-	return &gatherer{Reconciler: r, known: known, implicitFailures: map[types.NamespacedName]string{}, Objects: resolve.Objects{
+	return &gatherer{Reconciler: r, known: known, selectors: map[resolve.Origin]func(metav1.Object) bool{}, implicitFailures: map[types.NamespacedName]string{}, Objects: resolve.Objects{
 		Namespaces: map[string]*corev1.Namespace{},
 		Enforcers:  map[types.NamespacedName]*v1alpha1.RateLimitEnforcer{},
 		Services:   map[types.NamespacedName]*corev1.Service{},
@@ -84,8 +86,8 @@ func (g *gatherer) addServices(ctx context.Context, namespace string) error {
 
 // addPolicy adds a policy, its last good version, and what either refers to.
 func (g *gatherer) addPolicy(ctx context.Context, policy *v1alpha1.RateLimitPolicy, namespace *corev1.Namespace) error {
-	add := func(enforcer types.NamespacedName, consumers string, proxy, mayShare bool, targets []v1alpha1.TargetRef) error {
-		err := errors.Join(g.addEnforcer(ctx, enforcer, namespace, mayShare), g.addConfigMap(ctx, resolve.Key(namespace.Name, consumers)))
+	add := func(enforcer types.NamespacedName, consumers resolve.Origin, proxy, mayShare bool, targets []v1alpha1.TargetRef) error {
+		err := errors.Join(g.addEnforcer(ctx, enforcer, namespace, mayShare), g.addConsumers(ctx, namespace.Name, consumers))
 		if err != nil || !proxy {
 			return err
 		}
@@ -101,12 +103,12 @@ func (g *gatherer) addPolicy(ctx context.Context, policy *v1alpha1.RateLimitPoli
 	old, err := g.lastGood(ctx, policy)
 	g.needsTopology = g.needsTopology || policy.Spec.OnGateways() || old != nil && old.Gateway
 	if old != nil {
-		g.LastGood[old.Policy()], err = old, add(old.Enforcer, old.ConsumersFrom, old.Proxy, old.Gateway || old.InPlace, old.TargetRefs)
+		g.LastGood[old.Policy()], err = old, add(old.Enforcer, old.Origin, old.Proxy, old.Gateway || old.InPlace, old.TargetRefs)
 	}
 	if err := errors.Join(err, g.addConfigMap(ctx, resolve.Key(namespace.Name, resolve.PricesFrom(policy)))); err != nil {
 		return err
 	}
-	return add(resolve.EnforcerKey(policy.Enforcer()), resolve.ConsumersFrom(policy), integration == v1alpha1.IntegrationProxy, mayShare, policy.Spec.TargetRefs)
+	return add(resolve.EnforcerKey(policy.Enforcer()), resolve.OriginOf(policy), integration == v1alpha1.IntegrationProxy, mayShare, policy.Spec.TargetRefs)
 }
 
 // lastGood reads the resolution before or, after a restart, the policy's ConfigMap. It looks only at
@@ -125,7 +127,9 @@ func (g *gatherer) lastGood(ctx context.Context, policy *v1alpha1.RateLimitPolic
 			return nil, err
 		}
 		if version := resolve.ReadVersion(cmp.Or(configMap, &corev1.ConfigMap{})); version != nil && version.UID == policy.UID && version.Policy() == key {
-			return version, nil
+			return version.WithStoredShards(func(name string) (*corev1.ConfigMap, error) {
+				return kube.Find[corev1.ConfigMap](ctx, g.Client, resolve.Key(ref.Namespace, name))
+			})
 		}
 	}
 	return nil, nil
@@ -153,28 +157,6 @@ func (g *gatherer) addEnforcer(ctx context.Context, key types.NamespacedName, na
 		}
 	}
 	g.Enforcers[key] = enforcer
-	return err
-}
-
-// addConfigMap asks the API server only for a ConfigMap that has changed.
-func (g *gatherer) addConfigMap(ctx context.Context, key types.NamespacedName) error {
-	if _, done := g.ConfigMaps[key]; done || key.Name == "" {
-		return nil
-	}
-	version := configMapVersion()
-	if err := g.configMapVersions.Get(ctx, key, version); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	// One that is still missing has no resourceVersion.
-	if known, ok := g.known[key]; ok && cmp.Or(known, &corev1.ConfigMap{}).ResourceVersion == version.ResourceVersion {
-		g.ConfigMaps[key] = known
-		return nil
-	}
-	configMap, err := kube.Find[corev1.ConfigMap](ctx, g.Direct, key)
-	if configMap != nil {
-		configMap.Annotations, configMap.ManagedFields = nil, nil // each can be as large as the data
-	}
-	g.ConfigMaps[key] = configMap
 	return err
 }
 

@@ -2,6 +2,7 @@ package resources
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/names"
@@ -14,6 +15,12 @@ func PolicyConfigMap(enforcer *v1alpha1.RateLimitEnforcer, version *resolve.Vers
 	meta := childMeta(enforcer, names.Policy(enforcer.Name, version.Policy()), names.ComponentPolicy)
 	meta.Annotations = record(version.Record)
 	return &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{wire.PolicyKey: version.Document}}
+}
+
+// ShardConfigMap returns the ConfigMap that holds some of a policy's consumers. Its name vouches for its content.
+func ShardConfigMap(enforcer *v1alpha1.RateLimitEnforcer, policy types.NamespacedName, hash, document string) *corev1.ConfigMap {
+	meta := childMeta(enforcer, names.Shard(enforcer.Name, policy, hash), names.ComponentConsumers)
+	return &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{wire.ShardKey: document}}
 }
 
 type routesRecord struct {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -125,7 +126,7 @@ func enforcerPod(enforcer *v1alpha1.RateLimitEnforcer, images Images) corev1.Pod
 	if check := enforcer.Spec.Check; check != nil && check.TokenSecretRef != nil {
 		args = append(args, "--check-token-file="+mountSecret(pod, "check", check.TokenSecretRef.Name, "token")+"/token")
 	}
-	args = append(args, connectRedis(enforcer, pod)...)
+	args = slices.Concat(args, connectRedis(enforcer, pod), serveUsage(enforcer, pod))
 	container := &pod.Containers[0]
 	container.Args = args
 	given := slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool { return variable.Name == "GOMEMLIMIT" })
@@ -178,6 +179,28 @@ func connectRedis(enforcer *v1alpha1.RateLimitEnforcer, pod *corev1.PodSpec) []s
 		if ref := external.TLS.SecretRef; ref != nil {
 			args = append(args, "--redis-tls-dir="+mountSecret(pod, "redis-tls", ref.Name))
 		}
+	}
+	return args
+}
+
+// serveUsage mounts the Secrets of the usage API and of notifications, and returns the flags.
+func serveUsage(enforcer *v1alpha1.RateLimitEnforcer, pod *corev1.PodSpec) (args []string) {
+	file := func(flag, volume string, secret *v1alpha1.LocalRef, key string) {
+		if secret != nil {
+			args = append(args, flag+"="+mountSecret(pod, volume, secret.Name, key)+"/"+key)
+		}
+	}
+	if api := enforcer.Spec.UsageAPI; api != nil {
+		file("--usage-read-token-file", "usage-read", api.ReadTokenSecretRef, tokenKey)
+		file("--usage-grant-token-file", "usage-grant", api.GrantTokenSecretRef, tokenKey)
+	}
+	if notifications := enforcer.Spec.Notifications; notifications != nil {
+		// The kubelet would put a variable of the pod in the place of $(NAME).
+		args = append(args, "--notify-url="+strings.ReplaceAll(notifications.URL, "$", "$$"))
+		file("--notify-secret-file", "notify", &notifications.SigningSecretRef, "secret")
+	}
+	for _, namespace := range slices.Sorted(slices.Values(enforcer.Spec.UsageNamespaces)) {
+		args = append(args, "--usage-namespace="+namespace)
 	}
 	return args
 }

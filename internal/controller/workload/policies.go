@@ -57,7 +57,7 @@ func (r *reconciliation) applyPolicies(ctx context.Context) error {
 	issues := map[types.NamespacedName]*resolve.Issue{}
 	for _, name := range slices.Sorted(maps.Keys(running)) {
 		version := running[name]
-		err := r.apply(ctx, resources.PolicyConfigMap(r.enforcer, version))
+		err := r.apply(ctx, append(r.unwrittenShards(version), resources.PolicyConfigMap(r.enforcer, version))...)
 		issue := apply.IssueOf(err)
 		if err == nil {
 			r.memory.index[version.Policy()] = version
@@ -133,7 +133,7 @@ func (r *reconciliation) stillServes(ctx context.Context, old *resolve.Version, 
 	return !r.elapsed(movedSince[policy], min(moveGrace, r.RouteDrain)), nil
 }
 
-// sweepPolicies deletes the ConfigMaps of the policies that have left the index.
+// sweepPolicies deletes the ConfigMaps of the policies that have left the index, and the shards that are no longer needed.
 func (r *reconciliation) sweepPolicies(ctx context.Context) error {
 	for policy, configMap := range r.stored {
 		if _, listed := r.memory.index[policy]; !listed {
@@ -142,18 +142,20 @@ func (r *reconciliation) sweepPolicies(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return r.sweepShards(ctx)
 }
 
 func (r *reconciliation) findStored(ctx context.Context) error {
 	var list corev1.ConfigMapList
 	err := r.Client.List(ctx, &list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy,
 		client.MatchingLabels{wire.EnforcerLabel: r.key.Name})
-	r.stored = map[types.NamespacedName]*corev1.ConfigMap{}
+	r.stored, r.shards = map[types.NamespacedName]*corev1.ConfigMap{}, map[string]*corev1.ConfigMap{}
 	for i := range list.Items {
 		configMap := &list.Items[i]
 		if record := resolve.ReadRecord(configMap); record != nil && r.owns(configMap) {
 			r.stored[record.Policy()] = configMap
+		} else if configMap.Labels[names.ComponentLabel] == names.ComponentConsumers && r.owns(configMap) {
+			r.shards[configMap.Name] = configMap
 		}
 	}
 	return err

@@ -51,6 +51,8 @@ type reconciliation struct {
 	versions map[string]*resolve.Version
 	// stored are the ConfigMaps that the manager has written for policies here.
 	stored map[types.NamespacedName]*corev1.ConfigMap
+	// shards are those that it has written for their consumers, by name.
+	shards map[string]*corev1.ConfigMap
 	// fronts are the front Services that lead here.
 	fronts []*corev1.Service
 	// facts grows with each step.

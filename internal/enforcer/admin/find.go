@@ -122,6 +122,9 @@ func (a Admin) refuseMistake(ctx context.Context, doubted, sure []rules.Lookup) 
 	return fmt.Errorf("key: %w: %s\nIf the key is meant for limit %q, name that limit", ErrNotFound, reason, sure[0].Limit.Name)
 }
 
+// maxCompared is the most consumers among which a similar name is looked for.
+const maxCompared = 10_000
+
 // explainDoubt also reports whether it found the consumer that was meant.
 func explainDoubt(lookup *rules.Lookup) (reason string, found bool) {
 	switch doubt, limit := lookup.Doubt, lookup.Limit; {
@@ -131,11 +134,10 @@ func explainDoubt(lookup *rules.Lookup) (reason string, found bool) {
 		return fmt.Sprintf("%q is a consumer's name, and limit %q counts by API key: give the key, or its hash as status shows it", doubt.Consumer, limit.Name), true
 	case !doubt.WantsName:
 		return "no consumer has that API key", false
+	case limit.Policy.Consumers.Len() > maxCompared:
+		return "there is no such consumer", false
 	default:
-		var names []string
-		for _, consumer := range limit.Policy.Consumers.Entries {
-			names = append(names, consumer.Name)
-		}
+		names := limit.Policy.Consumers.Names()
 		return "there is no such consumer; " + nearest.Hint(doubt.Value, "the policy", names), nearest.Name(doubt.Value, names) != ""
 	}
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"slices"
 	"strings"
@@ -75,9 +74,8 @@ func (k *Lookup) identify(i int, text string, part *keyPart) {
 	}
 	wantsName := l.Key[i].From == wire.FromConsumer
 	if wantsName {
-		named := slices.IndexFunc(p.Consumers.Entries, func(c wire.Consumer) bool { return l.parsePart(i, c.Name).digest == part.digest })
-		if named >= 0 {
-			k.Consumer = &p.Consumers.Entries[named]
+		if consumer := l.consumerNamed(i, part); consumer != nil {
+			k.Consumer = consumer
 			k.Known, k.Tier = true, k.Consumer.Tier
 			return
 		}
@@ -92,11 +90,25 @@ func (k *Lookup) identify(i int, text string, part *keyPart) {
 		if k.Known = true; l.Rule(owner.Tier) != l.standard {
 			k.Tier = owner.Tier
 		}
-	case slices.ContainsFunc(p.Consumers.Entries, func(c wire.Consumer) bool { return c.Name == text }):
+	case p.consumers.Named(text) != nil:
 		k.Doubt = &Doubt{Consumer: text}
 	case part.value != "" && p.Consumers.DenyUnknown && p.Mode == wire.ModeEnforce:
 		k.Doubt = &Doubt{Value: part.value}
 	}
+}
+
+// consumerNamed finds a consumer by the i-th part of a key, which may have been given as its hash.
+// Only a part that ignores case can have another spelling than the name, and so needs a search.
+func (l *Limit) consumerNamed(i int, part *keyPart) *wire.Consumer {
+	if consumer := l.Policy.consumers.ByNameHash(part.digest); !l.Key[i].IgnoreCase || consumer != nil && l.parsePart(i, consumer.Name).digest == part.digest {
+		return consumer
+	}
+	for consumer := range l.Policy.Consumers.All() {
+		if l.parsePart(i, consumer.Name).digest == part.digest {
+			return consumer
+		}
+	}
+	return nil
 }
 
 // ownerOf finds a consumer by an API key, which may have been given as its hash.
@@ -104,13 +116,7 @@ func (p *Policy) ownerOf(text string, part *keyPart) *wire.Consumer {
 	if part.value != "" {
 		return cmp.Or(p.consumers.Find(text), p.consumers.Find(part.value))
 	}
-	half := hex.EncodeToString(part.digest[:])
-	for i, consumer := range p.Consumers.Entries {
-		if slices.ContainsFunc(consumer.KeySHA256, func(sum string) bool { return strings.HasPrefix(sum, half) }) {
-			return &p.Consumers.Entries[i]
-		}
-	}
-	return nil
+	return p.consumers.ByKeyHash(part.digest)
 }
 
 // shareHiding hashes a value in every limit if one hashes it. It may be a credential meant for

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/identity"
 	"github.com/headgate-dev/headgate/internal/enforcer/match"
@@ -78,7 +79,10 @@ func (p *Policy) prepareMatches() (err error) {
 func (s *Set) prepareIdentity(p *Policy, old *Set) (err error) {
 	if p.Consumers != nil {
 		p.apiKey = match.NewSource(p.Consumers.Key)
-		if p.consumers, err = identity.NewConsumers(p.Consumers.Entries); err != nil {
+		if err := p.checkConsumers(); err != nil {
+			return err
+		}
+		if p.consumers, err = identity.NewConsumers(p.Consumers, cmp.Or(old.byID[p.ID], &Policy{}).consumers); err != nil {
 			return err
 		}
 	}
@@ -95,6 +99,25 @@ func (s *Set) prepareIdentity(p *Policy, old *Set) (err error) {
 		return fmt.Errorf("jwt.jwks: %w", err)
 	}
 	p.verifier = s.tokens.NewVerifier(p.JWT, p.Keys, claimsReadBy(p.Policy))
+	return nil
+}
+
+// checkConsumers does for the consumers' own figures and dates what checkLimit does for a limit's.
+func (p *Policy) checkConsumers() error {
+	most := p.OwnFigureBounds()
+	for consumer := range p.Consumers.All() {
+		for name, figure := range consumer.Limits {
+			if bound, allowed := most[name]; !allowed || figure < 0 || figure > bound {
+				return fmt.Errorf("consumer %q: limit %q cannot have a figure of %d for it", consumer.Name, name, figure)
+			}
+		}
+		if consumer.PeriodStart == "" {
+			continue
+		}
+		if _, err := time.Parse(time.DateOnly, consumer.PeriodStart); err != nil {
+			return fmt.Errorf("consumer %q: periodStart: %w", consumer.Name, err)
+		}
+	}
 	return nil
 }
 

@@ -10,7 +10,7 @@ policy shop/api:
 - limit 1 on [api] through shop/default
 - consumer stays, following old
 - 'note InvalidConsumers - consumer "slip": left out: write {tier: NAME, keySHA256:
-  [DIGEST]}, with at least one digest and no other field'
+  [DIGEST]}, with at least one digest and no other field but periodStart and limits'
 --- # step 3
 policy shop/api:
 - 'refused as ConsumersNotFound - spec.consumers.configMapRef: ConfigMap "new" does

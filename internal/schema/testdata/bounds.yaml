@@ -38,9 +38,12 @@ spec:
     countStatuses: [200]
     countStatusClasses: [4xx]
     ban: {afterDenials: 1, within: 1m, duration: 1m}
+    history: {retention: 1d}
+    notifyAtPercent: [1]
   - {name: paced, algorithm: LeakyBucket, limit: 1, window: 1m, maxDelay: 1s, queueSize: 1, responseCost: {header: X-Cost}}
   response: {status: 429, contentType: text/plain, body: later, denialHeaders: [{name: Link, value: here}]}
   usage: {topKeys: 1}
+  quotaPath: /quota
 ---
 apiVersion: headgate.dev/v1alpha1
 kind: RateLimitPolicy
@@ -121,6 +124,9 @@ spec:
   clientIP: {trustedProxies: [10.0.0.0/8], header: Forwarded, ipv6Prefix: 56, ipv4Prefix: 24, trustedHops: 1}
   check: {tokenSecretRef: {name: token}}
   jwksHosts: [example]
+  usageAPI: {readTokenSecretRef: {name: read}, grantTokenSecretRef: {name: grant}}
+  notifications: {url: "https://billing.example/hook", signingSecretRef: {name: hook}}
+  usageNamespaces: [shop]
   redis:
     timeout: 1s
     managed: {maxMemory: 1Gi, storage: {size: 1Gi, storageClassName: fast}, pod: *pod}
