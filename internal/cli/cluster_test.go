@@ -122,6 +122,16 @@ func TestAgainstAnAPIServer(t *testing.T) {
 		kubectl(t, "explain", "shop/orders", "-H", "X-Api-Key: test").expect(0, "Consumer: acme", "100 per 1h")
 		kubectl(t, "simulate", "--policy", "shop/orders", "testdata/access.log").expect(0, "Would deny 2")
 	})
+	t.Run("explain reads the consumers that a policy selects", func(t *testing.T) {
+		policy, consumers := &v1alpha1.RateLimitPolicy{}, &corev1.ConfigMap{}
+		must(t, yaml.Unmarshal([]byte(manifest("plans", selectedPlans)), policy))
+		must(t, yaml.Unmarshal([]byte(selectedHead+run(t, "key", "new", "hooli", "--tier", "pro").out), consumers))
+		for _, object := range []client.Object{policy, consumers} {
+			must(t, c.Create(t.Context(), object))
+			defer func() { must(t, c.Delete(t.Context(), object)) }()
+		}
+		kubectl(t, "explain", "shop/plans", "--consumer", "hooli").expect(0, "Consumer: hooli", "pro").without("names no consumer")
+	})
 	t.Run("a misspelt policy gets the nearest name", func(t *testing.T) {
 		kubectl(t, "inspect", "shop/order", "k").expect(exitNotFound, `did you mean "orders"?`)
 	})
