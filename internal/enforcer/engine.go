@@ -78,7 +78,7 @@ func New(options Options) *Engine {
 	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.Taken)
 	e.lookups = memory.New(memory.Options{Now: options.Now, MaxCounters: maxAskers})
 	if options.Notifications != nil {
-		e.notifier = notify.New(options.Store, *options.Notifications, options.Logger, options.Registerer)
+		e.notifier = notify.New(options.Store, *options.Notifications, options.Now, options.Logger, options.Registerer)
 		e.options.Store = settledAtOnce{options.Store, e}
 	}
 	if remote, ok := options.Store.(store.Remote); ok {

@@ -78,6 +78,21 @@ func (c *RedisCluster) AddReplica(t T, primary *Redis) *Redis {
 	return node
 }
 
+// BehindForwarders has each primary name a forwarder as its address, so that clients are sent there.
+func (c *RedisCluster) BehindForwarders(t T) (forwarders []*Forwarder) {
+	t.Helper()
+	for _, node := range c.Primaries {
+		forwarder := StartForwarder(t, node.Addr)
+		_, port, _ := net.SplitHostPort(forwarder.Addr)
+		node.Do(t, "config", "set", "cluster-announce-port", port)
+		for _, other := range c.Primaries {
+			other.await(t, ":"+port+"@", "cluster", "nodes")
+		}
+		forwarders = append(forwarders, forwarder)
+	}
+	return forwarders
+}
+
 // Addrs returns the primaries' addresses, for TLS if they take it.
 func (c *RedisCluster) Addrs() (addrs []string) {
 	for _, node := range c.Primaries {

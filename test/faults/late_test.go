@@ -88,12 +88,16 @@ func (s *lateSite) run() int {
 // total adds up a metric over both replicas.
 func (s *lateSite) total(series string) (sum int) {
 	for _, pod := range s.pods {
-		found := regexp.MustCompile(regexp.QuoteMeta(series) + ` (\d+)`).FindStringSubmatch(get(s.t, pod.MetricsAddr+"/metrics"))
-		count, err := strconv.Atoi(found[1])
-		must(s.t, err)
-		sum += count
+		sum += seriesOf(s.t, pod, series)
 	}
 	return sum
+}
+
+func seriesOf(t *testing.T, pod *testenv.Enforcer, series string) int {
+	found := regexp.MustCompile(regexp.QuoteMeta(series) + ` (\d+)`).FindStringSubmatch(get(t, pod.MetricsAddr+"/metrics"))
+	count, err := strconv.Atoi(found[1])
+	must(t, err)
+	return count
 }
 
 func (s *lateSite) note(format string, args ...any) {

@@ -122,7 +122,7 @@ func withoutURL(err error) error {
 func (n *Notifier) conclude(delivery *store.Delivery, e *event, took time.Duration, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	policy, age := e.Data.Policy, time.Since(e.Time)
+	policy, age := e.Data.Policy, n.now().Sub(e.Time)
 	if err == nil {
 		delivery.Done = true
 		n.events.WithLabelValues(delivered).Inc()

@@ -33,6 +33,7 @@ type Notifier struct {
 	Options
 	store  store.Store
 	logger *slog.Logger
+	now    func() time.Time
 	// events counts them by what became of them.
 	events *prometheus.CounterVec
 
@@ -60,10 +61,10 @@ const (
 )
 
 // New returns a notifier that reads counters from a store, and keeps events in it.
-func New(counters store.Store, options Options, logger *slog.Logger, registerer prometheus.Registerer) *Notifier {
+func New(counters store.Store, options Options, now func() time.Time, logger *slog.Logger, registerer prometheus.Registerer) *Notifier {
 	raised, _ := simplelru.NewLRU[occasion, struct{}](maxRaised, nil) // fails only for a size below one
 	n := &Notifier{
-		Options: options, store: counters, logger: logger,
+		Options: options, store: counters, logger: logger, now: now,
 		raised: raised, changed: map[[16]byte]store.Charge{}, troubles: map[string]trouble{}, wake: make(chan struct{}, 1),
 		events: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "headgate_notifications_total", Help: "Events that were delivered or dropped, and attempts that failed.",
