@@ -44,10 +44,10 @@ type deployment struct {
 
 // setup is what a scenario runs.
 type setup struct {
-	samples  []string
-	targets  []string
-	upstream string
-	env      []string
+	samples   []string
+	targets   []string
+	upstream  string
+	env, args []string
 	// replicas is 2 unless it is set.
 	replicas int
 }
@@ -61,6 +61,7 @@ func deploy(t *testing.T, s setup) *deployment {
 	}
 	// On a starved machine, the default timeout would hand decisions to onStoreError.
 	args := []string{"--policies", d.dir, "--redis-url", d.redis.URL(), "--redis-timeout", "10s", "--replicas", strconv.Itoa(cmp.Or(s.replicas, 2))}
+	args = append(args, s.args...)
 	for _, target := range s.targets {
 		args = append(args, "--proxy", "default/"+target+"=127.0.0.1:0="+s.upstream)
 	}

@@ -23,9 +23,7 @@ type guide struct {
 }
 
 func (g guide) write(name, content string) {
-	path := filepath.Join(g.dir, "config", "samples", "scenarios", name)
-	must(g.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(g.t, os.WriteFile(path, []byte(content), 0o600))
+	must(g.t, os.WriteFile(filepath.Join(g.dir, name), []byte(content), 0o600))
 }
 
 func (g guide) run(command string) (string, error) {
@@ -58,6 +56,7 @@ func TestThePlansGuidesCommandsTakeFiveThousandCustomers(t *testing.T) {
 	}
 	g := guide{t, t.TempDir(), kube.StartAPIServer(t)}
 	g.write("saas-plans.yaml", sample(t, "saas-plans.yaml"))
+	g.write("saas-enforcer.yaml", sample(t, "saas-enforcer.yaml"))
 	many := moreCustomers(t, 5000)
 
 	// Someone who began with a plain apply, and has outgrown it.
