@@ -51,7 +51,7 @@ func (e *Engine) Quota(ctx context.Context, step *rules.Step) (wire.Quota, error
 		a.Remaining = result.Remaining
 	}
 	a.Balance = l.Unit.Balance(a.Limit+a.Granted, a.Remaining, overdraft)
-	if result.Reset > 0 {
+	if result.Reset > 0 && l.Algorithm != wire.Concurrency { // nobody knows when a slot will be free
 		a.ResetAt = e.TimeOf(step.Counter(), rule, &result).Add(result.Reset).UTC()
 	} else if rule.Period != "" && rule.Limit > 0 {
 		_, end := rule.PeriodAt(result.At)

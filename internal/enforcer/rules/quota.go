@@ -10,7 +10,7 @@ import (
 
 // callerSources are those that can say who is calling, and not what for.
 var callerSources = []wire.From{
-	wire.FromClientIP, wire.FromConsumer, wire.FromJWTClaim, wire.FromHeader, wire.FromQuery, wire.FromCookie, wire.FromAttribute, wire.FromHost,
+	wire.FromClientIP, wire.FromConsumer, wire.FromJWTClaim, wire.FromHeader, wire.FromQuery, wire.FromCookie, wire.FromAttribute,
 }
 
 // answers reports whether a request is for the policy's quotaPath, or is a listed page's preflight for that.
@@ -18,17 +18,20 @@ func (p *Policy) answers(req *Request) bool {
 	if path, _, _ := strings.Cut(req.URI, "?"); path != p.QuotaPath || path == "" || p.Mode != wire.ModeEnforce {
 		return false
 	}
-	return strings.EqualFold(req.Method, http.MethodGet) || new(CORS).allowPage(p, req)
+	// Whether a page may send another method there is for the upstream to say.
+	return strings.EqualFold(req.Method, http.MethodGet) ||
+		req.Header.Get("Access-Control-Request-Method") == http.MethodGet && new(CORS).allowPage(p, req)
 }
 
 // planQuota starts the plan again, with the caller's own limits in the policies that answer the request.
-// The other policies have no say, as the request will not reach the upstream.
+// The other policies can only make the answer readable, as the request will not reach the upstream.
 func (s *Set) planQuota(pl *Plan) {
 	pl.begin(pl.Door, pl.Request, pl.passes, pl.Now)
 	pl.AsksQuota = true
 	for b := range s.covering(pl.Door, pl.Request) {
 		p := b.policy
 		if !p.answers(pl.Request) {
+			pl.CORS.allowPage(p, pl.Request)
 			continue
 		}
 		pl.view.Target, pl.Policies = b.countsFor, append(pl.Policies, Visit{Policy: p})
@@ -44,10 +47,17 @@ func (s *Set) planQuota(pl *Plan) {
 }
 
 // isCallers reports whether a limit is in force, and gives each caller a counter whatever it asks for.
+// The host may be a part of the key, but alone it gives a counter that all its callers share.
 func (l *Limit) isCallers() bool {
-	key := l.OwnKey()
-	return l.Mode == wire.ModeEnforce && len(key) > 0 &&
-		!slices.ContainsFunc(key, func(part wire.KeyPart) bool { return !slices.Contains(callerSources, part.From) })
+	namesCaller := false
+	for _, part := range l.OwnKey() {
+		if slices.Contains(callerSources, part.From) {
+			namesCaller = true
+		} else if part.From != wire.FromHost {
+			return false
+		}
+	}
+	return namesCaller && l.Mode == wire.ModeEnforce
 }
 
 // addQuota leaves out a limit for which the request has no one key.
