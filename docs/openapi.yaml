@@ -1,11 +1,14 @@
 openapi: 3.0.3
 info:
-  title: Headgate check API
+  title: Headgate check API and usage API
   version: "1"
   description: >-
-    Ask whether a request may go on, and report its outcome. A body is one JSON object of at most
-    1 MiB, and a check may have twice its target's maxBodySize more if a policy there reads bodies. An unknown field is an error and null is the same as an absent field. A call that gets
-    a 4xx charges nothing. Later releases may add fields to answers.
+    The check API asks whether a request may go on, and reports its outcome. The usage API reads what
+    keys have used, and grants them more. A body is one JSON object of at most 1 MiB, or 16 KiB for a grant.
+    A check may have twice its target's maxBodySize more if a policy there reads bodies. An unknown field
+    is an error and null is the same as an absent field. A call that gets a 4xx changes nothing. Later
+    releases may add fields to answers and events. Quotas is also what a policy's quotaPath answers, and
+    ThresholdEvent and BanEvent are what an enforcer posts to its notifications URL.
   license: {name: Apache-2.0}
 servers:
 - url: http://headgate-default:8080
@@ -80,8 +83,87 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "503": {$ref: "#/components/responses/StoreAway"}
+  /v1/usage/{namespace}/{policy}:
+    parameters: &policy
+    - {name: namespace, in: path, required: true, schema: {type: string}, description: "The policy's namespace, or - for a cluster policy."}
+    - {name: policy, in: path, required: true, schema: {type: string}, description: The policy's name.}
+    get:
+      operationId: usage
+      summary: Read what a key has left of each limit that can have it
+      security: [{readToken: []}]
+      parameters:
+      - {name: key, in: query, required: true, schema: {$ref: "#/components/schemas/Key"}}
+      - &oneLimit {name: limit, in: query, schema: {type: string, minLength: 1}, description: Narrows the answer to the limit of this name.}
+      - name: tier
+        in: query
+        schema: {type: string, minLength: 1}
+        description: The tier whose figures apply. Without it, that is the consumer's tier, or none.
+      responses:
+        "200":
+          description: The limits that are not disabled, in the policy's order. Nothing is charged.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Quotas"}
+        "400": {$ref: "#/components/responses/BadUsageCall"}
+        "401": {$ref: "#/components/responses/WrongUsageToken"}
+        "404": {$ref: "#/components/responses/NotServed"}
+        "429": {$ref: "#/components/responses/TooOften"}
+        "503": {$ref: "#/components/responses/StoreAway"}
+  /v1/history/{namespace}/{policy}:
+    parameters: *policy
+    get:
+      operationId: history
+      summary: Read a page of what keys have used on each day
+      security: [{readToken: []}]
+      parameters:
+      - {name: from, in: query, required: true, schema: {type: string, format: date}, description: The first day.}
+      - {name: to, in: query, required: true, schema: {type: string, format: date}, description: "The last day, at most 800 days after from."}
+      - {name: key, in: query, schema: {$ref: "#/components/schemas/Key"}, description: "Narrows the answer to one key, which may be a revoked consumer's."}
+      - *oneLimit
+      - name: next
+        in: query
+        allowEmptyValue: true
+        schema: {type: string}
+        description: The next of the page before, with the other parameters unchanged. Absent or empty for the first page.
+      responses:
+        "200":
+          description: A page. It may have no rows, and yet a next.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HistoryPage"}
+        "400": {$ref: "#/components/responses/BadUsageCall"}
+        "401": {$ref: "#/components/responses/WrongUsageToken"}
+        "404": {$ref: "#/components/responses/NotServed"}
+        "429": {$ref: "#/components/responses/TooOften"}
+        "503": {$ref: "#/components/responses/StoreAway"}
+  /v1/grants/{namespace}/{policy}:
+    parameters: *policy
+    post:
+      operationId: grant
+      summary: Add to a key's allowance in the present period of a FixedWindow, once for each id
+      security: [{grantToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Grant"}
+      responses:
+        "200":
+          description: The grant has been made, by this call or an earlier one.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/GrantResult"}
+        "400": {$ref: "#/components/responses/BadUsageCall"}
+        "401": {$ref: "#/components/responses/WrongUsageToken"}
+        "404": {$ref: "#/components/responses/NotServed"}
+        "409": {description: "The id has been used with another key, limit or amount.", content: *error}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooOften"}
+        "503": {description: "The store did not answer. The grant may have been made, so send it again with the same id.", content: *error}
 components:
   securitySchemes:
+    readToken: {type: http, scheme: bearer, description: The token in the enforcer's usageAPI.readTokenSecretRef.}
+    grantToken: {type: http, scheme: bearer, description: The token in the enforcer's usageAPI.grantTokenSecretRef.}
     checkToken:
       type: http
       scheme: bearer
@@ -91,6 +173,18 @@ components:
     Unauthorized: {description: The check token is missing or wrong., content: *error}
     TooLarge: {description: The call is too large., content: *error}
     StoreAway: {description: The store did not answer., content: *error}
+    BadUsageCall: {description: "A parameter or field is unknown, missing, repeated or wrong.", content: *error}
+    WrongUsageToken: {description: The route's own token is missing or wrong., content: *error}
+    NotServed:
+      description: >-
+        With the field "policy", the API serves no such policy, or history is asked of one that keeps none. With "key",
+        the policy counts by consumer and has none of that name. Without a field, the route has no token and is off.
+      content: *error
+    TooOften:
+      description: The replica has had too many calls on this route.
+      headers:
+        Retry-After: {required: true, schema: {type: integer, minimum: 1}, description: Seconds to wait.}
+      content: *error
   schemas:
     Check:
       type: object
@@ -163,12 +257,13 @@ components:
         allowed: {type: boolean}
         reason:
           type: string
-          enum: [Limited, Refused, Unavailable, BodyNeeded]
+          enum: [Limited, Refused, Unavailable, BodyNeeded, Answered]
           description: >-
             On a denial. Refused means a missing, unknown or repeated key, a body that cannot be read
             or a model without a price. Unavailable means an
             overloaded enforcer, or a store that is away under onStoreError Deny. BodyNeeded is no
-            denial, and has charged nothing. Repeat the check with the body.
+            denial, and has charged nothing. Repeat the check with the body. Answered means that the request
+            is for the policy's quotaPath. Send status, headers and body as for a denial. The body is a Quotas.
         maxBodySize: {type: integer, minimum: 1, description: "With BodyNeeded, send the whole body, or one byte more than this."}
         message:
           type: string
@@ -188,7 +283,10 @@ components:
           type: integer
           minimum: 0
           description: Milliseconds that the caller must hold an allowed request for its turn in a LeakyBucket.
-        status: {type: integer, minimum: 400, maximum: 599, description: The status to send on a denial.}
+        status:
+          type: integer
+          anyOf: [{minimum: 400, maximum: 599}, {enum: [200]}]
+          description: The status to send if the request is not allowed. It is 200 only with Answered.
         headers:
           type: object
           additionalProperties: {type: string}
@@ -247,6 +345,133 @@ components:
       required: [ticket]
       properties:
         ticket: {type: string, minLength: 1}
+    Key:
+      type: string
+      minLength: 1
+      example: acme
+      description: >-
+        A key as status shows it, and never a credential. Its parts are joined by |. A hashed part is sha256: and
+        the value's SHA-256 in hex, an address that stands in for a part starts with ip:, and a shared counter is *.
+    Unit:
+      type: string
+      enum: [Tokens, InputTokens, OutputTokens, Money]
+      description: What a limit counts. Absent for requests. Money is counted in millionths.
+    Quotas:
+      type: object
+      required: [limits]
+      properties:
+        limits: {type: array, items: {$ref: "#/components/schemas/Quota"}}
+    Quota:
+      type: object
+      description: One key's allowance in one limit. used and remaining come to limit and granted, unless the key is overdrawn or banned.
+      example: {name: monthly, limit: 10000, used: 8200, granted: 5000, remaining: 6800, resetAt: "2026-12-17T00:00:00Z"}
+      required: [name]
+      oneOf: [{required: [unlimited]}, {required: [limit, used, granted, remaining]}]
+      properties:
+        name: {type: string, description: The limit's name.}
+        unit: {$ref: "#/components/schemas/Unit"}
+        unlimited: {type: boolean, enum: [true], description: The key's tier is free from the limit. There are then no figures.}
+        limit: {type: integer, minimum: 0, description: "The key's figure without grants. For a TokenBucket, its burst."}
+        used: {type: integer, minimum: 0}
+        granted: {type: integer, minimum: 0, description: What grants have added in this period.}
+        remaining: {type: integer, minimum: 0, description: It is 0 while the key is banned.}
+        budget: {type: string, description: "limit and granted together as money, if the unit is Money."}
+        remainingBudget: {type: string, description: What is left as money. It is negative for an overdraft.}
+        resetAt:
+          type: string
+          format: date-time
+          description: When the calendar period ends, or else when the whole allowance is back. Absent if there is nothing to wait for.
+        bannedUntil: {type: string, format: date-time, description: Present while the key is banned.}
+    HistoryPage:
+      type: object
+      required: [rows]
+      properties:
+        rows:
+          type: array
+          description: In the order of limit, month, key and day. A day without use has no row.
+          items: {$ref: "#/components/schemas/HistoryRow"}
+        next: {type: string, minLength: 1, description: Absent on the last page.}
+    HistoryRow:
+      type: object
+      required: [day, key, limit, requests, cost, denied]
+      properties:
+        day: {type: string, format: date, description: "In the time zone of the limit's calendar, or else in UTC."}
+        key: {$ref: "#/components/schemas/Key"}
+        limit: {type: string, description: The limit's name.}
+        requests: {type: integer, minimum: 0, description: The requests that were charged.}
+        cost: {type: integer, minimum: 0, description: "What they were charged, in the unit."}
+        denied: {type: integer, minimum: 0, description: The requests that the limit denied.}
+        unit: {$ref: "#/components/schemas/Unit"}
+        spent: {type: string, description: "cost as money, if the unit is Money."}
+    Grant:
+      type: object
+      additionalProperties: false
+      required: [id, key, amount]
+      example: {id: order-1042, key: acme, limit: monthly, amount: 5000}
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 128
+          description: Names the grant within the policy, such as by an order's number. At most 128 bytes, without control characters.
+        key: {$ref: "#/components/schemas/Key"}
+        limit: {type: string, nullable: true, description: The limit's name. Needed if more than one FixedWindow can have the key.}
+        tier: {type: string, nullable: true, description: As for usage.}
+        amount: {type: integer, minimum: 1, maximum: 1000000000000, description: In the limit's unit. Money is in millionths.}
+    GrantResult:
+      type: object
+      required: [repeated, limits]
+      properties:
+        repeated: {type: boolean, description: "The grant had been made before, so this call added nothing."}
+        limits:
+          type: array
+          minItems: 1
+          maxItems: 1
+          description: The limit as it stands now.
+          items: {$ref: "#/components/schemas/Quota"}
+    ThresholdEvent:
+      type: object
+      description: A key has reached a percentage in notifyAtPercent. It is a CloudEvent in structured mode, signed as a Standard Webhook.
+      required: &event [specversion, id, type, source, subject, time, datacontenttype, data]
+      properties:
+        specversion: &eventSpecversion {type: string, enum: ["1.0"]}
+        id: &eventId {type: string, pattern: "^[0-9a-f]{32}$", description: The same in every delivery of the event.}
+        source: &eventSource {type: string, pattern: "^/headgate/policies/[^/]+/[^/]+$", description: "Ends with the policy's namespace, or - for a cluster policy, and its name."}
+        subject: {$ref: "#/components/schemas/Key"}
+        time: &eventTime {type: string, format: date-time}
+        datacontenttype: &eventDatacontenttype {type: string, enum: [application/json]}
+        type: {type: string, enum: [dev.headgate.threshold.reached]}
+        data: {$ref: "#/components/schemas/ThresholdData"}
+    ThresholdData:
+      type: object
+      required: [policy, limit, key, percent, quota]
+      properties:
+        policy: &eventPolicy {type: string, description: "NAMESPACE/NAME, where the namespace of a cluster policy is empty."}
+        limit: &eventLimit {type: string, description: The limit's name.}
+        key: {$ref: "#/components/schemas/Key"}
+        percent: {type: integer, minimum: 1, maximum: 100}
+        quota: {$ref: "#/components/schemas/Quota"}
+    BanEvent:
+      type: object
+      description: A limit has banned a key. It is sent as a ThresholdEvent is.
+      required: *event
+      properties:
+        specversion: *eventSpecversion
+        id: *eventId
+        source: *eventSource
+        subject: {$ref: "#/components/schemas/Key"}
+        time: *eventTime
+        datacontenttype: *eventDatacontenttype
+        type: {type: string, enum: [dev.headgate.key.banned]}
+        data: {$ref: "#/components/schemas/BanData"}
+    BanData:
+      type: object
+      required: [policy, limit, key, bannedUntil]
+      properties:
+        policy: *eventPolicy
+        limit: *eventLimit
+        key: {$ref: "#/components/schemas/Key"}
+        bannedUntil: {type: string, format: date-time}
     Error:
       type: object
       required: [error]

@@ -34,25 +34,36 @@ type Engine struct {
 }
 
 // New returns an engine with one Check policy for shop/orders. Spec is the rest of that
-// policy's spec, not indented.
-func New(t testing.TB, spec string) *Engine {
+// policy's spec, not indented, and others are further YAML documents.
+func New(t testing.TB, spec string, others ...string) *Engine {
 	t.Helper()
-	snapshot, err := source.Parse("policy.yaml", strings.NewReader(header+strings.ReplaceAll("\n"+spec, "\n", "\n  ")))
-	if err != nil {
-		t.Fatal(err)
-	}
 	e := &Engine{}
 	now := func() time.Time { return Start.Add(time.Duration(e.elapsed.Load())) }
 	e.store.Store = memory.New(memory.Options{Now: now})
 	e.Engine = enforcer.New(enforcer.Options{Store: &e.store, Now: now})
-	e.Load(snapshot)
+	e.Apply(t, spec, others...)
 	return e
+}
+
+// Apply replaces what New was given, and keeps the counters.
+func (e *Engine) Apply(t testing.TB, spec string, others ...string) {
+	t.Helper()
+	snapshot, err := source.Parse("policy.yaml", strings.NewReader(Documents(spec, others...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Load(snapshot)
+}
+
+// Documents returns the file that New loads.
+func Documents(spec string, others ...string) string {
+	return strings.Join(append([]string{header + strings.ReplaceAll("\n"+spec, "\n", "\n  ")}, others...), "\n---\n")
 }
 
 // Advance moves the clock.
 func (e *Engine) Advance(by time.Duration) { e.elapsed.Add(int64(by)) }
 
-// Overload makes the store turn away every charge and ticket from now on.
+// Overload makes the store turn away every charge, ticket, grant and reading from now on.
 func (e *Engine) Overload() { e.store.overloaded.Store(true) }
 
 type faultyStore struct {
@@ -72,4 +83,25 @@ func (s *faultyStore) CloseTicket(ctx context.Context, ticket store.Ticket, sett
 		return false, store.ErrOverloaded
 	}
 	return s.Store.CloseTicket(ctx, ticket, settlements)
+}
+
+func (s *faultyStore) Peek(ctx context.Context, counter store.Counter, rule *store.Rule) (store.Result, error) {
+	if s.overloaded.Load() {
+		return store.Result{}, store.ErrOverloaded
+	}
+	return s.Store.Peek(ctx, counter, rule)
+}
+
+func (s *faultyStore) Grant(ctx context.Context, grant store.Grant) (bool, error) {
+	if s.overloaded.Load() {
+		return false, store.ErrOverloaded
+	}
+	return s.Store.Grant(ctx, grant)
+}
+
+func (s *faultyStore) History(ctx context.Context, query store.HistoryQuery) (store.HistoryPage, error) {
+	if s.overloaded.Load() {
+		return store.HistoryPage{}, store.ErrOverloaded
+	}
+	return s.Store.History(ctx, query)
 }

@@ -101,16 +101,16 @@ func TestBadInputNamesItsFieldAndChargesNothing(t *testing.T) {
 		{"/v1/renew", ``, "ticket"}, {"/v1/renew", `{"ticket":"t","status":200}`, "status"},
 	} {
 		got := a.send(c.path, c.body)
-		if got.status != 400 || got.fields["field"] != c.field || !strings.HasPrefix(got.fields["error"].(string), c.field) {
-			t.Errorf("%s %s: got %d %v, want 400 for %s", c.path, c.body, got.status, got.fields, c.field)
+		if got.Status != 400 || got.Fields["field"] != c.field || !strings.HasPrefix(got.Fields["error"].(string), c.field) {
+			t.Errorf("%s %s: got %d %v, want 400 for %s", c.path, c.body, got.Status, got.Fields, c.field)
 		}
-		if got.invalid == nil {
+		if got.Invalid == nil {
 			t.Errorf("%s %s: the document allows what the server refuses", c.path, c.body)
 		}
 	}
 	for body, field := range map[string]string{`{"ip":"192.0.2.1, 192.0.2.2"}`: "ip", `{"ip":"localhost"}`: "ip", `{}{}`: "body"} {
-		if got := a.send(check, body); got.status != 400 || got.fields["field"] != field {
-			t.Errorf("%s: got %d %v, want 400 for %s", body, got.status, got.fields, field)
+		if got := a.send(check, body); got.Status != 400 || got.Fields["field"] != field {
+			t.Errorf("%s: got %d %v, want 400 for %s", body, got.Status, got.Fields, field)
 		}
 	}
 	if got := a.post(check, `{"path":"/`+strings.Repeat("a", 1<<20)+`"}`, 413); got["field"] != "body" {

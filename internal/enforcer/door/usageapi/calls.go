@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -65,6 +66,9 @@ type granted struct {
 }
 
 func (h *handler) grant(r *http.Request, policy string) (any, error) {
+	if r.URL.RawQuery != "" {
+		return nil, invalid("query", "must be empty, as a grant's fields go in its body")
+	}
 	var id, key string
 	var amount int64
 	req := wire.KeyRequest{Policy: policy}
@@ -89,8 +93,9 @@ func readObject(r *http.Request, fields map[string]any) error {
 		return &problem{http.StatusRequestEntityTooLarge, "the body is over 16 KiB", ""}
 	}
 	var members map[string]json.RawMessage
-	if err != nil || json.Unmarshal(data, &members) != nil {
-		return invalid("body", "must be a JSON object")
+	// Decoding would replace bytes that are not UTF-8, and so take two ids for one.
+	if err != nil || !utf8.Valid(data) || json.Unmarshal(data, &members) != nil || members == nil {
+		return invalid("body", "must be a JSON object, in UTF-8")
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		if fields[name] == nil {

@@ -102,7 +102,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, route *route, pa
 	case r.Method != route.method:
 		w.Header().Set("Allow", route.method)
 		return &problem{http.StatusMethodNotAllowed, "the method must be " + route.method, ""}
-	case !route.calls.Allow():
+	case !route.calls.AllowN(h.admin.Engine.Now(), 1):
 		w.Header().Set("Retry-After", "1")
 		return &problem{http.StatusTooManyRequests, "the usage API has been called too often", ""}
 	case wire.PolicyPath(policy) != path || !h.Serves(policy) || h.admin.Engine.Rules().Policy(policy) == nil:
