@@ -42,20 +42,22 @@ type door struct {
 	http1Only bool
 	// isRLS is set for the door that cannot wait, and sees only the first line of a header.
 	isRLS bool
+	// answers is set if the door can answer at a quotaPath.
+	answers bool
 }
 
 var (
-	proxy   = door{name: "proxy", integration: "Proxy"}
+	proxy   = door{name: "proxy", integration: "Proxy", answers: true}
 	nginx   = door{name: "nginx", start: startNginx, http1Only: true, whenAway: 200, whenWrongToken: 401}
-	extProc = door{name: "envoy-ext-proc", start: extProcWith(), args: []string{"--extproc-addr", "127.0.0.1:0"}, whenAway: 200, whenWrongToken: 200}
+	extProc = door{name: "envoy-ext-proc", start: extProcWith(), args: []string{"--extproc-addr", "127.0.0.1:0"}, whenAway: 200, whenWrongToken: 200, answers: true}
 	doors   = []door{
 		proxy, nginx, extProc,
-		{name: "sidecar", start: startSidecar, integration: "InPlace", args: []string{"--sidecar-addr", "127.0.0.1:0"}, whenAway: 200, whenWrongToken: 200},
-		{name: "check-api", start: startCheckAPI, http1Only: true},
+		{name: "sidecar", start: startSidecar, integration: "InPlace", args: []string{"--sidecar-addr", "127.0.0.1:0"}, whenAway: 200, whenWrongToken: 200, answers: true},
+		{name: "check-api", start: startCheckAPI, http1Only: true, answers: true},
 		{name: "traefik", start: startTraefik, whenAway: 500, whenWrongToken: 401, bareWhenAllowed: true},
 		{name: "caddy", start: startCaddy, whenAway: 502, whenWrongToken: 401},
 		{name: "envoy-rls", start: envoyWith("envoy-rls.yaml"), whenAway: 200, whenWrongToken: 200, isRLS: true},
-		{name: "envoy-ext-authz", start: envoyWith("envoy-ext-authz.yaml"), whenAway: 200, whenWrongToken: 200},
+		{name: "envoy-ext-authz", start: envoyWith("envoy-ext-authz.yaml"), whenAway: 200, whenWrongToken: 200, answers: true},
 		{name: "envoy-http", start: envoyWith("envoy-http.yaml"), whenAway: 200, whenWrongToken: 401},
 	}
 )
