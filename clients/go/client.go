@@ -1,5 +1,6 @@
 // Package headgate applies a Headgate RateLimitPolicy inside a net/http server, by asking an
-// enforcer's check API about each request. Package headgategrpc does the same for gRPC.
+// enforcer's check API about each request. Package headgategrpc does the same for gRPC, and
+// package headgateusage calls the usage API.
 //
 //	limiter, err := headgate.New(headgate.Config{URL: "http://headgate-default:8080", Target: "shop/orders"})
 //	if err != nil {

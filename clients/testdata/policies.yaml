@@ -65,3 +65,23 @@ spec:
   - {name: spend, algorithm: FixedWindow, budget: "1", window: 1h, match: [{path: /ask}, {pathPrefix: /v1}]}
   - {name: requests, algorithm: FixedWindow, limit: 3, window: 1h, match: [{path: /rows}]}
   - {name: rows, algorithm: FixedWindow, limit: 50000, window: 1h, match: [{path: /rows}], responseCost: {header: X-Rows}}
+---
+# For the usage API.
+apiVersion: headgate.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: plans, namespace: shop}
+spec:
+  targetRefs: [{name: api}]
+  integration: Check
+  quotaPath: /v1/quota
+  tiers: [{name: partner, match: [{path: /partners}]}]
+  llm: {prices: [{model: large-1, input: "1.00", output: "2.00"}]}
+  limits:
+  - name: hourly
+    algorithm: FixedWindow
+    limit: 2
+    window: 1h
+    key: [{from: Attribute, name: user}]
+    tiers: [{name: partner, unlimited: true}]
+    history: {retention: 7d}
+  - {name: spend, algorithm: FixedWindow, budget: "5.00", window: 1h, match: [{path: /chat}], key: [{from: Attribute, name: user}]}

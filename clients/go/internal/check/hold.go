@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/headgate-dev/headgate/clients/go/internal/transport"
 )
 
 // Hold is an admitted request whose outcome a limit needs. A nil Hold needs nothing.
@@ -104,7 +106,7 @@ func (h *Hold) renew(ctx context.Context, interval time.Duration) {
 		}
 		h.client.report(h.ctx, "renewing", err)
 		// After a 401, the next token may do.
-		if status := statusOf(err); status != 0 && status != http.StatusUnauthorized && status < http.StatusInternalServerError {
+		if status := transport.StatusOf(err); status != 0 && status != http.StatusUnauthorized && status < http.StatusInternalServerError {
 			return // the ticket is no longer good
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/headgate-dev/headgate/clients/go/internal/transport"
 )
 
 // The errors that package headgate exports and documents.
@@ -101,14 +103,14 @@ func (c *Client) ask(ctx context.Context, request *Request) (*Verdict, error) {
 
 // fallBack sorts a failure by who can cause it. One that a client can cause never fails open.
 func (c *Client) fallBack(err error) (*Verdict, error) {
-	answer := &apiError{}
+	answer := &transport.Error{}
 	errors.As(err, &answer)
 	switch {
-	case answer.status == http.StatusNotFound && answer.Field == "target":
+	case answer.Status == http.StatusNotFound && answer.Field == "target":
 		return &Verdict{Allowed: true}, ErrUnknownTarget
-	case answer.status == http.StatusRequestEntityTooLarge, errors.Is(err, errTooLarge):
+	case answer.Status == http.StatusRequestEntityTooLarge, errors.Is(err, errTooLarge):
 		return denial(ReasonRefused, http.StatusRequestHeaderFieldsTooLarge), fmt.Errorf("%w: %w", ErrBadRequest, err)
-	case answer.status == http.StatusBadRequest, answer.status == http.StatusUnprocessableEntity, errors.Is(err, errBody):
+	case answer.Status == http.StatusBadRequest, answer.Status == http.StatusUnprocessableEntity, errors.Is(err, errBody):
 		return denial(ReasonRefused, http.StatusBadRequest), fmt.Errorf("%w: %w", ErrBadRequest, err)
 	case c.config.FailClosed:
 		verdict := denial(ReasonUnavailable, http.StatusServiceUnavailable)

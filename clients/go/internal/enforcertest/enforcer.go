@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// Token is the check token of every enforcer that Start runs.
-const Token = "s3cret"
+// The tokens of every enforcer that Start runs: for checks, and for the usage API.
+const Token, ReadToken, GrantToken = "s3cret", "reads", "grants"
 
 // Patience is how long a test waits for what should happen at once.
 const Patience = 30 * time.Second
@@ -24,13 +24,10 @@ const Patience = 30 * time.Second
 // the test ends, and returns its URL.
 func Start(t *testing.T) string {
 	t.Helper()
-	tokenFile := filepath.Join(t.TempDir(), "token")
-	if err := os.WriteFile(tokenFile, []byte(Token), 0o600); err != nil {
-		t.Fatal(err)
-	}
 	const free = "127.0.0.1:0"
 	cmd := exec.Command(cmp.Or(os.Getenv("HEADGATE_ENFORCER"), Path(t, "bin/enforcer")),
-		"--policies", Path(t, "clients/testdata/policies.yaml"), "--check-token-file", tokenFile,
+		"--policies", Path(t, "clients/testdata/policies.yaml"), "--check-token-file", TokenFile(t, Token),
+		"--usage-read-token-file", TokenFile(t, ReadToken), "--usage-grant-token-file", TokenFile(t, GrantToken),
 		"--http-addr", free, "--grpc-addr", free, "--metrics-addr", free, "--admin-addr", free)
 	logs, err := cmd.StdoutPipe()
 	if err != nil {
@@ -57,6 +54,16 @@ func Start(t *testing.T) string {
 	}
 	t.Fatalf("the enforcer did not listen:\n%s", output.String())
 	return ""
+}
+
+// TokenFile writes a token to a file that lasts as long as the test, and returns its path.
+func TokenFile(t *testing.T, token string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "token")
+	if err := os.WriteFile(path, []byte(token), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // Path returns the absolute path of a file in the repository.
