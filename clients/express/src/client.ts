@@ -6,7 +6,7 @@ import { hasBody, withBody } from './body';
 import type { CheckRequest } from './describe';
 import { HeadgateError, type HeadgateErrorCode } from './error';
 import type { Settings } from './options';
-import { APIError, connect, Forbidden, parseObject, type Post } from './transport';
+import { APIError, connect, Forbidden, parseObject, reasonOf, type Call } from './transport';
 
 // The enforcer's limit on a check, beside a body that it has asked for. A larger one is not sent:
 // the enforcer may hang up while it is being written, and that would look like an outage.
@@ -42,7 +42,7 @@ class Unsendable extends Error {
 
 /** Asks one enforcer about one target. */
 export class Client {
-  readonly post: Post;
+  readonly post: Call;
 
   constructor(private readonly settings: Settings) {
     this.post = connect(settings);
@@ -69,10 +69,7 @@ export class Client {
   }
 
   report(req: Request, operation: string, cause: unknown, code = codeOf(cause)): void {
-    // A connection that failed on both IPv4 and IPv6 has its reasons one level down.
-    const reasons: unknown[] = cause instanceof AggregateError ? cause.errors : [cause];
-    const reason = reasons.map((error) => (error instanceof Error ? error.message : String(error))).join('; ');
-    const error = new HeadgateError(code, `headgate: ${operation} ${this.settings.target}: ${reason}`, { cause });
+    const error = new HeadgateError(code, `headgate: ${operation} ${this.settings.target}: ${reasonOf(cause)}`, { cause });
     // A hook that throws or rejects must neither change a verdict nor end the process.
     new Promise((resolve) => {
       resolve(this.settings.onError(error, req));

@@ -1,5 +1,6 @@
 import type { Request, Response } from 'express';
 
+import { isText, resolveConnection, type Rules } from './connection';
 import type { HeadgateError } from './error';
 import type { Usage } from './report';
 
@@ -48,51 +49,24 @@ export interface Settings extends Options {
 }
 
 const logIntervalMs = 10_000;
-const longestTimerMs = 2 ** 31 - 1;
 
-const isText = (value: unknown, pattern: RegExp) => typeof value === 'string' && pattern.test(value.trim());
 const optional = (type: string) => (value: unknown) => value === undefined || typeof value === type;
 
-// Plain JavaScript has no compiler to catch a misspelt `failClosed`, or the string "false".
-const rules: Record<keyof Options, [wanted: string, holds: (value: unknown) => boolean]> = {
-  url: [
-    'a URL like http://headgate-default:8080',
-    (value) => isText(value, /^https?:\/\/[^/?#@][^?#@]*$/) && URL.canParse(String(value)),
-  ],
+const rules: Rules<Options> = {
   target: ['<namespace>/<name>', (value) => isText(value, /^[a-z0-9][a-z0-9-]*\/[a-z0-9][a-z0-9.-]*$/)],
-  token: ['one line of ASCII', (value) => value === undefined || isText(value, /^[ -~]*$/)],
-  tokenFile: ['the path of a file', (value) => value === undefined || isText(value, /./)],
   attributes: ['a function', optional('function')],
   cost: ['a function', optional('function')],
   costs: ['a function', optional('function')],
   deposit: ['a function', optional('function')],
-  timeoutMs: [
-    'a positive number of milliseconds',
-    (value) => value === undefined || (typeof value === 'number' && value > 0 && value <= longestTimerMs),
-  ],
   failClosed: ['true or false', optional('boolean')],
   onError: ['a function', optional('function')],
 };
 
 export function resolve(options: Options): Settings {
-  const unknown = Object.keys(options).find((name) => !Object.hasOwn(rules, name));
-  if (unknown !== undefined) {
-    throw new TypeError(`headgate: ${unknown} is not an option; there are ${Object.keys(rules).join(', ')}`);
-  }
-  for (const [name, [wanted, holds]] of Object.entries(rules)) {
-    if (!holds(options[name as keyof Options])) {
-      throw new TypeError(`headgate: ${name} must be ${wanted}`);
-    }
-  }
-  if (options.token?.trim() && options.tokenFile !== undefined) {
-    throw new TypeError('headgate: set token or tokenFile, not both');
-  }
   return {
     ...options,
-    url: options.url.trim().replace(/\/+$/, ''),
+    ...resolveConnection(options, rules, 1000),
     target: options.target.trim(),
-    token: options.token?.trim() ?? '', // a token read from a file ends in a newline
-    timeoutMs: options.timeoutMs ?? 1000,
     failClosed: options.failClosed ?? false,
     onError: options.onError ?? logSparingly(),
   };

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-import type { Settings } from './options';
+import type { Connection } from './connection';
 
 // Well within the two minutes by which the kubelet renews a token ahead of its end.
 const rereadEveryMs = 10_000;
@@ -11,7 +11,7 @@ export class Token {
   private value: string;
   private readAt = 0;
 
-  constructor({ token, tokenFile }: Settings) {
+  constructor({ token, tokenFile }: Connection) {
     this.path = tokenFile;
     this.value = token;
     const cause = this.reread();

@@ -1,12 +1,11 @@
 import http from 'node:http';
 import https from 'node:https';
 
-import type { Settings } from './options';
+import type { Connection } from './connection';
 import { Token } from './token';
 
 // Shorter than the enforcer's, or a check could be sent as it closes the connection.
 const idleTimeoutMs = 30_000;
-const maxAnswerLength = 1 << 20;
 
 /** An answer other than a success. */
 export class APIError extends Error {
@@ -30,6 +29,12 @@ export class Forbidden extends APIError {
   }
 }
 
+/** Says why a call failed. A connection that failed on both IPv4 and IPv6 has its reasons one level down. */
+export function reasonOf(cause: unknown): string {
+  const reasons: unknown[] = cause instanceof AggregateError ? cause.errors : [cause];
+  return reasons.map((error) => (error instanceof Error ? error.message : String(error))).join('; ');
+}
+
 /** Reads a JSON object. Anything else, such as a proxy's error page, has no fields. */
 export function parseObject(text: string): Record<string, unknown> {
   try {
@@ -40,14 +45,14 @@ export function parseObject(text: string): Record<string, unknown> {
 }
 
 /**
- * Gives the body of a success. Repeating a call could charge twice, so it does that only with a new
- * token after a 401, which charges nothing.
+ * Posts a body, or without one makes a GET, and gives the body of a success. Repeating a call could
+ * charge twice, so it does that only with a new token after a 401, which charges nothing.
  */
-export type Post = (path: string, body: string) => Promise<string>;
+export type Call = (path: string, body?: string) => Promise<string>;
 
-export function connect(settings: Settings): Post {
-  const token = new Token(settings);
-  const call = caller(settings);
+export function connect(connection: Connection, maxAnswerLength = 1 << 20): Call {
+  const token = new Token(connection);
+  const call = caller(connection, maxAnswerLength);
 
   return async (path, body) => {
     const sent = token.current();
@@ -69,13 +74,13 @@ export function connect(settings: Settings): Post {
   };
 }
 
-function caller({ url, timeoutMs }: Settings) {
+function caller({ url, timeoutMs }: Connection, maxAnswerLength: number) {
   const protocol = url.startsWith('https:') ? https : http;
   const agent = new protocol.Agent({ keepAlive: true, timeout: idleTimeoutMs });
 
-  return async (path: string, token: string, body: string) => {
-    const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-    const request = protocol.request(url + path, { method: 'POST', agent, headers });
+  return async (path: string, token: string, body = '') => {
+    const headers = { ...(body && { 'content-type': 'application/json' }), ...(token && { authorization: `Bearer ${token}` }) };
+    const request = protocol.request(url + path, { method: body ? 'POST' : 'GET', agent, headers });
     // A large body takes longer, and must not be a way to fail open.
     const waitMs = Math.min(timeoutMs + (body.length >> 20) * 250, 2 ** 31 - 1);
     // After the event loop has stalled, timers run before sockets are read. The extra turn
@@ -85,7 +90,7 @@ function caller({ url, timeoutMs }: Settings) {
       lastTurn = setImmediate(() => request.destroy(new Error(`no answer within ${waitMs} ms`)));
     }, waitMs);
     try {
-      return await exchange(request, body);
+      return await exchange(request, body, maxAnswerLength);
     } finally {
       clearTimeout(timer);
       clearImmediate(lastTurn);
@@ -93,7 +98,7 @@ function caller({ url, timeoutMs }: Settings) {
   };
 }
 
-function exchange(request: http.ClientRequest, body: string): Promise<string> {
+function exchange(request: http.ClientRequest, body: string, maxAnswerLength: number): Promise<string> {
   return new Promise((resolve, reject) => {
     request.on('error', reject);
     request.on('response', (response) => {

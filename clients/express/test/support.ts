@@ -17,6 +17,8 @@ export const packageDir = path.join(__dirname, '../..');
 export const testdata = path.join(packageDir, '../testdata');
 export const target = 'shop/orders';
 export const token = 's3cret';
+export const readToken = 'reads';
+export const grantToken = 'grants';
 
 /** How long a test waits for what should happen at once. */
 export const patienceMs = 30_000;
@@ -76,9 +78,12 @@ export const get = (port: number, url: string, ...headers: string[]) =>
 /** Runs the binary in HEADGATE_ENFORCER, or else bin/enforcer, on the shared policies. */
 export async function startEnforcer(t: TestContext): Promise<string> {
   const dir = mkdtempSync(path.join(tmpdir(), 'headgate-'));
-  writeFileSync(path.join(dir, 'token'), token);
+  const tokenFlags = Object.entries({ check: token, 'usage-read': readToken, 'usage-grant': grantToken }).flatMap(([name, value]) => {
+    writeFileSync(path.join(dir, name), value);
+    return [`--${name}-token-file`, path.join(dir, name)];
+  });
   const enforcer = spawn(process.env.HEADGATE_ENFORCER ?? path.join(packageDir, '../../bin/enforcer'), [
-    ...['--policies', path.join(testdata, 'policies.yaml'), '--check-token-file', path.join(dir, 'token')],
+    ...['--policies', path.join(testdata, 'policies.yaml'), ...tokenFlags],
     ...['http', 'grpc', 'metrics', 'admin'].flatMap((door) => [`--${door}-addr`, '127.0.0.1:0']),
   ]);
   t.after(() => {
