@@ -117,7 +117,7 @@ bench: ## Measure the enforcer as a release builds it. ARGS=-help lists the opti
 pgo: build ## Renew the CPU profile that guides the compiler in a release
 	@hack/need redis-server
 	rm -rf .cache/pgo
-	go run ./test/bench -headgate bin/enforcer -out .cache/pgo -profile -rounds 1 -workloads rls,abuse,proxy -contenders headgate
+	go run ./test/bench -headgate bin/enforcer -out .cache/pgo -profile -rounds 1 -workloads three-limits,rls,abuse,proxy -contenders headgate
 	go tool pprof -proto -symbolize none -output $(PGO) bin/enforcer .cache/pgo/*.pprof
 
 kind-up: ## Leave a kind cluster with Headgate and the sample running

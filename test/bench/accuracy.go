@@ -7,6 +7,9 @@ const (
 	raceLimit    = 1_000
 	raceRequests = 6 * raceLimit
 
+	prefetchRaceLimit    = 50_000
+	prefetchRaceRequests = 2 * prefetchRaceLimit
+
 	userLimit      = 100
 	otherUsers     = 9
 	sharedLimit    = (1 + otherUsers) * userLimit
@@ -15,25 +18,31 @@ const (
 
 var racing = pressure{connections: 2 * replicas, streams: 21}
 
-// race sends one key to every replica at once.
-func race(t *trial) sample {
-	r := t.startRig(replicas, racing)
-	result := r.sendAll(raceRequests, 0, 1)
-	return sample{
-		admitted:     float64(result.Allowed),
-		overAdmitted: percentOver(result.Allowed, raceLimit),
-		wrongAnswers: r.wrong(result.Allowed-raceLimit, result.Failed),
+// race sends one key to every replica at once. A limit that prefetches may deny early, but admits none too many.
+func race(requests int) func(*trial) measurement {
+	return func(t *trial) measurement {
+		r := t.startRig(replicas, racing)
+		result := r.sendAll(requests, 0, 1)
+		over := result.Allowed - t.entry.limit
+		if t.entry.prefetch {
+			over = max(over, 0)
+		}
+		return counted{
+			admitted:     float64(result.Allowed),
+			overAdmitted: percentOver(result.Allowed, t.entry.limit),
+			wrongAnswers: r.wrong(over, result.Failed),
+		}
 	}
 }
 
 // hammer has one user go far over their limit. The others then ask for exactly what should be
 // left of the shared budget.
-func hammer(t *trial) sample {
+func hammer(t *trial) measurement {
 	r := t.startRig(replicas, racing)
 	const owed = otherUsers * userLimit
 	abuser := r.sendAll(hammerRequests, 0, 1)
 	others := r.sendAll(owed, 1, otherUsers)
-	return sample{
+	return counted{
 		abuserAdmitted: float64(abuser.Allowed),
 		othersAdmitted: float64(others.Allowed),
 		abuserOver:     percentOver(abuser.Allowed, userLimit),

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/headgate-dev/headgate/internal/testenv"
+	"github.com/headgate-dev/headgate/test/bench/internal/load"
 )
 
 // baselineVariable makes this program serve as a baseline, so that each has a process to measure.
@@ -21,6 +22,7 @@ const baselineVariable = "HEADGATE_BENCH_BASELINE"
 var (
 	stockGRPC      = baseline("gRPC that does nothing, stock", "grpc")
 	tunedGRPC      = baseline("gRPC that does nothing, tuned", "tuned-grpc", lazyGC)
+	bareUpstream   = baseline("The upstream alone", "upstream")
 	bareProxy      = baseline("Bare ReverseProxy", "proxy")
 	tunedBareProxy = baseline("Bare ReverseProxy, "+lazyGC, "proxy", lazyGC)
 )
@@ -42,6 +44,9 @@ func serveBaseline(role string, addrs []string) error {
 	}
 	var options []grpc.ServerOption
 	switch role {
+	case "upstream":
+		load.ServeUpstream(listener)
+		return net.ErrClosed
 	case "proxy":
 		return http.Serve(listener, newBareProxy(addrs[1]))
 	case "tuned-grpc":

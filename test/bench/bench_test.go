@@ -2,17 +2,20 @@ package main
 
 import (
 	"encoding/xml"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/protobuf/proto"
+	"sigs.k8s.io/yaml"
 
 	"github.com/headgate-dev/headgate/internal/source"
 )
 
 func TestEveryWorkloadHasValidPoliciesAndTargets(t *testing.T) {
-	o := &options{previous: "given", envoy: "given", limitador: "given", traefik: "given", manyKeys: maxKeys}
+	o := &options{previous: "given", envoy: "given", limitador: "given", traefik: "given", gateway: "given", manyKeys: maxKeys}
 	for _, w := range o.allWorkloads() {
 		names := map[string]bool{"": true}
 		for _, e := range w.entries {
@@ -23,6 +26,9 @@ func TestEveryWorkloadHasValidPoliciesAndTargets(t *testing.T) {
 				t.Errorf("%s, %s: %d policies, %v", w.name, e.name, len(snapshot.Policies), err)
 			}
 		}
+		if !names[w.unlimited] {
+			t.Errorf("%s: %q is no contender", w.name, w.unlimited)
+		}
 		for _, target := range w.targets {
 			if !names[target.of] || !names[target.over] {
 				t.Errorf("%s: %q against %q names no contender", w.name, target.of, target.over)
@@ -32,13 +38,17 @@ func TestEveryWorkloadHasValidPoliciesAndTargets(t *testing.T) {
 }
 
 func TestARequestNamesItsKeyAndThatKeysPolicy(t *testing.T) {
-	encode := setup{keys: 10_000, policies: 1000}.requests(5)
+	encode := threeLimits.with(func(s *setup) { s.policies = 1000 }).requests(5)
 	var request rlsv3.RateLimitRequest
 	if err := proto.Unmarshal(encode([]byte("head"), 31_234)[len("head"):], &request); err != nil {
 		t.Fatal(err)
 	}
-	if user := request.Descriptors[0].Entries[0].Value; user != "user-0001239" || request.Domain != "bench/api-0234" {
-		t.Errorf("got %s at %s", user, request.Domain)
+	var got []string
+	for _, descriptor := range request.Descriptors {
+		got = append(got, descriptor.Entries[0].Key+"="+descriptor.Entries[0].Value)
+	}
+	if strings.Join(got, " ") != "user=user-0001239 burst=user-0001239 overall=shared" || request.Domain != "bench/api-0234" {
+		t.Errorf("got %s at %s", got, request.Domain)
 	}
 }
 
@@ -62,7 +72,7 @@ func TestTheReportPairsRoundsAndHidesNoBadOne(t *testing.T) {
 	}
 	for _, want := range []string{
 		"| a | 4,000 (3,000 to 9,000) | – |", "| c | 5 | 7 |",
-		"| at least 2× | 2.50× | met |", "| at most 2× | 2.50× | **missed** |", "| – | not run |", "| 5 | **void**",
+		"| at least 2× | 2.50× (2.00 to 3.00) | met |", "| at most 2× | 2.50× (2.00 to 3.00) | **missed** |", "| – | not run |", "| 5 | **void**",
 	} {
 		if !strings.Contains(r.markdown(), want) {
 			t.Errorf("no %q in\n%s", want, r.markdown())
@@ -76,6 +86,62 @@ func TestTheReportPairsRoundsAndHidesNoBadOne(t *testing.T) {
 	}
 	if err := xml.Unmarshal([]byte(chart([]*result{r})), &svg); err != nil || len(svg.Bars) != 4 || svg.Bars[1].Width != "430" || svg.Bars[2].Width != "161" {
 		t.Errorf("bars %v, %v", svg.Bars, err)
+	}
+}
+
+// scripted notes its turns, and fails in the second if it has no sample.
+type scripted struct {
+	*trial
+	turns  *[]string
+	sample sample
+}
+
+func (s scripted) turn(time.Duration) {
+	if s.sample == nil && slices.Contains(*s.turns, s.entry.name) {
+		s.Fatalf("it broke")
+	}
+	*s.turns = append(*s.turns, s.entry.name)
+}
+
+func (s scripted) finish() sample { return s.sample }
+
+func TestContendersTakeTurnsAndOneThatFailsSparesTheOthers(t *testing.T) {
+	var turns []string
+	ended := 0
+	samples := map[string]sample{"a": {p50: 3, p99: 9}, "c": {p50: 1, p99: 4}}
+	r := runWorkload(t.Context(), &options{rounds: 1, duration: 3 * turnTime}, workload{
+		entries: entriesOf(generous, contender{name: "a"}, contender{name: "b"}, contender{name: "c"}),
+		columns: []*metric{addedP50, addedP99}, unlimited: "c",
+		trial: func(t *trial) measurement {
+			t.Cleanup(func() { ended++ })
+			return scripted{t, &turns, samples[t.entry.name]}
+		},
+	})
+	if got := strings.Join(turns, ""); got != "abcacac" || ended != 3 || len(r.faults) != 1 {
+		t.Errorf("turns %s, %d ended, faults %v", got, ended, r.faults)
+	}
+	for _, want := range []string{"| a | 2.000 | 5.000 |", "| b | – | – |", "b: it broke"} {
+		if !strings.Contains(r.markdown(), want) {
+			t.Errorf("no %q in\n%s", want, r.markdown())
+		}
+	}
+}
+
+func TestEnvoyIsGivenOnlyLoopbackAndFailsClosed(t *testing.T) {
+	for _, e := range (&options{envoy: "given", gateway: "given"}).gatewayWorkload().entries {
+		var config string
+		if err := within(t.Context(), func(s *scope) {
+			config = envoyConfig(s, e.setup, e.kind, "127.0.0.1:1", "127.0.0.1:2", "127.0.0.1:3")
+		}); err != nil {
+			t.Fatal(err)
+		}
+		if err := yaml.Unmarshal([]byte(config), new(any)); err != nil || strings.Count(config, "socket_address") != strings.Count(config, "address: 127.0.0.1,") {
+			t.Errorf("%s: %v in\n%s", e.name, err, config)
+		}
+		closed := strings.Contains(config, "failure_mode_deny: true") || strings.Contains(config, "failure_mode_allow: false")
+		if closed != (e.kind != kindBaseline) {
+			t.Errorf("%s: fails closed is %t", e.name, closed)
+		}
 	}
 }
 

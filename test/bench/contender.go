@@ -33,8 +33,11 @@ type backends struct {
 
 // server is a running contender.
 type server struct {
+	// Process is nil for an Envoy without a limiter.
 	*testenv.Process
-	addr string
+	// front is the Envoy or the sidecar that carries the requests, if any.
+	front *testenv.Process
+	addr  string
 	// enforcer is nil unless the server is Headgate.
 	enforcer *testenv.Enforcer
 }

@@ -29,8 +29,13 @@ func (o *options) enforcerAs(name string, program *string, env ...string) conten
 		} else {
 			args = append(args, "--redis-url", "redis://"+b.redis[0])
 		}
-		if set.proxy {
+		switch set.door {
+		case doorProxy:
 			args = append(args, "--proxy", firstTarget+"="+free+"=http://"+b.upstream)
+		case doorSidecar:
+			args = append(args, "--sidecar-addr", free)
+		case doorEnvoyExtProc:
+			args = append(args, "--extproc-addr", free)
 		}
 		if o.profile {
 			args = append(args, "--pprof")
@@ -39,8 +44,16 @@ func (o *options) enforcerAs(name string, program *string, env ...string) conten
 		cmd.Env = append([]string{}, env...) // and no more, like the peers'
 		enforcer := testenv.StartEnforcerCommand(s, cmd)
 		srv := &server{Process: enforcer.Process, addr: enforcer.GRPCAddr, enforcer: enforcer}
-		if set.proxy {
+		switch set.door {
+		case doorProxy:
 			srv.addr = enforcer.ProxyAddr(s, firstTarget)
+		case doorSidecar:
+			// A sidecar that failed open would be fast, and its answers would look right.
+			route := wire.SidecarRoute{Forward: testenv.Port(b.upstream), Enforcer: enforcer.SidecarAddr, Target: firstTarget, DenyWhenUnreachable: true}
+			sidecar := testenv.StartSidecar(s, wire.Sidecar{Ports: []wire.SidecarRoute{route}})
+			srv.front, srv.addr = sidecar.Process, sidecar.Addrs[0]
+		case doorEnvoyExtProc:
+			srv.addr = enforcer.ExtProcAddr
 		}
 		return srv
 	}}
@@ -57,29 +70,38 @@ spec:
 `
 
 func (s setup) policyYAML() string {
-	integration, key := "Check", "{from: Attribute, name: user}"
-	if s.proxy {
-		integration, key = "Proxy", "{from: Header, name: "+userHeader+"}"
+	integration, key := wire.IntegrationCheck, "{from: Header, name: "+userHeader+"}"
+	switch s.door {
+	case doorRLS:
+		key = "{from: Attribute, name: user}"
+	case doorProxy:
+		integration = wire.IntegrationProxy
+	case doorSidecar:
+		integration = wire.IntegrationInPlace
 	}
-	counting := fmt.Sprintf("algorithm: %s, window: %ds", s.algorithm, s.window/time.Second)
 	var text strings.Builder
 	for i := range s.policies {
 		fmt.Fprintf(&text, policyHead, i, integration)
-		fmt.Fprintf(&text, "  - {name: per-user, %s, limit: %d, key: [%s]}\n", counting, s.limit, key)
-		if s.shared > 0 {
-			fmt.Fprintf(&text, "  - {name: shared, %s, limit: %d}\n", counting, s.shared)
+		for _, l := range s.limits() {
+			fmt.Fprintf(&text, "  - {name: %s, algorithm: %s, window: %ds, limit: %d", l.name, l.algorithm, l.window/time.Second, l.amount)
+			if l.perUser {
+				fmt.Fprintf(&text, ", key: [%s]", key)
+			}
+			if s.prefetch {
+				text.WriteString(", prefetch: true")
+			}
+			text.WriteString("}\n")
 		}
 	}
 	return text.String()
 }
 
-// readReports does what a manager would for that long: it reads the usage, at once and every 5 s.
-func (srv *server) readReports(duration time.Duration) <-chan error {
-	const interval = 5 * time.Second
+// readReports does what a manager would for that long: it reads the usage, first after a wait.
+func (srv *server) readReports(wait, duration time.Duration) <-chan error {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		for began, at := time.Now(), time.Duration(0); srv.enforcer != nil && at < duration && err == nil; at += interval {
+		for began, at := time.Now(), wait; srv.enforcer != nil && at < duration && err == nil; at += reportInterval {
 			time.Sleep(at - time.Since(began))
 			_, err = fetch("http://" + srv.enforcer.MetricsAddr + wire.ReportPath)
 		}

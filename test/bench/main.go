@@ -1,8 +1,8 @@
 // Command bench measures the enforcer beside servers that do nothing, and beside any peers whose
 // binaries it is given. It needs Linux and redis-server, and sends load to loopback only.
 //
-// Each round runs every contender of a workload once, on a new process and a new Redis, so that
-// a machine's drift touches them all alike. Only ratios within one run mean anything.
+// Each round starts every contender of a workload, on a new process and a new Redis. They take short
+// turns under load, so that a machine's drift touches them all alike. Only ratios within one run mean anything.
 package main
 
 import (
@@ -30,7 +30,7 @@ const (
 )
 
 type options struct {
-	headgate, previous, envoy, limitador, traefik string
+	headgate, previous, envoy, limitador, traefik, gateway string
 
 	duration   time.Duration
 	rounds     int
@@ -80,7 +80,8 @@ func parseFlags(args []string) (*options, error) {
 	program(&o.envoy, "envoy-ratelimit", "`path` of envoyproxy/ratelimit's server, to run it too")
 	program(&o.limitador, "limitador", "`path` of limitador-server, to run it too")
 	program(&o.traefik, "traefik", "`path` of Traefik 3.4 or later, to run it too")
-	flags.DurationVar(&o.duration, "duration", 2*time.Second, "how long each measurement lasts, after its warm-up")
+	program(&o.gateway, "envoy", "`path` of Envoy, which the gateway workload needs")
+	flags.DurationVar(&o.duration, "duration", 2*time.Second, "how long each contender is measured in a round, over all its turns")
 	flags.IntVar(&o.rounds, "rounds", 3, "how often each contender is measured")
 	workloads := flags.String("workloads", strings.Join(known, ","), "the workloads to run")
 	contenders := flags.String("contenders", "", "run only the contenders whose name matches this `regexp`")
@@ -147,28 +148,4 @@ func bench(ctx context.Context, o *options) error {
 		os.WriteFile(filepath.Join(o.out, "results.md"), []byte(report), 0o644),
 		os.WriteFile(filepath.Join(o.out, "throughput.svg"), []byte(chart(results)), 0o644))
 	return errors.Join(faults...)
-}
-
-// runWorkload goes on after a failed trial, so that one peer's trouble does not cost the whole run.
-func runWorkload(ctx context.Context, o *options, w workload) *result {
-	r := &result{workload: w, samples: map[string][]sample{}}
-	for round := range o.rounds {
-		for i := range w.entries {
-			e := w.entries[(i+round)%len(w.entries)] // nobody is always first
-			var measured sample
-			err := within(ctx, func(s *scope) { measured = w.trial(&trial{s, o, w.name, e, round}) })
-			if ctx.Err() != nil {
-				return r
-			}
-			if err == nil && e.kind == kindHeadgate && measured[wrongAnswers] > 0 {
-				err = fmt.Errorf("%.0f wrong answers", measured[wrongAnswers])
-			}
-			if err != nil {
-				r.faults = append(r.faults, fmt.Errorf("%s, round %d, %s: %w", w.name, round+1, e.name, err))
-			}
-			r.samples[e.name] = append(r.samples[e.name], measured)
-			log.Printf("%s, round %d of %d: %s: %s %s", w.name, round+1, o.rounds, e.name, w.columns[0].title, measured.text(w.columns[0]))
-		}
-	}
-	return r
 }

@@ -12,9 +12,9 @@ import (
 
 // reading is what the programs of a trial have used so far. CPU is in seconds.
 type reading struct {
-	serverCPU, ownCPU float64
-	machine           procfs.CPUStat
-	shards            []redisInfo
+	serverCPU, frontCPU, ownCPU float64
+	machine                     procfs.CPUStat
+	shards                      []redisInfo
 }
 
 func read(s *scope, srv *server, shards []*testenv.Redis) reading {
@@ -22,11 +22,38 @@ func read(s *scope, srv *server, shards []*testenv.Redis) reading {
 	s.check(err)
 	stat, err := fs.Stat()
 	s.check(err)
-	r := reading{serverCPU: cpuOf(s, srv.Pid), ownCPU: cpuOf(s, os.Getpid()), machine: stat.CPUTotal}
+	r := reading{ownCPU: cpuOf(s, os.Getpid()), machine: stat.CPUTotal}
+	if srv.Process != nil {
+		r.serverCPU = cpuOf(s, srv.Pid)
+	}
+	if srv.front != nil {
+		r.frontCPU = cpuOf(s, srv.front.Pid)
+	}
 	for _, shard := range shards {
 		r.shards = append(r.shards, infoOf(s, shard))
 	}
 	return r
+}
+
+// usage is what the programs of a trial have used during its turns.
+type usage struct {
+	serverCPU, frontCPU, ownCPU, idle, stolen, redisCalls float64
+	shardCPU                                              []float64
+}
+
+func (u *usage) add(before, after reading) {
+	u.serverCPU += after.serverCPU - before.serverCPU
+	u.frontCPU += after.frontCPU - before.frontCPU
+	u.ownCPU += after.ownCPU - before.ownCPU
+	u.idle += after.machine.Idle - before.machine.Idle
+	u.stolen += after.machine.Steal - before.machine.Steal
+	if u.shardCPU == nil {
+		u.shardCPU = make([]float64, len(after.shards))
+	}
+	for i, shard := range after.shards {
+		u.shardCPU[i] += shard.cpuSince(before.shards[i])
+		u.redisCalls += shard.callsSince(before.shards[i])
+	}
 }
 
 func cpuOf(s *scope, pid int) float64 {

@@ -19,6 +19,9 @@ var (
 	throughput      = &metric{"Decisions/s", "%.0f"}
 	p50             = &metric{"p50 ms", "%.3f"}
 	p99             = &metric{"p99 ms", "%.3f"}
+	addedP50        = &metric{"Added at p50 ms", "%.3f"}
+	addedP99        = &metric{"Added at p99 ms", "%.3f"}
+	frontCPU        = &metric{"Envoy or sidecar CPU µs", "%.1f"}
 	serverCPU       = &metric{"Server CPU µs", "%.1f"}
 	redisCPU        = &metric{"Redis CPU µs", "%.2f"}
 	totalCPU        = &metric{"Server and Redis CPU µs", "%.1f"}
@@ -95,10 +98,9 @@ type target struct {
 	atLeast, atMost float64
 }
 
-// measure returns the median over the rounds. A ratio is taken within each round, as the machine
-// drifts between them.
-func (r *result) measure(t target) (value float64, ok bool) {
-	var values []float64
+// measure returns the figure of each round, in ascending order. A ratio is taken within a round, as the
+// machine drifts between them.
+func (r *result) measure(t target) (values []float64) {
 	for round, s := range r.samples[t.of] {
 		value, ok := s[t.metric]
 		if t.over != "" {
@@ -111,11 +113,8 @@ func (r *result) measure(t target) (value float64, ok bool) {
 			values = append(values, value)
 		}
 	}
-	if len(values) == 0 {
-		return 0, false
-	}
 	slices.Sort(values)
-	return median(values), true
+	return values
 }
 
 func (t target) metBy(value float64) bool {

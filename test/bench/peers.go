@@ -52,10 +52,10 @@ func freePort(s *scope) string {
 
 func (o *options) envoyPeer(name string, tuning ...string) contender {
 	return contender{name, kindPeer, func(s *scope, set setup, b backends) *server {
-		const descriptor = "- {key: %s, rate_limit: {unit: day, requests_per_unit: %d}}\n"
-		config := fmt.Sprintf("domain: %s\ndescriptors:\n"+descriptor, firstTarget, "user", set.limit)
-		if set.shared > 0 {
-			config += fmt.Sprintf(descriptor, "budget", set.shared)
+		config := "domain: " + firstTarget + "\ndescriptors:\n"
+		for _, l := range set.limits() {
+			unit := map[time.Duration]string{time.Second: "second", day: "day"}[l.window]
+			config += fmt.Sprintf("- {key: %s, rate_limit: {unit: %s, requests_per_unit: %d}}\n", l.name, unit, l.amount)
 		}
 		root, port := filepath.Dir(filepath.Dir(s.write("config/limits.yaml", config))), freePort(s)
 		return launch(s, "127.0.0.1:"+port, append([]string{
@@ -70,10 +70,13 @@ func (o *options) envoyPeer(name string, tuning ...string) contender {
 
 func (o *options) limitadorPeer(store string) contender {
 	return contender{"Limitador, " + store, kindPeer, func(s *scope, set setup, b backends) *server {
-		const limit = "- {namespace: %s, max_value: %d, seconds: 86400, conditions: [], variables: [%s]}\n"
-		config := fmt.Sprintf(limit, firstTarget, set.limit, `"descriptors[0].user"`)
-		if set.shared > 0 {
-			config += fmt.Sprintf(limit, firstTarget, set.shared, "")
+		var config string
+		for _, l := range set.limits() {
+			variables := ""
+			if l.perUser {
+				variables = `"descriptors[0].user"`
+			}
+			config += fmt.Sprintf("- {namespace: %s, max_value: %d, seconds: %d, conditions: [], variables: [%s]}\n", firstTarget, l.amount, l.window/time.Second, variables)
 		}
 		port := freePort(s)
 		return launch(s, "127.0.0.1:"+port, nil, o.limitador,

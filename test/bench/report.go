@@ -11,7 +11,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/testenv"
 )
 
-const method = `Figures are medians over the rounds, and wrong answers are those of the worst round. CPU is per decision.
+const method = `Figures are medians over the rounds, with their range in brackets, and wrong answers are those of the worst round. CPU is per decision.
+A round's contenders run side by side and take short turns under load, unless a table says otherwise. A ratio is taken within each round.
 The generator, the server and Redis share the cores. Idle and stolen are shares of all cores; a hypervisor steals. Redis saves nothing to disk. A Redis call is a round trip, or a script where one trip holds several.
 Headgate runs with its defaults: it reports usage, keeps metrics and sends rate limit headers. The peers send no such headers, and export no statistics.
 `
@@ -47,9 +48,7 @@ func (r *result) markdown() string {
 		for _, m := range r.columns {
 			row = append(row, summary.text(m))
 		}
-		if values := r.values(e.name, r.columns[0]); len(values) > 1 && values[0] != slices.Max(values) {
-			row[1] += numbers.Sprintf(" (%.0f to %.0f)", values[0], slices.Max(values))
-		}
+		row[1] += spread(r.columns[0].format, r.values(e.name, r.columns[0]))
 		writeRow(&text, row...)
 	}
 
@@ -66,24 +65,32 @@ func (r *result) markdown() string {
 }
 
 func (r *result) targetRow(t target) []string {
-	measure, format, bound := t.metric.title, t.metric.format, fmt.Sprintf("at least %g", t.atLeast)
+	measure, format, unit, bound := t.metric.title, t.metric.format, "", fmt.Sprintf("at least %g", t.atLeast)
 	if t.atMost > 0 {
 		bound = fmt.Sprintf("at most %g", t.atMost)
 	}
 	if t.over != "" {
-		measure, format, bound = measure+" against "+t.over, "%.2f×", bound+"×"
+		measure, format, unit = measure+" against "+t.over, "%.2f", "×"
 	}
-	value, ok := r.measure(t)
+	values := r.measure(t)
 	outcome := "**missed**"
 	switch {
-	case !ok:
-		return []string{t.of, measure, bound, "–", "not run"}
+	case len(values) == 0:
+		return []string{t.of, measure, bound + unit, "–", "not run"}
 	case r.summary(t.of)[wrongAnswers] > 0:
 		outcome = "**void**: wrong answers"
-	case t.metBy(value):
+	case t.metBy(median(values)):
 		outcome = "met"
 	}
-	return []string{t.of, measure, bound, numbers.Sprintf(format, value), outcome}
+	return []string{t.of, measure, bound + unit, numbers.Sprintf(format, median(values)) + unit + spread(format, values), outcome}
+}
+
+// spread gives the least and the greatest of sorted values, if they differ.
+func spread(format string, values []float64) string {
+	if len(values) == 0 || values[0] == values[len(values)-1] {
+		return ""
+	}
+	return numbers.Sprintf(" ("+format+" to "+format+")", values[0], values[len(values)-1])
 }
 
 func writeRow(text *strings.Builder, cells ...string) {

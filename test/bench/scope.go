@@ -7,9 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 )
 
-// scope is a testenv.T: what is started within it ends with it, and Fatalf leaves it.
+// scope is a testenv.T: what is started within it ends with it, and Fatalf leaves its current step.
 type scope struct {
 	ctx      context.Context
 	cleanups []func()
@@ -18,14 +19,25 @@ type scope struct {
 
 func within(ctx context.Context, body func(*scope)) error {
 	s := &scope{ctx: ctx}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer s.cleanUp()
-		body(s)
-	}()
-	<-done
+	s.do(func() { body(s) })
+	s.end()
 	return s.err
+}
+
+// do runs one step, unless an earlier one has failed.
+func (s *scope) do(step func()) {
+	if s.err == nil {
+		apart(step)
+	}
+}
+
+func (s *scope) end() { apart(s.cleanUp) }
+
+// apart runs a step in a goroutine of its own, which Fatalf may end.
+func apart(step func()) {
+	var running sync.WaitGroup
+	running.Go(step)
+	running.Wait()
 }
 
 func (s *scope) cleanUp() {

@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/testenv"
-	"github.com/headgate-dev/headgate/internal/wire"
 	"github.com/headgate-dev/headgate/test/bench/internal/load"
 )
 
@@ -21,7 +19,6 @@ const (
 	maxRequests = 20_000_000
 	maxLoadTime = 3 * time.Minute
 
-	warmUpTime  = 500 * time.Millisecond
 	profileTime = 5 * time.Second
 )
 
@@ -32,10 +29,11 @@ type trial struct {
 	workload string
 	entry    entry
 	round    int
+	measured sample
 }
 
-// pressure is how many requests are in flight.
-type pressure struct{ connections, streams int }
+// pressure is how many requests are in flight or, with a rate, how many fall due each second.
+type pressure struct{ connections, streams, rate int }
 
 // rig is the running programs of a trial.
 type rig struct {
@@ -43,6 +41,7 @@ type rig struct {
 	pressure
 	shards  []*testenv.Redis
 	servers []*server
+	pool    load.Pool
 }
 
 func (t *trial) startRig(replicas int, p pressure) *rig {
@@ -62,7 +61,16 @@ func (t *trial) startRig(replicas int, p pressure) *rig {
 	for _, shard := range r.shards {
 		b.redis = append(b.redis, shard.Addr)
 	}
-	if t.entry.proxy {
+	if t.entry.away > 0 {
+		forwarder := testenv.StartForwarder(t, b.redis[0])
+		forwarder.Delay(t.entry.away)
+		b.redis[0] = forwarder.Addr
+	}
+	switch {
+	case p.rate > 0:
+		// Within this process, a request without a limiter would not pay for waking another.
+		b.upstream = bareUpstream.start(t.scope, t.entry.setup, b).addr
+	case t.entry.door != doorRLS:
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		t.check(err)
 		t.Cleanup(func() { _ = listener.Close() })
@@ -72,17 +80,18 @@ func (t *trial) startRig(replicas int, p pressure) *rig {
 	for range replicas {
 		r.servers = append(r.servers, t.entry.start(t.scope, t.entry.setup, b))
 	}
+	t.Cleanup(r.pool.Close)
 	return r
 }
 
 // send completes a plan with the rig's servers and pressure, and runs it.
 func (r *rig) send(plan load.Plan) *load.Result {
-	plan.Connections, plan.Streams = r.connections, r.streams
+	plan.Connections, plan.Streams, plan.Pool = r.connections, r.streams, &r.pool
 	for _, srv := range r.servers {
 		plan.Addrs = append(plan.Addrs, srv.addr)
 	}
 	protocol := load.RLS
-	if r.entry.proxy {
+	if r.entry.door != doorRLS {
 		protocol = load.HTTP
 	}
 	result, err := protocol(r.ctx, plan)
@@ -104,68 +113,7 @@ func (r *rig) sendAll(requests, firstKey, keys int) *load.Result {
 }
 
 func (r *rig) sendFor(duration time.Duration, first int) *load.Result {
-	return r.send(load.Plan{Requests: maxRequests, Duration: duration, First: first, Request: r.entry.requests(0)})
-}
-
-// speed measures one replica under a steady load, in which every request should be admitted, or,
-// if there is only one key, denied.
-func speed(p pressure) func(*trial) sample {
-	return func(t *trial) sample {
-		r := t.startRig(1, p)
-		srv, keys := r.servers[0], t.entry.keys
-		denying := keys == 1 && t.entry.kind != kindBaseline
-
-		// The first pass creates every counter, or spends the only one.
-		filled := r.sendAll(max(keys, usualKeys), 0, keys)
-		warm := r.sendFor(min(warmUpTime, t.options.duration), 0)
-		before := read(t.scope, srv, r.shards)
-		reported := srv.readReports(t.options.duration)
-		result := r.sendFor(t.options.duration, warm.Answers())
-		t.check(<-reported)
-		measured := speedSample(result, before, read(t.scope, srv, r.shards))
-		measured[peakRSS] = peakRSSOf(t.scope, srv.Pid) / (1 << 20)
-
-		allowed, answers := filled.Allowed+warm.Allowed+result.Allowed, filled.Answers()+warm.Answers()+result.Answers()
-		wrong := answers - allowed
-		if denying {
-			wrong = filled.Failed + warm.Failed + result.Failed + max(allowed-t.entry.limit, t.entry.limit-allowed)
-		}
-		measured[wrongAnswers] = float64(wrong) + srv.unsound(t.scope)
-		r.awaitWrites(keys)
-
-		if t.options.profile && t.round == 0 && srv.enforcer != nil {
-			r.profile()
-		}
-		// A LeakyBucket's counter is gone as soon as its turn has passed.
-		if len(r.shards) > 0 && t.entry.algorithm != wire.LeakyBucket {
-			measured[redisBytes] = drain(t.scope, r.shards) / float64(keys)
-		}
-		return measured
-	}
-}
-
-func speedSample(result *load.Result, before, after reading) sample {
-	decisions, seconds := float64(result.Answers()), result.Elapsed.Seconds()
-	perDecision := func(cpu float64) float64 { return cpu * 1e6 / decisions }
-	ofAllCores := func(cpu float64) float64 { return 100 * cpu / seconds / float64(runtime.NumCPU()) }
-	measured := sample{
-		throughput: decisions / seconds,
-		p50:        result.Latency(0.5).Seconds() * 1e3,
-		p99:        result.Latency(0.99).Seconds() * 1e3,
-		serverCPU:  perDecision(after.serverCPU - before.serverCPU),
-		ownCPU:     perDecision(after.ownCPU - before.ownCPU),
-		idle:       ofAllCores(after.machine.Idle - before.machine.Idle),
-		stolen:     ofAllCores(after.machine.Steal - before.machine.Steal),
-	}
-	for i, shard := range after.shards {
-		cpu := perDecision(shard.cpuSince(before.shards[i]))
-		measured[shardCPU[i]] = cpu
-		measured[redisCPU] += cpu
-		measured[busiestShardCPU] = max(measured[busiestShardCPU], cpu)
-		measured[redisCalls] += shard.callsSince(before.shards[i]) / seconds
-	}
-	measured[totalCPU] = measured[serverCPU] + measured[redisCPU]
-	return measured
+	return r.send(load.Plan{Requests: maxRequests, Duration: duration, Rate: r.rate, First: first, Request: r.entry.requests(0)})
 }
 
 // awaitWrites fails a contender that admits everything because it counts nothing.

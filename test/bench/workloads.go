@@ -11,10 +11,14 @@ import (
 type workload struct {
 	name, title, about string
 	entries            []entry
-	trial              func(*trial) sample
+	trial              func(*trial) measurement
 	columns            []*metric
 	targets            []target
 	charted            bool
+	// alone gives each contender its load in one piece, while no other runs.
+	alone bool
+	// unlimited names the contender whose times are taken from the others', which leaves what they add.
+	unlimited string
 }
 
 // entry is one row of a table.
@@ -35,8 +39,8 @@ var (
 
 func (o *options) allWorkloads() []workload {
 	return []workload{
-		o.withPrevious(o.rlsWorkload()), o.withPrevious(o.abuseWorkload()), o.withPrevious(o.singleWorkload()),
-		o.withPrevious(o.proxyWorkload()), o.withPrevious(o.twoLimitsWorkload()), o.gcWorkload(),
+		o.withPrevious(o.threeLimitsWorkload()), o.withPrevious(o.rlsWorkload()), o.withPrevious(o.abuseWorkload()), o.withPrevious(o.singleWorkload()),
+		o.withPrevious(o.proxyWorkload()), o.gatewayWorkload(), o.sidecarWorkload(), o.gcWorkload(),
 		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload("cluster", busy), o.clusterWorkload("cluster-peak", saturating),
 		o.raceWorkload(), o.hammerWorkload(),
 	}
@@ -70,11 +74,28 @@ func (o *options) headgateEntries(set setup, algorithms ...wire.Algorithm) (entr
 	return entries
 }
 
+const aboutThreeLimits = "Each user has a burst limit of 100 a second and a daily quota, and all share one limit for each second. " +
+	"Headgate counts the quota in a fixed window and the others in token buckets. The peers get three descriptors, and count in fixed windows."
+
+func (o *options) threeLimitsWorkload() workload {
+	headgate := o.headgateAs("Headgate")
+	return workload{
+		name: "three-limits", title: "Three limits over RLS, 10,000 keys", charted: true,
+		about:   "128 requests in flight on 2 connections, all admitted. " + aboutThreeLimits,
+		entries: entriesOf(threeLimits, slices.Concat([]contender{headgate}, o.rlsPeers(), []contender{tunedGRPC})...),
+		trial:   speed(busy), columns: speedColumns,
+		targets: []target{
+			{metric: throughput, of: headgate.name, over: envoyTuned, atLeast: 3},
+			{metric: redisCPU, of: headgate.name, over: envoyTuned, atMost: 0.5},
+		},
+	}
+}
+
 func (o *options) rlsWorkload() workload {
 	// RLS cannot wait, so a LeakyBucket admits only keys that come back after their turn.
 	brisk := generous.with(func(s *setup) { s.limit, s.window = 1000, time.Second })
 	w := workload{
-		name: "rls", title: "RLS, 10,000 keys", charted: true,
+		name: "rls", title: "One limit over RLS, 10,000 keys",
 		about: "128 requests in flight on 2 connections, all admitted. The peers count in fixed windows. " +
 			"Concurrency is absent, as RLS never sees a response.",
 		entries: slices.Concat(
@@ -87,7 +108,7 @@ func (o *options) rlsWorkload() workload {
 		if algorithm == wire.TokenBucket || algorithm == wire.FixedWindow {
 			w.targets = append(w.targets,
 				target{metric: throughput, of: name, over: envoyTuned, atLeast: 2.5},
-				target{metric: redisCPU, of: name, over: envoyTuned, atMost: 0.5})
+				target{metric: redisCPU, of: name, over: envoyTuned, atMost: 0.4})
 		} else {
 			w.targets = append(w.targets, target{metric: throughput, of: name, over: envoyTuned, atLeast: 1.5})
 		}
@@ -132,7 +153,7 @@ func (o *options) singleWorkload() workload {
 }
 
 func (o *options) proxyWorkload() workload {
-	set, name := generous.with(func(s *setup) { s.proxy = true }), headgateName(wire.TokenBucket)
+	set, name := generous.with(func(s *setup) { s.door = doorProxy }), headgateName(wire.TokenBucket)
 	return workload{
 		name: "proxy", title: "Proxy, 10,000 keys", charted: true,
 		about: "128 HTTP/1.1 connections, keyed by a header, all admitted. Both limiters use a token bucket. " +
@@ -140,18 +161,9 @@ func (o *options) proxyWorkload() workload {
 		entries: slices.Concat(o.headgateEntries(set, wire.TokenBucket), entriesOf(set, o.proxyPeers()...), entriesOf(set, bareProxy, tunedBareProxy)),
 		trial:   speed(pressure{connections: 128}), columns: speedColumns,
 		targets: []target{
-			{metric: throughput, of: name, over: bareProxy.name, atLeast: 0.8},
+			{metric: throughput, of: name, over: bareProxy.name, atLeast: 0.9},
 			{metric: throughput, of: name, over: traefikDefaults, atLeast: 1.5},
 		},
-	}
-}
-
-func (o *options) twoLimitsWorkload() workload {
-	return workload{
-		name: "two-limits", title: "Two limits",
-		about:   "RLS, 10,000 keys, and a second limit that they all share. Such a request does not take the script's short path.",
-		entries: o.headgateEntries(generous.with(func(s *setup) { s.shared = wire.MaxAmount }), wire.TokenBucket),
-		trial:   speed(busy), columns: speedColumns,
 	}
 }
 
@@ -198,16 +210,18 @@ func (o *options) keysWorkload() workload {
 }
 
 func (o *options) clusterWorkload(name string, p pressure) workload {
+	one, three := o.headgateAs("Headgate, one Redis"), o.headgateAs("Headgate, three primaries")
 	return workload{
 		name: name, title: numbers.Sprintf("Redis Cluster, %d requests in flight", p.connections*p.streams),
 		about: "RLS, TokenBucket, 10,000 keys. Each shard's CPU is divided by the decisions of all shards, " +
 			"so the busiest one sets the ceiling.",
 		entries: []entry{
-			{o.headgateAs("Headgate, one Redis"), generous},
-			{o.headgateAs("Headgate, three primaries"), generous.with(func(s *setup) { s.cluster = true })},
+			{one, generous},
+			{three, generous.with(func(s *setup) { s.cluster = true })},
 		},
 		trial:   speed(p),
 		columns: slices.Concat([]*metric{throughput, serverCPU, redisCPU}, shardCPU[:], []*metric{busiestShardCPU, redisCalls, wrongAnswers}),
+		targets: []target{{metric: throughput, of: three.name, over: one.name, atLeast: 0.9}},
 	}
 }
 
@@ -217,7 +231,7 @@ func (o *options) raceWorkload() workload {
 		name: "race", title: "Accuracy: three replicas race for one key",
 		about:   numbers.Sprintf("%d requests against a limit of %d a day, 126 in flight.", raceRequests, raceLimit),
 		entries: slices.Concat(o.headgateEntries(set, counting...), entriesOf(set, o.accuracyPeers()...)),
-		trial:   race, columns: []*metric{admitted, overAdmitted, wrongAnswers},
+		trial:   race(raceRequests), alone: true, columns: []*metric{admitted, overAdmitted, wrongAnswers},
 	}
 }
 
@@ -228,6 +242,6 @@ func (o *options) hammerWorkload() workload {
 		about: numbers.Sprintf("Three replicas; %d a day for each user and %d for all. One user sends %d requests, then %d others send %d each, which all fit.",
 			userLimit, sharedLimit, hammerRequests, otherUsers, userLimit),
 		entries: slices.Concat(o.headgateEntries(set, counting...), entriesOf(set, o.accuracyPeers()...)),
-		trial:   hammer, columns: []*metric{othersAdmitted, othersOver, abuserAdmitted, abuserOver, wrongAnswers},
+		trial:   hammer, alone: true, columns: []*metric{othersAdmitted, othersOver, abuserAdmitted, abuserOver, wrongAnswers},
 	}
 }

@@ -1,11 +1,10 @@
-// Package load sends a bounded, closed-loop load to servers on loopback, and counts their answers.
+// Package load sends a bounded load to servers on loopback, and counts their answers.
 // It shares its cores with what it measures, so it does as little as a correct client can.
 package load
 
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"time"
@@ -25,6 +24,11 @@ type Plan struct {
 	Streams  int
 	Requests int
 	Duration time.Duration
+	// Rate is how many HTTP requests fall due each second, whatever has become of the earlier ones.
+	// Without it, each request follows an answer.
+	Rate int
+	// Pool, if set, keeps HTTP connections from one load for the next.
+	Pool *Pool
 	// First is the number of the first request. Each connection takes its own share of the numbers.
 	First int
 	// Request appends the encoded request of a number. It is called concurrently.
@@ -45,12 +49,28 @@ type Result struct {
 // Answers is the number of requests that were answered.
 func (r *Result) Answers() int { return r.Allowed + r.Denied + r.Failed }
 
-// Latency returns a quantile of the time from writing a request to reading all of its answer.
+// Latency returns a quantile of the time from writing a request to reading all of its answer. Under a
+// Rate the time runs from when the request was due, so a stall counts for every request that it holds up.
 func (r *Result) Latency(quantile float64) time.Duration {
 	if len(r.latencies) == 0 {
 		return 0
 	}
 	return r.latencies[min(int(quantile*float64(len(r.latencies))), len(r.latencies)-1)]
+}
+
+// Sum returns the result of several loads that followed one another.
+func Sum(results ...*Result) *Result {
+	total := &Result{}
+	for _, r := range results {
+		total.Allowed += r.Allowed
+		total.Denied += r.Denied
+		total.Failed += r.Failed
+		total.Failure = max(total.Failure, r.Failure)
+		total.Elapsed += r.Elapsed
+		total.latencies = append(total.latencies, r.latencies...)
+	}
+	slices.Sort(total.latencies)
+	return total
 }
 
 // worker is one connection's share of a plan.
@@ -84,50 +104,26 @@ func (w *worker) record(began time.Time, allowed bool, failure string) {
 	}
 }
 
-// run calls use with each connection, and again with a new one if it returns with work left.
-func run(ctx context.Context, plan Plan, use func(*worker, net.Conn) error) (*Result, error) {
+// run calls work once for each connection, all at the same time.
+func run(ctx context.Context, plan Plan, work func(context.Context, *worker) error) (*Result, error) {
 	for _, addr := range plan.Addrs {
 		if parsed, err := netip.ParseAddrPort(addr); err != nil || !parsed.Addr().IsLoopback() {
 			return nil, fmt.Errorf("%q is not a loopback address", addr)
 		}
 	}
 	began := time.Now()
-	workers := make([]*worker, plan.Connections)
+	results := make([]*Result, plan.Connections)
 	group, ctx := errgroup.WithContext(ctx)
-	for i := range workers {
+	for i := range results {
 		w := &worker{Plan: &plan, addr: plan.Addrs[i%len(plan.Addrs)], next: i, deadline: began.Add(plan.Duration)}
-		workers[i] = w
-		group.Go(func() (err error) {
-			for err == nil && w.hasMore(time.Now()) {
-				err = w.connect(ctx, use)
-			}
-			return err
-		})
+		results[i] = &w.Result
+		group.Go(func() error { return work(ctx, w) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	total := &Result{Elapsed: time.Since(began)}
-	for _, w := range workers {
-		total.Allowed += w.Allowed
-		total.Denied += w.Denied
-		total.Failed += w.Failed
-		total.Failure = max(total.Failure, w.Failure)
-		total.latencies = append(total.latencies, w.latencies...)
-	}
-	slices.Sort(total.latencies)
+	elapsed := time.Since(began)
+	total := Sum(results...)
+	total.Elapsed = elapsed
 	return total, nil
-}
-
-func (w *worker) connect(ctx context.Context, use func(*worker, net.Conn) error) error {
-	conn, err := (&net.Dialer{Timeout: grace}).DialContext(ctx, "tcp", w.addr)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := conn.SetDeadline(w.deadline.Add(grace)); err != nil {
-		return err
-	}
-	return use(w, conn)
 }

@@ -33,7 +33,12 @@ const (
 
 // RLS calls Envoy's rate limit service over gRPC. Plan.Request appends a RateLimitRequest.
 func RLS(ctx context.Context, plan Plan) (*Result, error) {
-	return run(ctx, plan, func(w *worker, conn net.Conn) error { return newRLSConn(w, conn).serve() })
+	return run(ctx, plan, func(ctx context.Context, w *worker) (err error) {
+		for err == nil && w.hasMore(time.Now()) {
+			err = w.connect(ctx, func(conn net.Conn) (bool, error) { return false, newRLSConn(w, conn).serve() })
+		}
+		return err
+	})
 }
 
 // rlsConn is an HTTP/2 client in one goroutine, which starts a call as each one ends.
