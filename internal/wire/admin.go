@@ -34,6 +34,8 @@ type KeyRequest struct {
 	Tier string `json:"tier,omitempty"`
 	// ForMs is how long AllowPath lets the key through. Zero ends its pass.
 	ForMs int64 `json:"forMs,omitempty"`
+	// Signature is kept with a pass. An enforcer of a release without blocks refuses a request that has one.
+	Signature
 }
 
 // KeyResponse is the key's state in each limit, after the request took effect.

@@ -22,6 +22,8 @@ type Report struct {
 	Sidecars bool `json:"sidecars,omitempty"`
 	// KeyMark is the TargetToken of the empty target. It opens nothing, and tells which ticket key the pod has.
 	KeyMark string `json:"keyMark,omitempty"`
+	// Blocks is nil without any.
+	Blocks *BlockSummary `json:"blocks,omitempty"`
 }
 
 // StoreHealth is how Redis has been answering.
@@ -73,6 +75,7 @@ type PolicyReport struct {
 	// Policy is "<namespace>/<name>".
 	Policy   string    `json:"policy"`
 	Hash     string    `json:"hash"`
+	Mode     Mode      `json:"mode,omitempty"`
 	Problems []Problem `json:"problems,omitempty"`
 	Passes   []Pass    `json:"passes,omitempty"`
 	Usage    *Usage    `json:"usage,omitempty"`
@@ -139,6 +142,9 @@ type Pass struct {
 	// Key is the key as status shows it.
 	Key   string    `json:"key"`
 	Until time.Time `json:"until"`
+	// Since and the Signature are missing from a pass that an earlier release made.
+	Since time.Time `json:"since,omitzero"`
+	Signature
 }
 
 // Usage is a policy's traffic.

@@ -23,7 +23,7 @@ type Remote interface {
 	Commit(ctx context.Context, sequence Sequence, entries []Entry) error
 }
 
-// PassShard is the shard that keeps the passes.
+// PassShard is the shard that keeps the passes and the lists.
 const PassShard = 0
 
 // MaxCommit bounds the entries of one Commit.

@@ -41,6 +41,7 @@ type Counters interface {
 type Store interface {
 	Counters
 	Outbox
+	Lists
 
 	// Grant adds to the allowance of a FixedWindow until its window ends, and opens one if need be. It
 	// reports false if a grant of that ID was made before, and ErrGrantConflict if that was another.

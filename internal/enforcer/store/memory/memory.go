@@ -31,6 +31,7 @@ type Options struct {
 type Store struct {
 	records
 	outbox
+	lists
 
 	mu       sync.Mutex
 	counters table
@@ -50,6 +51,7 @@ func New(options Options) *Store {
 	return &Store{
 		records:  newRecords(options.Now, capacity),
 		outbox:   outbox{clock: options.Now, seen: newLRU[[16]byte, time.Time](capacity), queues: map[string]map[string]time.Time{}},
+		lists:    lists{clock: options.Now, byName: map[string]*list{}},
 		history:  newLRU[recordName, *monthRecord](capacity),
 		grants:   newLRU[[16]byte, madeGrant](capacity),
 		counters: table{capacity: capacity, index: map[[16]byte]int{}},

@@ -30,7 +30,7 @@ func writeLogin(t *testing.T, dir, username, password string) {
 	check(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o600))
 }
 
-// useEverything reaches every command of the scripts.
+// useEverything reaches every command of the scripts, but for those of lists, which wait while their slot moves.
 func useEverything(t *testing.T, s *Store) {
 	for _, algorithm := range algorithms {
 		limit := rule(algorithm, 200, hour)
@@ -61,7 +61,14 @@ func TestTheDocumentedACLIsEnoughAndHasNothingToSpare(t *testing.T) {
 	server, secrets, acl := startRedis(t), t.TempDir(), documentedACL(t)
 	server.Do(t, acl...)
 	writeLogin(t, secrets, "headgate", "PASSWORD")
-	useEverything(t, connect(t, Options{URL: server.URL(), CredentialsDir: secrets}))
+	s := connect(t, Options{URL: server.URL(), CredentialsDir: secrets})
+	useEverything(t, s)
+	for _, ttl := range []time.Duration{hour, 0} {
+		_, err := s.PutListed(background, "l", 1, []store.Listed{{Name: "a", Document: "{}", TTL: ttl}})
+		check(t, err)
+		_, err = s.ReadList(background, "l", 0)
+		check(t, err)
+	}
 	want(t, "refusals", server.Do(t, "acl", "log"), any([]any{}))
 	for _, word := range acl {
 		if command, ok := strings.CutPrefix(word.(string), "+"); ok && callsOf(t, server, command) == 0 {

@@ -115,6 +115,7 @@ func newRigOn(t *testing.T, server *testenv.Redis, addr string) *rig {
 		totals: withTestClock(builtIn.totals), passes: withTestClock(builtIn.passes),
 		readHistory: withTestClock(builtIn.readHistory), bindGrant: withTestClock(builtIn.bindGrant),
 		putEvents: withTestClock(builtIn.putEvents), deliver: withTestClock(builtIn.deliver),
+		putListed: withTestClock(builtIn.putListed), readList: withTestClock(builtIn.readList),
 	})
 	if err != nil {
 		t.Fatal(err)

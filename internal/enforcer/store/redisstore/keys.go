@@ -56,6 +56,10 @@ func (k *keyspace) totals(uid string) string { return k[tagOfPolicy(uid)] + "tot
 
 func (k *keyspace) passes() string { return k[0] + "passes" }
 
+func (k *keyspace) list(name string) string { return k[0] + name }
+
+func (k *keyspace) listEnds(name string) string { return k[0] + "ends:" + name }
+
 // slotOf returns a tag's Cluster slot: its CRC-16/XMODEM, modulo 16384.
 func slotOf(tag string) int {
 	var crc uint16

@@ -15,15 +15,17 @@ import (
 
 // storedPass is the JSON in the hash of lua/passes.lua.
 type storedPass struct {
-	Counter []byte `json:"counter"`
-	Policy  string `json:"policy"`
-	Limit   string `json:"limit"`
-	Key     string `json:"key"`
+	Counter []byte    `json:"counter"`
+	Policy  string    `json:"policy"`
+	Limit   string    `json:"limit"`
+	Key     string    `json:"key"`
+	Since   time.Time `json:"since,omitzero"`
+	wire.Signature
 }
 
 // PutPass implements store.Store.
 func (s *Store) PutPass(_ context.Context, pass store.Pass, ttl time.Duration) error {
-	document, err := json.Marshal(storedPass{Counter: pass.Counter[:], Policy: pass.Policy, Limit: pass.Limit, Key: pass.Key})
+	document, err := json.Marshal(storedPass{Counter: pass.Counter[:], Policy: pass.Policy, Limit: pass.Limit, Key: pass.Key, Since: pass.Since, Signature: pass.Signature})
 	if err != nil {
 		return err
 	}
@@ -47,6 +49,7 @@ func (s *Store) Passes(context.Context) ([]store.Pass, error) {
 			return nil, fmt.Errorf("reading a pass in %s: %w", s.keyspace.passes(), err)
 		}
 		pass := store.Pass{Policy: stored.Policy, Pass: wire.Pass{Limit: stored.Limit, Key: stored.Key, Until: time.UnixMicro(until).UTC()}}
+		pass.Since, pass.Signature = stored.Since, stored.Signature
 		copy(pass.Counter[:], stored.Counter)
 		passes = append(passes, pass)
 	}

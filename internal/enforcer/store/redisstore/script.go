@@ -12,7 +12,7 @@ var luaFiles embed.FS
 // script holds its text and digest as command arguments, so that using them allocates nothing.
 type script struct{ source, digest any }
 
-type scripts struct{ batch, batchWhenFull, totals, passes, readHistory, bindGrant, putEvents, deliver script }
+type scripts struct{ batch, batchWhenFull, totals, passes, readHistory, bindGrant, putEvents, deliver, putListed, readList script }
 
 // A script's first line makes Redis refuse the whole of it on a replica, so no script stops halfway,
 // and sending it elsewhere cannot charge twice. A full Redis refuses the first kind in the same way.
@@ -33,6 +33,8 @@ var builtIn = scripts{
 	bindGrant:     assemble(needsMemory, "bindgrant"),
 	putEvents:     assemble(needsMemory, "putevents"),
 	deliver:       assemble(runsFull, "deliver"),
+	putListed:     assemble(runsFull, "list", "putlisted"),
+	readList:      assemble(runsFull, "list", "readlist"),
 }
 
 // assemble joins Lua files into a script.
