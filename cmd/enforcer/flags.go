@@ -40,6 +40,7 @@ var namespacedName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*
 type settings struct {
 	policies, enforcer, kubeconfig string
 	checkTokenFile, ticketKeyFile  string
+	bansTokenFile                  string
 	replicas                       int
 	memoryLimit                    memoryLimit
 	logLevel                       slog.Level
@@ -101,6 +102,7 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 	flags.StringVar(&s.ticketKeyFile, "ticket-key-file", "", "`file` with the key that signs tickets, the same on all replicas (default random)")
 
 	s.usage.define(flags)
+	flags.StringVar(&s.bansTokenFile, "bans-token-file", "", "`file` with a token that opens /v1/bans, the banned and blocked addresses (default off)")
 
 	flags.StringVar(&s.redis.URL, "redis-url", "", "keep counters in the Redis at this redis:// or rediss:// `URL` (default in memory)")
 	flags.StringArrayVar(&s.redis.Addresses, "redis-addr", nil, "`HOST:PORT` of Redis, a Sentinel or a Cluster node, in place of --redis-url; may be repeated")

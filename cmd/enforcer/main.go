@@ -91,6 +91,9 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 	if options.Usage, err = settings.usage.api(lifetime, settings.enforcer); err != nil {
 		return err
 	}
+	if options.BansGuard, err = token.Load(lifetime, settings.bansTokenFile); err != nil {
+		return fmt.Errorf("--bans-token-file: %w", err)
+	}
 	notifications, err := settings.usage.notifications(settings.enforcer)
 	if err != nil {
 		return err
@@ -106,7 +109,7 @@ func run(ctx context.Context, settings *settings, logger *slog.Logger) error {
 
 	logger.Info("starting", "version", version.Version, "redis", settings.usesRedis())
 	options.Engine = enforcer.New(enforcer.Options{
-		Store: counters, Logger: logger, Registerer: options.Registry, Replicas: settings.replicas, Notifications: notifications,
+		Store: counters, Enforcer: settings.enforcer, Logger: logger, Registerer: options.Registry, Replicas: settings.replicas, Notifications: notifications,
 	})
 	return server.Run(ctx, options)
 }

@@ -40,7 +40,7 @@ func (e *Decider) Decide(ctx context.Context, req *rules.Request, d *Decision) {
 	*d = Decision{Verdict: Allowed, Status: http.StatusOK, At: now, readings: readings{counters: d.readings.counters[:0]}}
 	c.engine, c.recorder, c.results = e.Engine, e.Reporter.Recorder(), c.results[:0]
 
-	if !c.recorder.Rules.Plan(&c.Plan, &e.door, req, e.Passes(), now) {
+	if set := c.recorder.Rules; !set.PlanBlock(&c.Plan, &e.door, req, e.Blocks(), now) && !set.Plan(&c.Plan, &e.door, req, e.Passes(), now) {
 		d.Verdict = UnknownTarget
 		e.UnknownTarget.Inc()
 		return
@@ -57,7 +57,7 @@ func (e *Decider) Decide(ctx context.Context, req *rules.Request, d *Decision) {
 	}
 	c.noteClaims()
 	err := e.take(ctx, c, d)
-	if e.notifier != nil {
+	if c.noteBans(); e.notifier != nil {
 		c.notify()
 	}
 	c.conclude(d, err)

@@ -25,6 +25,7 @@ const (
 	Limited
 	// Refused: the request lacks a key (403) or a known API key (401), or repeats one (400). Or else its body
 	// cannot be read (400, 413), or its model cannot be priced (403), or it asks for its quota too often (429).
+	// A client whose address is blocked gets this too (403).
 	Refused
 	// Unavailable: the enforcer is overloaded, or the store is away and a limit says Deny (503).
 	Unavailable

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/notify"
@@ -29,6 +30,8 @@ type Options struct {
 	Store      store.Store
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
+	// Enforcer keeps the blocks of enforcers apart that share a Redis. It is empty in file mode.
+	Enforcer string
 	// Replicas divides limits under OnErrorLocal, until Routes give the number. The default is 1.
 	Replicas int
 	// MaxWaiting is how many requests may wait in LeakyBuckets at once. The default is DefaultMaxWaiting.
@@ -61,6 +64,8 @@ type Engine struct {
 	lookups store.Counters
 	waiting *share.Room
 	passes  atomic.Pointer[rules.Passes]
+	blocks  blockList
+	bans    banIndex
 	// loading and syncing keep older rules and passes from replacing newer ones.
 	loading, syncing sync.Mutex
 }
@@ -87,6 +92,10 @@ func New(options Options) *Engine {
 		e.Reporter.Gauge("headgate_backlog_entries", "Costs, refunds, slot releases, finished tickets and changes of history that wait for the store.", e.fallback.Len)
 	}
 	e.passes.Store(&rules.Passes{})
+	e.blocks.current.Store(rules.NewBlocks(nil))
+	e.Reporter.Gauge("headgate_blocks", "Networks that are blocked.", func() int { return len(e.Blocks().All) })
+	e.bans.seen, _ = simplelru.NewLRU[[16]byte, int64](maxSeenBans, nil) // fails only for a size below one
+	e.bans.missed = map[string]time.Time{}
 	return e
 }
 
@@ -103,7 +112,11 @@ func (e *Engine) Passes() *rules.Passes { return e.passes.Load() }
 func (e *Engine) Now() time.Time { return e.options.Now() }
 
 // Report returns the engine's part of the pod's report: all but the routes.
-func (e *Engine) Report(withUsage bool) wire.Report { return e.Reporter.Report(e.Passes(), withUsage) }
+func (e *Engine) Report(withUsage bool) wire.Report {
+	own := e.Reporter.Report(e.Passes(), withUsage)
+	own.Blocks = e.blockSummary()
+	return own
+}
 
 // Load puts a snapshot in force.
 func (e *Engine) Load(snapshot wire.Snapshot) {
@@ -130,8 +143,8 @@ func (e *Engine) SyncPasses(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(list) && e.fallback != nil; i++ {
-		list[i].Until = onOwnClock(list[i].Until, e.fallback.Skew(store.PassShard))
+	for i := range list {
+		list[i].Until = e.endOf(list[i].Until)
 	}
 	e.passes.Store(rules.NewPasses(list))
 	return nil
@@ -153,6 +166,8 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 	every(time.Second, e.Reporter.SyncTotals)
 	every(time.Second/2, func(ctx context.Context) { _ = e.SyncPasses(ctx) }) // the store reports its own failures
+	every(time.Second/2, func(ctx context.Context) { _ = e.SyncBlocks(ctx) })
+	every(time.Second/4, func(ctx context.Context) { _ = e.WriteBans(ctx) })
 	every(time.Second, e.Reporter.LookForProblems)
 	every(time.Second, e.noteNotifications)
 	if e.notifier != nil {
@@ -162,6 +177,7 @@ func (e *Engine) Run(ctx context.Context) {
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
 	defer cancel()
+	_ = e.WriteBans(last) // one that is missed is noted again at its key's next request
 	if e.Reporter.FlushTotals(last); e.fallback != nil {
 		if lost := e.fallback.Close(last); lost > 0 {
 			e.options.Logger.Error("stopping with outcomes that Redis has not taken", "outcomes", lost)

@@ -135,10 +135,10 @@ func TestLogsAndMetricsDoNotGrowWithClients(t *testing.T) {
 		r.expect([]int{200, 200, 429}, "/", fmt.Sprint("X-User: ", i))
 	}
 	r.advance(time.Second)
-	r.send("/", "X-User: 0")
+	r.send("/", "X-User: 999")
 	same(t, "series", testutil.CollectAndCount(r.registry), series)
 	lines := strings.Split(strings.TrimSpace(r.log.String()), "\n")
-	if len(lines) != 2 || !strings.Contains(lines[1], `"limit":"user"`) || !strings.Contains(lines[1], `"notLogged":999`) {
+	if len(lines) != 6 || !strings.Contains(lines[5], `"limit":"user"`) || !strings.Contains(lines[5], `"notLogged":995`) {
 		t.Errorf("logged %q", lines)
 	}
 	same(t, "metric", testutil.GatherAndCompare(r.registry, strings.NewReader(`

@@ -1,4 +1,5 @@
 // Package admin lets an operator or a seller look at a key and its history, and reset it, let it through or grant it more.
+// It also says why a client is held back, lists bans, and blocks networks.
 package admin
 
 import (
@@ -54,7 +55,11 @@ func (a Admin) Inspect(ctx context.Context, req wire.KeyRequest) (wire.KeyRespon
 func (a Admin) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
 	return a.forEach(ctx, req, false, func(s *rules.Step) error {
 		a.Logger.Info("reset", "policy", req.Policy, "limit", s.Limit.Name, "key", s.KeyName())
-		return a.Engine.Store().Reset(ctx, s.Counter(), s.Limit.Rule(""))
+		if err := a.Engine.Store().Reset(ctx, s.Counter(), s.Limit.Rule("")); err != nil {
+			return err
+		}
+		_ = a.Engine.UnindexBan(ctx, s) // an entry that stays is not listed, as its counter has no ban
+		return nil
 	})
 }
 
@@ -63,14 +68,17 @@ func (a Admin) Allow(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse
 	if req.ForMs < 0 || req.ForMs > wire.MaxPass.Milliseconds() {
 		return wire.KeyResponse{}, fmt.Errorf("%w: a key can be let through for at most %s", ErrBadKey, wire.MaxPass)
 	}
+	if err := checkSignature(req.Signature); err != nil {
+		return wire.KeyResponse{}, err
+	}
 	ttl := time.Duration(req.ForMs) * time.Millisecond
 	return a.forEach(ctx, req, ttl > 0, func(s *rules.Step) error {
 		passes, now := a.Engine.Passes(), a.Engine.Now()
 		if _, has := passes.Until(s.Counter(), now); ttl > 0 && !has && len(passes.Of(s.Limit.Policy, now)) >= maxPasses {
 			return fmt.Errorf("%w: the policy has %d passes, which is the most; end some, or add an exemption", ErrBadKey, maxPasses)
 		}
-		pass := store.Pass{Counter: s.Counter().ID, Policy: req.Policy, Pass: wire.Pass{Limit: s.Limit.Name, Key: s.KeyName()}}
-		a.Logger.Info("allow", "policy", req.Policy, "limit", pass.Limit, "key", pass.Key, "for", ttl.String())
+		pass := store.Pass{Counter: s.Counter().ID, Policy: req.Policy, Pass: wire.Pass{Limit: s.Limit.Name, Key: s.KeyName(), Since: now.UTC(), Signature: req.Signature}}
+		a.Logger.Info("allow", "policy", req.Policy, "limit", pass.Limit, "key", pass.Key, "for", ttl.String(), "by", req.By, "reason", req.Reason)
 		return a.Engine.Store().PutPass(ctx, pass, ttl)
 	})
 }

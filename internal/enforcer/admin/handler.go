@@ -32,6 +32,9 @@ func (a Admin) Handler(report http.HandlerFunc, withPprof bool) http.Handler {
 	mux.Handle("POST "+wire.AllowPath, handle(a.Allow))
 	mux.Handle("POST "+wire.HistoryPath, handle(a.History))
 	mux.Handle("POST "+wire.GrantPath, handle(a.Grant))
+	mux.Handle("POST "+wire.WhyPath, handle(a.Why))
+	mux.Handle("POST "+wire.BansPath, handle(a.Bans))
+	mux.Handle("POST "+wire.BlockPath, handle(a.Block))
 	mux.HandleFunc("GET "+wire.ReportPath, report)
 	if withPprof {
 		mux.HandleFunc("/debug/pprof/", pprof.Index)

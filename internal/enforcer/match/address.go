@@ -21,9 +21,12 @@ func newClient(addr netip.Addr, settings wire.ClientIP) Client {
 	return Client{Addr: addr, ipv4Prefix: uint8(settings.IPv4Prefix), ipv6Prefix: uint8(settings.IPv6Prefix)}
 }
 
+// Counted returns the address that the client is counted by, which is IPv4 if its own stands for that.
+func (c Client) Counted() netip.Addr { return untunnelled(untranslated(c.Addr)) }
+
 // String returns the address as a key: its network, if one client holds all of that.
 func (c Client) String() string {
-	addr, bits := untunnelled(untranslated(c.Addr)), int(c.ipv6Prefix)
+	addr, bits := c.Counted(), int(c.ipv6Prefix)
 	if addr.Is4() {
 		bits = int(c.ipv4Prefix)
 	}

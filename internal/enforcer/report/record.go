@@ -1,11 +1,8 @@
 package report
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"slices"
-	"sync/atomic"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/report/usage"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
@@ -37,7 +34,7 @@ type Decided struct {
 	Denier *rules.Policy
 }
 
-// Record counts a request in its policies' usage, and logs a sample of the denials.
+// Record counts a request in its policies' usage, and keeps and logs a sample of the denials.
 func (r *Recorder) Record(d *Decided) {
 	for i := range d.Results {
 		r.recordStep(d, i)
@@ -46,7 +43,7 @@ func (r *Recorder) Record(d *Decided) {
 		r.recordBypassed(d, bypassed)
 	}
 	if d.Refusal.Status != 0 {
-		r.logDenial(d, d.Refusal.Policy, nil)
+		r.noteRefusal(d)
 	}
 	for _, visit := range d.Policies {
 		var counts wire.Counts
@@ -86,15 +83,15 @@ func (r *Recorder) recordStep(d *Decided, i int) {
 			return fmt.Sprintf("Redis raised an error on a counter of limit %q, so onStoreError applies to it: %v", limit.Name, result.Err)
 		})
 	}
+	if denied {
+		r.noteDenial(d, i)
+	}
 	if result.Code == store.Unknown || result.Code == store.Unavailable || charge.Rule.Algorithm == store.Unlimited {
 		state.limits[limit.Index].Record(d.countsOfStep(i), nil, nil, d.Now)
 		return
 	}
 	hit := usage.Hit{Counter: charge.Counter.ID, Denied: denied, Limit: charge.Rule.Capacity() + result.Granted, Remaining: result.Remaining - limit.Overdraft(result)}
 	state.limits[limit.Index].Record(d.countsOfStep(i), &hit, step, d.Now)
-	if denied {
-		r.logDenial(d, limit.Policy, step)
-	}
 	if r.options.Observer != nil {
 		r.options.Observer(Observation{
 			Limit: limit.Name, Tier: step.Tier, Key: step.KeyName(), KeyMissing: step.KeyMissing(),
@@ -149,27 +146,4 @@ func (d *Decided) deniedBy(p *rules.Policy) bool {
 		}
 	}
 	return false
-}
-
-// Denials are logged at most once a second per policy, and this often over all policies.
-const denialLinesPerSecond = 20
-
-type denialSampler struct{ second, skipped atomic.Int64 }
-
-// logDenial leaves out the path and the address, since either may hold a Hashed key part.
-func (r *Recorder) logDenial(d *Decided, p *rules.Policy, step *rules.Step) {
-	sampler, second := &r.policies[p].denials, d.Now.Unix()
-	if sampler.second.Load() == second || sampler.second.Swap(second) == second || !r.denialLog.AllowN(d.Now, 1) {
-		sampler.skipped.Add(1)
-		return
-	}
-	attrs := []slog.Attr{slog.String("policy", p.ID), slog.String("target", d.Request.Target), slog.String("door", d.Door.Name)}
-	if step == nil {
-		attrs = append(attrs, slog.String("limit", d.Refusal.LimitName), slog.String("reason", d.Refusal.Message))
-	} else {
-		attrs = append(attrs, slog.String("limit", step.Limit.Name), slog.String("key", step.KeyName()),
-			slog.String("tier", step.Tier), slog.Bool("shadow", step.Limit.Shadow))
-	}
-	attrs = append(attrs, slog.Int("status", d.Status), slog.Int64("notLogged", sampler.skipped.Swap(0)))
-	r.options.Logger.LogAttrs(context.Background(), slog.LevelInfo, "denied", attrs...)
 }

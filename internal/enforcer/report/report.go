@@ -29,7 +29,7 @@ type Reporter struct {
 	options Options
 	metrics
 	recorder     atomic.Pointer[Recorder]
-	denialLog    *rate.Limiter
+	denialLines  lineBudget
 	rejectionLog rate.Sometimes
 }
 
@@ -52,7 +52,7 @@ type traffic struct {
 	tallies             tallies
 	problems            Problems
 	relayed, unreadable peerWatch
-	denials             denialSampler
+	denials             denials
 	calls               callWatch
 	failures            atomic.Int64
 	// fallbacks counts the decisions of limits that could not reach the store.
@@ -63,7 +63,7 @@ type traffic struct {
 func New(options Options) *Reporter {
 	r := &Reporter{
 		options: options, metrics: newMetrics(options.Registerer),
-		denialLog: rate.NewLimiter(denialLinesPerSecond, denialLinesPerSecond), rejectionLog: rate.Sometimes{Interval: time.Minute},
+		denialLines: newLineBudget(30, 20), rejectionLog: rate.Sometimes{Interval: time.Minute},
 	}
 	r.recorder.Store(&Recorder{Reporter: r, Rules: rules.Empty(options.Now)})
 	if options.Registerer != nil {
@@ -86,6 +86,7 @@ func (r *Reporter) Load(set *rules.Set) {
 		}
 		if earlier != p {
 			state.problems.forget("") // the edit may be their cure; what remains is seen again
+			state.denials.keepOnly(p)
 			layouts := make([]usage.Layout, len(p.Limits))
 			for i, l := range p.Limits {
 				layouts[i] = usage.Layout{Name: l.Name, Display: l.KeyDisplay(), Unit: l.Unit}
@@ -103,7 +104,7 @@ func (r *Reporter) Report(passes *rules.Passes, withUsage bool) wire.Report {
 	report := wire.Report{Version: wire.Version, Store: r.options.Store.Health(), Policies: []wire.PolicyReport{}, Faults: recorder.Rules.Faults}
 	for _, p := range recorder.Rules.Policies {
 		state := recorder.policies[p]
-		entry := wire.PolicyReport{Policy: p.ID, Hash: p.Hash, Problems: state.problems.Current(now), Passes: passes.Of(p, now)}
+		entry := wire.PolicyReport{Policy: p.ID, Hash: p.Hash, Mode: p.Mode, Problems: state.problems.Current(now), Passes: passes.Of(p, now)}
 		if withUsage {
 			entry.Usage = state.usage.Recent(p.LimitNames(), now)
 			if entry.Usage.Totals = state.tallies.shared.Load(); p.UID == "" {

@@ -37,6 +37,11 @@ type Plan struct {
 	caller caller
 	parts  []keyPart
 	params []match.Attribute
+	// refused is who the request is to the policy of its Refusal.
+	refused struct {
+		client   match.Client
+		consumer *wire.Consumer
+	}
 }
 
 // Visit is a policy that a request came under.
@@ -256,6 +261,6 @@ func (pl *Plan) refuseFor(l *Limit, status int, message string) {
 
 func (pl *Plan) refuse(r Refusal) {
 	if pl.Refusal.Status == 0 {
-		pl.Refusal = r
+		pl.Refusal, pl.refused.client, pl.refused.consumer = r, pl.view.Client, pl.caller.consumer
 	}
 }

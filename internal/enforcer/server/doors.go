@@ -78,7 +78,7 @@ func (s *server) serveHTTP(socket net.Listener, handler http.Handler, account *b
 func (d *doors) openChecks() {
 	s := d.server
 	account := s.Memory.Account("http")
-	checks := httpcheck.New(s.Engine, s.TicketKey, s.Guard, account)
+	checks := admin.Admin{Engine: s.Engine, Logger: s.Logger}.ServeAddresses(s.BansGuard, httpcheck.New(s.Engine, s.TicketKey, s.Guard, account))
 	d.http = append(d.http, s.serveHTTP(d.sockets["http"], usageapi.Wrap(s.Engine, s.Logger, s.Usage, checks), account))
 	if s.SidecarAddr != "" {
 		door := sidecars.New(s.Engine, sidecars.Options{Namespaces: s.Namespaces, Token: s.Guard, Memory: s.Memory, Logger: s.Logger, MaxConnectionAge: time.Minute})

@@ -43,6 +43,8 @@ type Options struct {
 
 	// Usage is the zero value while the usage API is off.
 	Usage usageapi.Options
+	// BansGuard is nil while the route for banned addresses is off.
+	BansGuard *token.Guard
 
 	// TicketKey signs the tickets of the check API. Replicas must share it; by default it is random.
 	TicketKey []byte
