@@ -111,6 +111,10 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	UsageAPI *UsageAPI `json:"usageAPI,omitempty"`
 
+	// bans lets a job read the banned and blocked addresses, to keep a CDN's list current. It is off by default.
+	// +optional
+	Bans *BanSettings `json:"bans,omitempty"`
+
 	// notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned.
 	// +optional
 	Notifications *Notifications `json:"notifications,omitempty"`
@@ -241,4 +245,8 @@ type RateLimitEnforcerStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	CheckEndpoint string `json:"checkEndpoint,omitempty"`
+
+	// blocks are those that kubectl headgate block has made. It is absent without any.
+	// +optional
+	Blocks *Blocks `json:"blocks,omitempty"`
 }

@@ -214,6 +214,16 @@ type Pass struct {
 	// until is when the pass ends.
 	// +required
 	Until metav1.Time `json:"until"`
+
+	// by is the user who made it, as the plugin stated.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	By string `json:"by,omitempty"`
+
+	// reason is what that user gave with --reason.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
 }
 
 // Usage is a policy's traffic. Totals cover all replicas and outlast their restarts. Rates,

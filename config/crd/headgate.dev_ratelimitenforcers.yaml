@@ -167,6 +167,25 @@ spec:
                 - message: maxReplicas must be at least minReplicas, which defaults
                     to 2
                   rule: self.?minReplicas.orValue(2) <= self.maxReplicas
+              bans:
+                description: bans lets a job read the banned and blocked addresses,
+                  to keep a CDN's list current. It is off by default.
+                properties:
+                  tokenSecretRef:
+                    description: tokenSecretRef names a Secret whose key "token" opens
+                      that list, and nothing else.
+                    properties:
+                      name:
+                        description: name is the object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - tokenSecretRef
+                type: object
               check:
                 description: check guards forward-auth, the check API, ext_authz and
                   RLS.
@@ -2857,6 +2876,51 @@ spec:
             default: {}
             description: status says whether the pods are serving.
             properties:
+              blocks:
+                description: blocks are those that kubectl headgate block has made.
+                  It is absent without any.
+                properties:
+                  count:
+                    description: count is the number of blocks in force. kubectl headgate
+                      bans lists them all.
+                    format: int32
+                    type: integer
+                  newest:
+                    description: newest has the latest of them first.
+                    items:
+                      description: Block answers 403 to a network until it expires.
+                      properties:
+                        by:
+                          description: by is the user who made it, as the plugin stated.
+                          maxLength: 256
+                          type: string
+                        network:
+                          description: network is a CIDR.
+                          maxLength: 43
+                          type: string
+                        reason:
+                          description: reason is what that user gave with --reason.
+                          maxLength: 256
+                          type: string
+                        since:
+                          description: since is when the block was made.
+                          format: date-time
+                          type: string
+                        until:
+                          description: until is when it ends.
+                          format: date-time
+                          type: string
+                      required:
+                      - network
+                      - since
+                      - until
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - count
+                type: object
               checkEndpoint:
                 description: |-
                   checkEndpoint is the base URL of the check API and forward-auth. Envoy's gRPC services

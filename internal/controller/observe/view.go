@@ -33,6 +33,8 @@ type Fleet struct {
 	StoreStarting bool
 	Routes        map[wire.Route]Route
 	Faults        []wire.Fault
+	// Blocks is nil without any.
+	Blocks *wire.BlockSummary
 }
 
 // Route is one proxy listener over all pods.
@@ -119,6 +121,7 @@ func Merge(readyPods int, reports ...*wire.Report) *View {
 		if report.KeyMark != "" {
 			view.KeyMarks = union(view.KeyMarks, []string{report.KeyMark}, func(mark string) string { return mark })
 		}
+		view.Blocks = fuller(view.Blocks, report.Blocks)
 		view.Store = worse(view.Store, steady(report.Store))
 		view.Faults = union(view.Faults, report.Faults, func(f wire.Fault) string { return f.Source + "/" + f.Message })
 		for _, route := range report.Routes {
@@ -151,6 +154,14 @@ func Merge(readyPods int, reports ...*wire.Report) *View {
 		view.Policies[id] = merged
 	}
 	return view
+}
+
+// fuller picks one of two pods' blocks, which differ only while a change spreads or a new pod has no store.
+func fuller(a, b *wire.BlockSummary) *wire.BlockSummary {
+	if a == nil || b != nil && b.Count > a.Count {
+		return b
+	}
+	return a
 }
 
 func problemID(p wire.Problem) string { return p.Reason }

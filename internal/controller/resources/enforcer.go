@@ -183,7 +183,7 @@ func connectRedis(enforcer *v1alpha1.RateLimitEnforcer, pod *corev1.PodSpec) []s
 	return args
 }
 
-// serveUsage mounts the Secrets of the usage API and of notifications, and returns the flags.
+// serveUsage mounts the Secrets of the usage API, the list of bans and notifications, and returns the flags.
 func serveUsage(enforcer *v1alpha1.RateLimitEnforcer, pod *corev1.PodSpec) (args []string) {
 	file := func(flag, volume string, secret *v1alpha1.LocalRef, key string) {
 		if secret != nil {
@@ -193,6 +193,9 @@ func serveUsage(enforcer *v1alpha1.RateLimitEnforcer, pod *corev1.PodSpec) (args
 	if api := enforcer.Spec.UsageAPI; api != nil {
 		file("--usage-read-token-file", "usage-read", api.ReadTokenSecretRef, tokenKey)
 		file("--usage-grant-token-file", "usage-grant", api.GrantTokenSecretRef, tokenKey)
+	}
+	if bans := enforcer.Spec.Bans; bans != nil {
+		file("--bans-token-file", "bans", &bans.TokenSecretRef, tokenKey)
 	}
 	if notifications := enforcer.Spec.Notifications; notifications != nil {
 		// The kubelet would put a variable of the pod in the place of $(NAME).

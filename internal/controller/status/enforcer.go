@@ -54,6 +54,7 @@ func Enforcer(f EnforcerFacts, now time.Time) (v1alpha1.RateLimitEnforcerStatus,
 		ReadyReplicas:      int32(f.View.ReadyPods),
 		Policies:           int32(f.Policies),
 		CheckEndpoint:      checkEndpoint(f.Enforcer),
+		Blocks:             blocksOf(f.View.Blocks),
 	}, issues
 }
 

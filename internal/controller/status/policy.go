@@ -219,7 +219,10 @@ func (f *PolicyFacts) passes() []v1alpha1.Pass {
 	reported := f.View.Policies[f.Binding.InForce.Policy().String()].Passes
 	var passes []v1alpha1.Pass
 	for _, pass := range reported[:min(len(reported), maxPasses)] {
-		passes = append(passes, v1alpha1.Pass{Limit: pass.Limit, Key: clip(pass.Key, maxText), Until: seconds(pass.Until)})
+		passes = append(passes, v1alpha1.Pass{
+			Limit: pass.Limit, Key: clip(pass.Key, maxText), Until: seconds(pass.Until),
+			By: clip(pass.By, wire.MaxSignature), Reason: clip(pass.Reason, wire.MaxSignature),
+		})
 	}
 	return passes
 }

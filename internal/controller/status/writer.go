@@ -53,6 +53,9 @@ func (w *Writer) Write(ctx context.Context, object client.Object, old, next any,
 			return err
 		}
 		w.recordEvents(object, oldConditions, conditions, issues)
+		if reason, note := newlyMade(old, next); note != "" {
+			w.recorder.Eventf(object, nil, corev1.EventTypeNormal, reason, "Reconcile", "%s", clip(note, maxNote))
+		}
 	}
 	w.setMetrics(conditions, issues)
 	return nil

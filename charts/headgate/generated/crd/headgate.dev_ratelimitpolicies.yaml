@@ -2676,6 +2676,10 @@ spec:
                 items:
                   description: Pass lets one key through a limit until it expires.
                   properties:
+                    by:
+                      description: by is the user who made it, as the plugin stated.
+                      maxLength: 256
+                      type: string
                     key:
                       description: key is the key, as topKeys shows it.
                       maxLength: 1024
@@ -2683,6 +2687,10 @@ spec:
                     limit:
                       description: limit is the limit's name.
                       maxLength: 63
+                      type: string
+                    reason:
+                      description: reason is what that user gave with --reason.
+                      maxLength: 256
                       type: string
                     until:
                       description: until is when the pass ends.
