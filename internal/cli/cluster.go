@@ -47,6 +47,7 @@ func (a *app) connect() (*cluster, error) {
 	}
 	c.config = rest.CopyConfig(loaded)
 	c.config.Timeout, c.config.WarningHandler = cmp.Or(c.config.Timeout, defaultTimeout), rest.NoWarnings{}
+	c.config.QPS, c.config.Burst = 50, 100 // a command may list the pods of every enforcer
 	if c.core, err = corev1client.NewForConfig(c.config); err != nil {
 		return nil, fail(exitUnavailable, "reading the kubeconfig: %w", err)
 	}

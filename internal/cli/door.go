@@ -29,23 +29,45 @@ func ask[Answer any](ctx context.Context, d door, path string, question any, val
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	answer, err := admin.Call(ctx, d.addr, path, question, valid)
+	return answer, withExitCode(err)
+}
+
+func withExitCode(err error) error {
 	if err == nil {
-		return answer, nil
+		return nil
 	}
 	code := exitUnavailable
 	if refusal := (*admin.Refusal)(nil); errors.As(err, &refusal) {
 		switch {
 		case refusal.Status == http.StatusNotFound:
 			code = exitNotFound
-		case refusal.Status == http.StatusForbidden:
+		case refusal.Status == http.StatusForbidden || refusal.Status == http.StatusUnauthorized:
 			code = exitForbidden
+		case refusal.Status == http.StatusTooManyRequests:
 		case refusal.Status < http.StatusInternalServerError:
 			code = exitInvalid
 		default:
 			err = errors.New("the enforcer cannot use its store: " + refusal.Message)
 		}
 	}
-	return answer, &failure{err, code}
+	return &failure{err, code}
+}
+
+const adminAddrUsage = "HOST:PORT of the admin door of an enforcer outside Kubernetes"
+
+// doorAt reads --admin-addr.
+func doorAt(addr string) (door, error) {
+	addr = strings.TrimSuffix(strings.TrimPrefix(addr, "http://"), "/")
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		return door{}, fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
+	}
+	return door{addr, defaultTimeout}, nil
+}
+
+// localPolicy returns the ID of a policy without reading a kubeconfig.
+func (a *app) localPolicy(text string) (string, error) {
+	namespace, name, err := splitName(text, cmp.Or(*a.kube.Namespace, metav1.NamespaceDefault))
+	return namespace + "/" + name, err
 }
 
 // atDoor names the policy in the command's request, and calls use with the door of its enforcer.
@@ -53,16 +75,14 @@ func (k *keyCommand) atDoor(ctx context.Context, policy string, use func(door) e
 	if k.adminAddr == "" {
 		return k.atPod(ctx, policy, use)
 	}
-	k.adminAddr = strings.TrimSuffix(strings.TrimPrefix(k.adminAddr, "http://"), "/")
-	if _, _, err := net.SplitHostPort(k.adminAddr); err != nil {
-		return fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
-	}
-	namespace, name, err := splitName(policy, cmp.Or(*k.kube.Namespace, metav1.NamespaceDefault))
+	d, err := doorAt(k.adminAddr)
 	if err != nil {
 		return err
 	}
-	k.request.Policy = namespace + "/" + name
-	return use(door{k.adminAddr, defaultTimeout})
+	if k.request.Policy, err = k.localPolicy(policy); err != nil {
+		return err
+	}
+	return use(d)
 }
 
 func (k *keyCommand) atPod(ctx context.Context, name string, use func(door) error) error {
@@ -77,7 +97,7 @@ func (k *keyCommand) atPod(ctx context.Context, name string, use func(door) erro
 	if limits := limitNames(&policy.Spec); k.request.Limit != "" && !slices.Contains(limits, k.request.Limit) {
 		return fail(exitNotFound, "policy %s has no limit %q; %s", policy.Name, k.request.Limit, nearest.Hint(k.request.Limit, "it", limits))
 	}
-	k.request.Policy = policy.id()
+	k.cluster, k.request.Policy = c, policy.id()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	connecting := time.AfterFunc(c.config.Timeout, cancel)
@@ -98,12 +118,7 @@ func (k *keyCommand) atPod(ctx context.Context, name string, use func(door) erro
 
 // forwardToEnforcer reaches any one ready pod. Counters and passes are in Redis, which all share.
 func (c *cluster) forwardToEnforcer(ctx context.Context, enforcer v1alpha1.EnforcerRef) (string, error) {
-	ready, total, err := admin.ReadyPods(ctx, c.core, enforcer.Namespace, enforcer.Name)
-	if err != nil {
-		return "", apiFailure(err, "list", "pods", enforcer.Namespace)
-	}
-	err = fail(exitUnavailable, "enforcer %s/%s has no ready pod (0 of %d); see 'kubectl describe ratelimitenforcer %[2]s -n %[1]s'",
-		enforcer.Namespace, enforcer.Name, total)
+	ready, err := c.readyPods(ctx, enforcer)
 	for _, pod := range ready {
 		addr, failure := admin.Forward(ctx, c.config, c.core, enforcer.Namespace, pod)
 		if err = apiFailure(failure, "create", "pods/portforward", enforcer.Namespace); err == nil || codeOf(err) == exitForbidden {
@@ -111,4 +126,14 @@ func (c *cluster) forwardToEnforcer(ctx context.Context, enforcer v1alpha1.Enfor
 		}
 	}
 	return "", err
+}
+
+// readyPods returns at least one, or an error.
+func (c *cluster) readyPods(ctx context.Context, enforcer v1alpha1.EnforcerRef) ([]string, error) {
+	ready, total, err := admin.ReadyPods(ctx, c.core, enforcer.Namespace, enforcer.Name)
+	if err == nil && len(ready) == 0 {
+		return nil, fail(exitUnavailable, "enforcer %s/%s has no ready pod (0 of %d); see 'kubectl describe ratelimitenforcer %[2]s -n %[1]s'",
+			enforcer.Namespace, enforcer.Name, total)
+	}
+	return ready, apiFailure(err, "list", "pods", enforcer.Namespace)
 }

@@ -29,16 +29,21 @@ type exportCommand struct {
 	export.Options
 	files    []string
 	allHosts bool
+	list     *listFlags
+	// to is the file for the document, or empty for standard output.
+	to string
 }
 
 func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export (cloudflare | aws-waf)",
-		Short: "Write a policy's limits by address as a CDN's rate rules",
+		Short: "Write a policy's limits by address as a CDN's rate rules, or the bans as its IP list",
 		Long: `Write a policy's limits by address as a CDN's rate rules, to stop a flood before it reaches the cluster.
 
 A rule allows all that its limit can admit, times --headroom. What the vendor cannot express is
-left out, and named on standard error. Nothing is sent to the vendor.`,
+left out, and named on standard error. Nothing is sent to the vendor.
+
+With --bans, it writes the banned and blocked addresses as an IP list, or nothing if it could not read them all.`,
 		Args: cobra.NoArgs,
 		RunE: action(func(context.Context, []string) error { return fail(exitUsage, "name a vendor: cloudflare or aws-waf") }),
 	}
@@ -52,6 +57,9 @@ func (x *exportCommand) cloudflare() *cobra.Command {
 		plan, err := oneOf("--plan", planName, cloudflare.PlanNames)
 		if err != nil {
 			return err
+		}
+		if x.list.on {
+			return x.writeList(ctx, args, func(entries []export.Entry) (any, []string) { return cloudflare.List(cloudflare.Plan(plan), entries) })
 		}
 		policy, err := x.policy(ctx, args)
 		if err != nil {
@@ -72,7 +80,8 @@ func (x *exportCommand) cloudflare() *cobra.Command {
 	})
 	command.Short = "Write rate limiting rules for Cloudflare's API"
 	command.Example = `  kubectl headgate export cloudflare orders --plan pro --host shop.example.com --merge current.json
-  kubectl headgate export cloudflare -f policy.yaml --plan free --all-hosts`
+  kubectl headgate export cloudflare -f policy.yaml --plan free --all-hosts
+  kubectl headgate export cloudflare --bans -A --plan pro`
 	command.Flags().StringVar(&planName, "plan", "", "The zone's plan: "+strings.Join(cloudflare.PlanNames, ", "))
 	command.Flags().StringVar(&merge, "merge", "", "A file with the zone's http_ratelimit ruleset, as the API returns it, whose other rules are kept")
 	completeFlag(command, "plan", cobra.FixedCompletions(cloudflare.PlanNames, cobra.ShellCompDirectiveNoFileComp))
@@ -80,8 +89,11 @@ func (x *exportCommand) cloudflare() *cobra.Command {
 }
 
 func (x *exportCommand) awsWAF() *cobra.Command {
-	var scopeName string
+	var scopeName, ipVersion string
 	command := x.vendor("aws-waf", func(ctx context.Context, args []string) error {
+		if x.list.on {
+			return x.writeIPSet(ctx, args, ipVersion)
+		}
 		scope, err := oneOf("--scope", scopeName, awswaf.Scopes)
 		if err != nil {
 			return err
@@ -95,18 +107,50 @@ func (x *exportCommand) awsWAF() *cobra.Command {
 	})
 	command.Short = "Write a rule group for AWS WAF, as a CloudFormation template"
 	command.Example = `  kubectl headgate export aws-waf orders --scope CLOUDFRONT --host shop.example.com
-  kubectl headgate export aws-waf -f policy.yaml --scope REGIONAL --all-hosts -o yaml`
+  kubectl headgate export aws-waf -f policy.yaml --scope REGIONAL --all-hosts -o yaml
+  kubectl headgate export aws-waf --bans -A --ip-version IPV4`
 	command.Flags().StringVar(&scopeName, "scope", "", "The web ACL's scope: CLOUDFRONT, or REGIONAL for a load balancer")
+	command.Flags().StringVar(&ipVersion, "ip-version", ipVersions[0], "With --bans: the IP set's version, IPV4 or IPV6")
 	completeFlag(command, "scope", cobra.FixedCompletions(awswaf.Scopes, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(command, "ip-version", cobra.FixedCompletions(ipVersions, cobra.ShellCompDirectiveNoFileComp))
 	return command
+}
+
+var ipVersions = []string{"IPV4", "IPV6"}
+
+// writeIPSet writes the set of one IP version, as AWS keeps them apart.
+func (x *exportCommand) writeIPSet(ctx context.Context, args []string, ipVersion string) error {
+	version, err := oneOf("--ip-version", ipVersion, ipVersions)
+	if err != nil {
+		return err
+	}
+	return x.writeList(ctx, args, func(entries []export.Entry) (any, []string) {
+		ipv4, ipv6, leftOut := awswaf.IPSets(entries)
+		sets := []awswaf.IPSet{ipv4, ipv6}
+		if others := len(sets[1-version].Addresses); others > 0 {
+			leftOut = append(leftOut, render.Plural(int64(others), "network")+" for the set of --ip-version "+ipVersions[1-version])
+		}
+		return sets[version], leftOut
+	})
+}
+
+func (x *exportCommand) writeList(ctx context.Context, args []string, listOf func([]export.Entry) (document any, leftOut []string)) error {
+	entries, noAddress, err := x.list.entries(ctx, strings.Join(args, ""))
+	if err != nil {
+		return err
+	}
+	document, leftOut := listOf(entries)
+	return x.write(document, append(noAddress, leftOut...))
 }
 
 // vendor returns a command with the flags that all vendors take.
 func (x *exportCommand) vendor(name string, run func(context.Context, []string) error) *cobra.Command {
 	command := &cobra.Command{
-		Use: name + " (POLICY | -f FILE [POLICY])", Args: cobra.MaximumNArgs(1), ValidArgsFunction: x.completeFirstPolicy, RunE: action(run),
+		Use: name + " (POLICY | -f FILE [POLICY] | --bans [POLICY])", Args: cobra.MaximumNArgs(1), ValidArgsFunction: x.completeFirstPolicy, RunE: action(run),
 	}
+	x.list = x.newListFlags(command)
 	flags := command.Flags()
+	flags.StringVar(&x.to, "to", "", "A file to write in place of standard output")
 	flags.StringArrayVarP(&x.files, "filename", "f", nil, "A file or directory to read in place of the cluster, or - for standard input")
 	flags.StringSliceVar(&x.Hosts, "host", nil, "A host whose requests reach the policy. It may start with *.")
 	flags.BoolVar(&x.allHosts, "all-hosts", false, "Say that the requests for every host that the vendor serves reach the policy")
@@ -189,7 +233,14 @@ func (x *exportCommand) writeRules(document any, report export.Report) error {
 func (x *exportCommand) write(document any, leftOut []string) error {
 	x.nameLeftOut(leftOut)
 	x.output = cmp.Or(x.output, "json")
-	return x.print(document, nil)
+	if x.to == "" {
+		return x.print(document, nil)
+	}
+	content, err := marshal(document, x.output)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(x.to, content, 0o644)
 }
 
 func (x *exportCommand) nameLeftOut(lines []string) {

@@ -33,6 +33,8 @@ type keyCommand struct {
 	adminAddr  string
 	// flags are those of the command's own that a second call has to repeat.
 	flags []string
+	// cluster is set once the command has connected to one.
+	cluster *cluster
 }
 
 func (a *app) newKeyCommand(path string, command *cobra.Command) *keyCommand {
@@ -41,7 +43,7 @@ func (a *app) newKeyCommand(path string, command *cobra.Command) *keyCommand {
 	command.Args, command.ValidArgsFunction = cobra.MinimumNArgs(1), a.completeFirstPolicy
 	command.Flags().StringVar(&k.request.Limit, "limit", "", "Only this limit, in place of each one that can have such a key")
 	command.Flags().StringVar(&k.request.Tier, "tier", "", "Show the allowance of this tier; a consumer's own is the default")
-	command.Flags().StringVar(&k.adminAddr, "admin-addr", "", "HOST:PORT of the admin door of an enforcer outside Kubernetes")
+	command.Flags().StringVar(&k.adminAddr, "admin-addr", "", adminAddrUsage)
 	completeFlag(command, "limit", a.completeInPolicy(limitNames))
 	completeFlag(command, "tier", a.completeInPolicy(tierNames))
 	return k
@@ -72,7 +74,7 @@ func (a *app) allowCommand() *cobra.Command {
 	var revoke bool
 	command := &cobra.Command{
 		Use: "allow POLICY KEY... (--for DURATION | --revoke)", Short: "Let one key through for a while, on every replica",
-		Example: "  kubectl headgate allow orders user-17 --for 1h\n  kubectl headgate allow orders user-17 --revoke",
+		Example: "  kubectl headgate allow orders user-17 --for 1h --reason 'ticket 4711'\n  kubectl headgate allow orders user-17 --revoke",
 	}
 	k := a.newKeyCommand(wire.AllowPath, command)
 	command.RunE = action(func(ctx context.Context, args []string) error {
@@ -80,18 +82,32 @@ func (a *app) allowCommand() *cobra.Command {
 			k.flags = []string{"--revoke"}
 			return k.run(ctx, args, "The key has no pass now. Every replica follows within a second.")
 		}
-		length, err := v1alpha1.Duration(span).Parse()
-		if err != nil || length < time.Second || length > wire.MaxPass {
-			return fail(exitUsage, "--for takes a duration from 1s to %s, such as 90m, not %q", render.Span(wire.MaxPass), span)
+		var err error
+		if k.request.ForMs, err = readSpan(span, wire.MaxPass); err != nil {
+			return err
 		}
-		k.request.ForMs, k.flags = length.Milliseconds(), []string{"--for", span}
-		return k.run(ctx, args, "Let through for "+render.Span(length)+". Every replica follows within a second.")
+		if k.flags = []string{"--for", span}; k.request.Reason != "" {
+			k.flags = append(k.flags, "--reason", render.Command([]string{k.request.Reason}))
+		}
+		return k.run(ctx, args, "Let through for "+render.Span(time.Duration(k.request.ForMs)*time.Millisecond)+". Every replica follows within a second.")
 	})
 	command.Flags().StringVar(&span, "for", "", "How long, such as 15m, 1h or 2d; at most 7d")
 	command.Flags().BoolVar(&revoke, "revoke", false, "End the key's pass now")
+	command.Flags().StringVar(&k.request.Reason, "reason", "", reasonUsage)
 	command.MarkFlagsOneRequired("for", "revoke")
 	command.MarkFlagsMutuallyExclusive("for", "revoke")
 	return command
+}
+
+const reasonUsage = "Why, for whoever finds it later; it is kept beside your name"
+
+// readSpan returns --for in milliseconds.
+func readSpan(text string, longest time.Duration) (int64, error) {
+	length, err := v1alpha1.Duration(text).Parse()
+	if err != nil || length < time.Second || length > longest {
+		return 0, fail(exitUsage, "--for takes a duration from 1s to %s, such as 90m, not %q", render.Span(longest), text)
+	}
+	return length.Milliseconds(), nil
 }
 
 func (k *keyCommand) run(ctx context.Context, args []string, done string) error {
@@ -100,7 +116,15 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 	}
 	var response wire.KeyResponse
 	err := k.atDoor(ctx, args[0], func(d door) (err error) {
+		if k.path == wire.AllowPath {
+			k.request.By = k.userName(ctx, k.cluster)
+		}
 		response, err = ask(ctx, d, k.path, k.request, hasLimits)
+		if k.request.Signature != (wire.Signature{}) && err != nil && strings.Contains(err.Error(), "unknown field") {
+			render.Line(k.ErrOut, "note: the enforcer is of an earlier release, which records neither your name nor a reason")
+			k.request.Signature = wire.Signature{}
+			response, err = ask(ctx, d, k.path, k.request, hasLimits)
+		}
 		return err
 	})
 	if err != nil {
@@ -139,9 +163,15 @@ func (k *keyCommand) readKey(parts []string) error {
 	if len(parts) == 0 && k.request.Limit == "" && k.path != wire.InspectPath && k.path != wire.HistoryPath {
 		return fail(exitUsage, "name a key, or '*' for a shared counter")
 	}
+	k.request.Key = parts
+	return k.readSecretPart(parts)
+}
+
+// readSecretPart puts standard input in the place of a part that is "-".
+func (a *app) readSecretPart(parts []string) error {
 	if i := slices.Index(parts, "-"); i >= 0 {
 		const maxKey = 16 << 10
-		value, err := io.ReadAll(io.LimitReader(transform.NewReader(k.In, unicode.BOMOverride(transform.Nop)), maxKey+1))
+		value, err := io.ReadAll(io.LimitReader(transform.NewReader(a.In, unicode.BOMOverride(transform.Nop)), maxKey+1))
 		if err != nil {
 			return err
 		}
@@ -149,7 +179,6 @@ func (k *keyCommand) readKey(parts []string) error {
 			return fail(exitInvalid, "standard input must hold one key, on one line of at most 16 KiB")
 		}
 	}
-	k.request.Key = parts
 	return nil
 }
 

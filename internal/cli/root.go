@@ -99,7 +99,8 @@ For coverage: 6 something is not limited, 7 it cannot tell.`,
 	})
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
-	root.AddCommand(a.topCommand(), a.coverageCommand(), a.inspectCommand(), a.resetCommand(), a.allowCommand(), a.grantCommand(), a.historyCommand(),
+	root.AddCommand(a.topCommand(), a.coverageCommand(), a.whyCommand(), a.bansCommand(), a.blockCommand(),
+		a.inspectCommand(), a.resetCommand(), a.allowCommand(), a.grantCommand(), a.historyCommand(),
 		a.validateCommand(), a.explainCommand(), a.simulateCommand(), a.exportCommand(), a.keyCommand(), a.versionCommand())
 	return root
 }

@@ -50,6 +50,7 @@ type topTarget struct {
 func (a *app) topCommand() *cobra.Command {
 	var all, once bool
 	var interval time.Duration
+	var adminAddr string
 	command := &cobra.Command{
 		Use:   "top [POLICY]",
 		Short: "Watch policies and their heaviest keys",
@@ -67,15 +68,11 @@ It prints one snapshot with --once or --output, or when it does not write to a t
 		if interval < 100*time.Millisecond {
 			return fail(exitUsage, "--interval must be at least 100ms")
 		}
-		c, err := a.connect()
+		read, scope, err := a.topReader(adminAddr, all)
 		if err != nil {
 			return err
 		}
-		scope := "namespace " + c.namespace
-		if all {
-			c.namespace, scope = metav1.NamespaceAll, "any namespace"
-		}
-		result, err := c.top(ctx, args)
+		result, err := read(ctx, args)
 		if err != nil {
 			return err
 		}
@@ -84,14 +81,32 @@ It prints one snapshot with --once or --output, or when it does not write to a t
 			return a.print(result, result.drawer(scope))
 		}
 		return a.live(ctx, fd, interval, result.drawer(scope), func(ctx context.Context) (func(io.Writer), error) {
-			result, err := c.top(ctx, args)
+			result, err := read(ctx, args)
 			return result.drawer(scope), err
 		})
 	})
 	command.Flags().BoolVarP(&all, "all-namespaces", "A", false, "Show the policies of every namespace, and the cluster policies if you may list them")
 	command.Flags().BoolVar(&once, "once", false, "Print one snapshot")
 	command.Flags().DurationVar(&interval, "interval", 2*time.Second, "How often to read status")
+	command.Flags().StringVar(&adminAddr, "admin-addr", "", adminAddrUsage+", whose report is read in place of status")
 	return command
+}
+
+// topReader returns what reads the policies, and says where it looks for them.
+func (a *app) topReader(adminAddr string, all bool) (read func(context.Context, []string) (topResult, error), scope string, _ error) {
+	if adminAddr != "" {
+		d, err := doorAt(adminAddr)
+		return func(ctx context.Context, names []string) (topResult, error) { return a.topOfDoor(ctx, d, names) }, "this enforcer", err
+	}
+	c, err := a.connect()
+	if err != nil {
+		return nil, "", err
+	}
+	if all {
+		c.namespace = metav1.NamespaceAll
+		return c.top, "any namespace", nil
+	}
+	return c.top, "namespace " + c.namespace, nil
 }
 
 // top reads the policy named, or else those of the namespace.
@@ -129,8 +144,12 @@ func (c *cluster) top(ctx context.Context, names []string) (result topResult, er
 		}
 		result.Policies[i] = row
 	}
-	slices.SortStableFunc(result.Policies, func(a, b topPolicy) int { return cmp.Compare(b.rate(), a.rate()) })
+	result.sort()
 	return result, nil
+}
+
+func (r topResult) sort() {
+	slices.SortStableFunc(r.Policies, func(a, b topPolicy) int { return cmp.Compare(b.rate(), a.rate()) })
 }
 
 func (p *topPolicy) rate() float64 {
@@ -199,7 +218,7 @@ func (r topResult) print(w io.Writer, scope string, now time.Time) {
 	}
 	policies := render.NewTable(columns...)
 	keys := render.NewTable("KEYS OF THE LAST MINUTE", ">REQUESTS", ">DENIED", "USED", ">LEFT")
-	passes := render.NewTable("LET THROUGH", "POLICY", "LIMIT", ">FOR")
+	passes := render.NewTable("LET THROUGH", "POLICY", "LIMIT", ">FOR", "BY", "REASON")
 	var messages []string
 	for _, p := range r.Policies {
 		id, last := render.Policy(p.Namespace+"/"+p.Name), "never"
@@ -213,7 +232,7 @@ func (r topResult) print(w io.Writer, scope string, now time.Time) {
 		}
 		for _, pass := range p.Passes {
 			if pass.Until.After(now) {
-				passes.Add(pass.Key, id, pass.Limit, duration.HumanDuration(pass.Until.Sub(now)))
+				passes.Add(pass.Key, id, pass.Limit, duration.HumanDuration(pass.Until.Sub(now)), pass.By, pass.Reason)
 			}
 		}
 		if p.Message != "" {

@@ -12,7 +12,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-const maxAnswer = 16 << 20
+const maxAnswer = 64 << 20
 
 // Refusal is an answer other than success.
 type Refusal struct {
@@ -39,9 +39,25 @@ func Call[Answer any](ctx context.Context, addr, path string, question any, vali
 		return answer, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	return send(request, valid)
+}
+
+// Get reads a URL of an enforcer, with a bearer token unless that is empty.
+func Get[Answer any](ctx context.Context, url, token string, valid func(*Answer) bool) (answer Answer, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return answer, err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	return send(request, valid)
+}
+
+func send[Answer any](request *http.Request, valid func(*Answer) bool) (answer Answer, err error) {
 	response, err := client.Do(request)
 	if err != nil {
-		return answer, fmt.Errorf("reaching the enforcer's admin door: %w", err)
+		return answer, fmt.Errorf("reaching the enforcer: %w", err)
 	}
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
@@ -52,5 +68,9 @@ func Call[Answer any](ctx context.Context, addr, path string, question any, vali
 	} else if refusal := (struct{ Error string }{}); decoder.Decode(&refusal) == nil && refusal.Error != "" {
 		return answer, &Refusal{response.StatusCode, refusal.Error}
 	}
-	return answer, fmt.Errorf("%s answered %s, but not as an enforcer's admin door does (port %d by default)", addr, response.Status, wire.AdminPort)
+	if request.Header.Get("Authorization") != "" {
+		return answer, fmt.Errorf("%s answered %s, but not as an enforcer of this release does (port %d by default)", request.Host, response.Status, wire.HTTPPort)
+	}
+	return answer, fmt.Errorf("%s answered %s, but not as an enforcer's admin door does (port %d by default); an older enforcer may lack this command",
+		request.Host, response.Status, wire.AdminPort)
 }

@@ -67,10 +67,13 @@ func Left(remaining, overdraft, limit int64, isMoney bool) string {
 	return Amount(unit, remaining-overdraft) + "/" + Amount(unit, limit)
 }
 
-// Plural returns a Count and a noun that takes an s.
+// Plural returns a Count and a noun that takes an s, or es after one.
 func Plural(n int64, noun string) string {
 	if n == 1 {
 		return "1 " + noun
+	}
+	if strings.HasSuffix(noun, "s") {
+		noun += "e"
 	}
 	return Count(n) + " " + noun + "s"
 }
