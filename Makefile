@@ -127,8 +127,9 @@ kind-up: ## Leave a kind cluster with Headgate and the sample running
 kind-down: ## Delete that cluster
 	hack/kind down $(KIND_CLUSTER)
 
-docker-build: ## Build the image IMG, and the sample app's
+docker-build: ## Build the image IMG, the plugin's and the sample app's
 	docker build --build-arg VERSION=$(VERSION) --tag $(IMG) .
+	docker build --build-arg VERSION=$(VERSION) --target plugin --tag headgate-plugin:dev .
 	docker build --build-arg VERSION=$(VERSION) --target sample-app --tag headgate-sample-app:dev .
 
 dist: ## Build install.yaml, the chart, binaries and an image archive into dist/

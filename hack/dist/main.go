@@ -131,6 +131,7 @@ func (r *release) buildPrograms() error {
 	}
 	defer os.RemoveAll(scratch)
 	product, sample := archive{name: r.image, version: r.version}, archive{name: "headgate-sample-app:dev", version: r.version}
+	plugin := archive{name: "headgate-plugin:dev", version: r.version}
 	for _, platform := range r.platforms {
 		paths := map[string]string{}
 		for program, dir := range map[string]string{"manager": r.dir, "enforcer": r.dir, "sidecar": r.dir, "kubectl-headgate": r.dir, "sample-app": scratch} {
@@ -139,6 +140,9 @@ func (r *release) buildPrograms() error {
 			}
 		}
 		if err := product.add(platform, program{"manager", paths["manager"]}, program{"enforcer", paths["enforcer"]}, program{"sidecar", paths["sidecar"]}); err != nil {
+			return err
+		}
+		if err := plugin.add(platform, program{"kubectl-headgate", paths["kubectl-headgate"]}); err != nil {
 			return err
 		}
 		if err := sample.add(platform, program{"sample-app", paths["sample-app"]}); err != nil {
@@ -151,6 +155,9 @@ func (r *release) buildPrograms() error {
 		}
 	}
 	if err := product.write(filepath.Join(r.dir, "headgate-image.tar")); err != nil {
+		return err
+	}
+	if err := plugin.write(filepath.Join(r.dir, "headgate-plugin-image.tar")); err != nil {
 		return err
 	}
 	return sample.write(filepath.Join(r.dir, "headgate-sample-app-image.tar"))
