@@ -55,6 +55,7 @@ func TestEnvoyGateway(t *testing.T) {
 	manager(t).awaitRollout(sharedDeployment)
 	// Other tests' load would be in its figures.
 	t.Run("EditUntilEnforced", func(t *testing.T) { timeEditsAtTheGateway(t, edge) })
+	t.Run("OnCall", func(t *testing.T) { onCallOverTwoEnforcers(t, edge) })
 	t.Run("Together", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, gateway){
 			"OnePolicyLimitsItsRouteAlone":         onePolicyLimitsItsRouteAlone,
