@@ -104,3 +104,20 @@ func TestAnIndexThatOverflowsSaysSoAndHidesNoOtherPolicysBans(t *testing.T) {
 		same(t, name, fmt.Sprint(len(lines), response.Overflowed, lines[0]), "10001 [shop/p0]calm 192.0.2.1 1h0m0s: 192.0.2.1/32")
 	}
 }
+
+func TestAFullRedisTakesBlocksAndNoMoreBans(t *testing.T) {
+	server := testenv.StartRedis(t)
+	r := rigWith(t, enforcer.Options{Store: onRedis(t, server)}, "limits:"+banning("ip", "{from: ClientIP}"))
+	r.expect([]int{200, 429}, "/ip")
+	server.Do(t, "config", "set", "maxmemory", "1")
+	testenv.Eventually(t, 30*time.Second, func() error {
+		if health := r.Store().Health(); health.State != wire.StoreFull {
+			return fmt.Errorf("the store is %s", health.State)
+		}
+		return nil
+	})
+	r.block(time.Hour, "198.51.100.1")
+	response, lines := r.bans()
+	same(t, "bans, overflow and blocks", fmt.Sprint(lines, response.Overflowed, len(response.Blocks)), "[] [shop/p0] 1")
+	same(t, "why", r.why("192.0.2.1"), "ip 192.0.2.1 Banned 1")
+}

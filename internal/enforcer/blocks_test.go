@@ -12,6 +12,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/admin"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/proxy"
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -86,6 +87,9 @@ func TestARiskyOrMalformedBlockChangesNothing(t *testing.T) {
 		r.expect([]int{status}, "/")
 		forced.DryRun = false
 	}
+	nameless := r.request("/")
+	nameless.Peer = netip.Addr{}
+	same(t, "a request without an address", r.decide(nameless).Status, 200)
 	same(t, "revoked without force", fmt.Sprint(r.block(0, "0.0.0.0/0", "192.0.2.1").Revoked), "[0.0.0.0/0]")
 	r.expect([]int{200}, "/")
 }
@@ -150,21 +154,22 @@ func TestBlocksAreOneEnforcersAndOutlastItsRedis(t *testing.T) {
 	expect(second, 200, 200)
 }
 
-// BenchmarkBlocks decides requests that no block holds, from among the blocked networks.
+// BenchmarkBlocks times all that blocks add to a request which none holds, from among the blocked networks.
 func BenchmarkBlocks(b *testing.B) {
 	for _, count := range []int{0, wire.MaxBlocks} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			r := newRig(b, "limits: [{name: l, algorithm: FixedWindow, limit: 1000000000, window: 1h}]")
+			r := newRig(b, roomy)
 			r.blockMany(count)
 			requests, random := make([]*rules.Request, 10_000), rand.New(rand.NewPCG(1, 2))
 			for i := range requests {
 				requests[i] = r.request("/", fmt.Sprintf([]string{"@100.%d.%d.9", "@2001:db8:%x:%x::9"}[i%2], random.IntN(251), 40+random.IntN(200)))
 			}
-			var d enforcer.Decision
+			var plan rules.Plan
+			set, now := r.Rules(), r.Now()
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				if r.Decide(ctx, requests[i%len(requests)], &d); !d.Admitted() {
-					b.Fatal(d.Message)
+				if set.PlanBlock(&plan, &proxy.Abilities, requests[i%len(requests)], r.Blocks(), now) {
+					b.Fatal(plan.Refusal.Message)
 				}
 			}
 		})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/rules"
 	"github.com/headgate-dev/headgate/internal/testenv"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -143,4 +144,17 @@ func TestWhyOnAReplicaThatSawNothingAndOnOneWithoutRedis(t *testing.T) {
 	same(t, "from Redis alone", second.why("192.0.2.1"), "ip 192.0.2.1 Spent 0; pair 192.0.2.1|/pair Banned 0")
 	server.Stop(os.Kill)
 	same(t, "from the record alone", first.why("192.0.2.1"), "ip 192.0.2.1 Unknown 1; pair 192.0.2.1|/pair Unknown 1")
+}
+
+// BenchmarkDenial is a flood from a few keys, which the record of denials already has.
+func BenchmarkDenial(b *testing.B) {
+	r := newRig(b, "limits:\n"+perUser)
+	requests := []*rules.Request{r.request("/", "X-User: a"), r.request("/", "X-User: b"), r.request("/", "X-User: c")}
+	var d enforcer.Decision
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		if r.Decide(ctx, requests[i%len(requests)], &d); d.Admitted() && i >= 6 {
+			b.Fatal("a request beyond the limit was admitted")
+		}
+	}
 }
