@@ -169,6 +169,7 @@ func (e *Engine) Run(ctx context.Context) {
 	every(time.Second/2, func(ctx context.Context) { _ = e.SyncBlocks(ctx) })
 	every(time.Second/4, func(ctx context.Context) { _ = e.WriteBans(ctx) })
 	every(time.Second, e.Reporter.LookForProblems)
+	every(time.Minute, e.Reporter.ForgetDenials)
 	every(time.Second, e.noteNotifications)
 	if e.notifier != nil {
 		tasks.Go(func() { e.notifier.Run(ctx) })

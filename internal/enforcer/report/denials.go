@@ -160,16 +160,38 @@ func (r *Recorder) logDenial(d *Decided, p *rules.Policy, run *Denial, own ...sl
 
 // Denials returns a policy's recent runs of denials, in no order.
 func (r *Recorder) Denials(p *rules.Policy) (runs []Denial) {
-	forgotten := r.options.Now().Add(-runMemory)
-	for _, found := range r.policies[p].denials.records.Range {
+	all := &r.policies[p].denials
+	all.forget(r.options.Now())
+	for _, found := range all.records.Range {
 		rec := found.(*record)
 		rec.mu.Lock()
 		for _, run := range rec.runs.Values() {
-			if !run.endedBefore(forgotten) {
-				runs = append(runs, *run)
-			}
+			runs = append(runs, *run)
 		}
 		rec.mu.Unlock()
 	}
 	return runs
+}
+
+// ForgetDenials frees the runs that are no longer told of, so that only limits which deny now take memory.
+func (r *Reporter) ForgetDenials(context.Context) {
+	for _, state := range r.Recorder().policies {
+		state.denials.forget(r.options.Now())
+	}
+}
+
+func (d *denials) forget(now time.Time) {
+	for name, found := range d.records.Range {
+		rec := found.(*record)
+		rec.mu.Lock()
+		for _, id := range rec.runs.Keys() {
+			if run, _ := rec.runs.Peek(id); run.endedBefore(now.Add(-runMemory)) {
+				rec.runs.Remove(id)
+			}
+		}
+		if rec.runs.Len() == 0 {
+			d.records.CompareAndDelete(name, rec)
+		}
+		rec.mu.Unlock()
+	}
 }
