@@ -69,7 +69,7 @@ func TestABusyKeyRarelyNeedsANewExpiry(t *testing.T) {
 	}
 }
 
-// A simple charge names its rule in one byte, which a full batch can exceed.
+// A full batch has more counters than one byte can number.
 func TestEachChargeOfAFullBatchGetsItsOwnAnswer(t *testing.T) {
 	r := newRig(t)
 	rules := make([]*store.Rule, maxBatch)

@@ -48,8 +48,9 @@ type operation struct {
 	// usage is what a record adds, and grant is set for one.
 	usage *store.Usage
 	grant *store.Grant
-	// key is the encoder's number for the key, and recordKey for that of a charge's history.
-	key, recordKey int16
+	// key and use are the encoder's numbers for the key and the counter. recorded says that it has put the charge in an entry.
+	key, use int16
+	recorded bool
 
 	result store.Result
 	status store.Status
@@ -62,8 +63,9 @@ type call struct {
 	operations []operation
 	// held says that another part of the request was denied.
 	held bool
-	// simple is the encoder's note that it has already placed the call.
-	simple bool
+	// home is the lane of its tag. See carrier.go for the other two.
+	home                  *lane
+	turnedBack, staysHome bool
 	// urgent calls go to the head of the queue. One that is alone shares no batch.
 	urgent, alone bool
 	// ctx is set for a check, which is dropped if it is cancelled or has waited too long to be sent.
@@ -120,7 +122,10 @@ func (c *call) dropHistory() (had bool) {
 
 // end records the outcome of the call's batch.
 func (c *call) end(err error) {
-	c.err = err
+	if c.err = err; c.turnedBack {
+		c.err = errTurnedBack
+		return
+	}
 	for i := 0; i < len(c.operations) && errors.Is(err, errReplyLost); i++ {
 		c.operations[i].result = store.Result{Lost: true, Sent: func() store.Receipt { return store.Receipt{Lost: true} }}
 	}

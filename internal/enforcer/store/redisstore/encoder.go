@@ -15,10 +15,11 @@ var algorithms = []wire.Algorithm{
 	wire.TokenBucket, wire.LeakyBucket, wire.FixedWindow, wire.SlidingWindowCounter, wire.SlidingWindowLog, wire.Concurrency,
 }
 
-var withShortcut = []wire.Algorithm{wire.TokenBucket, wire.FixedWindow, wire.SlidingWindowCounter}
-
-// headSize is that of the HEAD in lua/batch.lua.
-const headSize = 2 + 2*8
+// headSize is that of the HEAD in lua/batch.lua, and the flags are those of an operation in lua/turns.lua.
+const (
+	headSize              = 2 + 2 + 1 + 2*8
+	heldFlag, recordsFlag = 1, 2
+)
 
 // argument lets go-redis send a reused buffer without an allocation.
 type argument struct{ bytes []byte }
@@ -30,62 +31,65 @@ func (a *argument) MarshalBinary() ([]byte, error) { return a.bytes, nil }
 type encoder struct {
 	keyspace  *keyspace
 	ruleIndex map[*store.Rule]uint16
-	keyIndex  map[[16]byte]int16
-	// contested says of each counter in the batch whether several operations name it.
-	contested map[[16]byte]bool
-	// simple and others are the operations in the order of their answers.
-	simple, others []*operation
+	// requests outlast their calls, whose callers may leave before the reply comes.
+	requests []request
+	// counters are those of the batch, and counterIndex finds them by their IDs.
+	counters     []counterUse
+	counterIndex map[[16]byte]int16
 	// currentFrom and currentUntil bound the time in which all calendar periods are current.
 	currentFrom, currentUntil int64
 	names                     []*argument
 	plain, rest               []any
-	rules, simpleRules, ops   argument
+	rules, sums, ops          argument
 	args                      []any
 	histories
 }
 
-func newEncoder(keyspace *keyspace) encoder {
-	return encoder{
-		keyspace: keyspace, ruleIndex: map[*store.Rule]uint16{},
-		keyIndex: map[[16]byte]int16{}, contested: map[[16]byte]bool{},
+type request struct {
+	operations []operation
+	held       bool
+}
+
+// counterUse is what a batch does with one counter.
+type counterUse struct {
+	first *operation
+	key   int16
+	sum
+	entry
+}
+
+func newEncoder(keyspace *keyspace) *encoder {
+	return &encoder{
+		keyspace: keyspace, ruleIndex: map[*store.Rule]uint16{}, counterIndex: map[[16]byte]int16{},
 		histories: histories{days: map[*store.History]store.Day{}, indexes: map[indexName]int16{}},
 	}
 }
 
 // encode returns a command whose first two places are left for the script.
-// now is the best guess at Redis's time, which picks the calendar periods. The shortcuts do not
-// look whether Redis is full.
+// now is the best guess at Redis's time, which picks the calendar periods. A full Redis gets
+// neither sums nor history, as those do not look whether it is.
 func (e *encoder) encode(batch []*call, now int64, full bool) []any {
 	e.reset()
 	for _, c := range batch {
+		e.requests = append(e.requests, request{c.operations, c.held})
 		for i := range c.operations {
-			id := c.operations[i].counter.ID
-			c.operations[i].recordKey = 0
-			_, seen := e.contested[id]
-			e.contested[id] = seen
+			e.noteCounter(&c.operations[i], full)
 		}
 	}
-	for _, c := range batch {
-		if c.simple = !full && e.isSimple(c); c.simple {
-			op := &c.operations[0]
-			e.simple, e.plain = append(e.simple, op), append(e.plain, e.name(op))
-			op.key = int16(len(e.plain))
-			e.simpleRules.bytes = append(e.simpleRules.bytes, byte(e.rule(op.rule, now)))
+	summed, mixed := e.encodeSums(now), byte(0)
+	for _, r := range e.requests {
+		for i := range r.operations {
+			if op := &r.operations[i]; r.held || op.rule == nil || !e.counters[op.use].summed {
+				mixed = 1
+			}
+			e.operation(&r.operations[i], r.held, len(r.operations)-1-i, now)
 		}
 	}
-	for _, c := range batch {
-		for i := 0; i < len(c.operations) && !c.simple; i++ {
-			e.operation(&c.operations[i], c.held, len(c.operations)-1-i, now)
-		}
-	}
-	if !full {
-		e.enterHistories(now)
-	}
-	head := binary.LittleEndian.AppendUint16(e.rules.bytes[:0], uint16(len(e.plain)))
-	appendNumbers(head, e.currentFrom, e.currentUntil)
+	e.encodeEntries(now)
+	appendNumbers(append(appendKeys(e.rules.bytes[:0], int16(len(e.plain)), summed), mixed), e.currentFrom, e.currentUntil)
 	slices.Reverse(e.rest)
 	e.args = append(e.args[:0], nil, nil, e.keyCount())
-	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.simpleRules, &e.ops)
+	e.args = append(append(append(e.args, e.plain...), e.rest...), &e.rules, &e.sums, &e.ops)
 	if len(e.entries.bytes) > 0 {
 		e.args = append(e.args, &e.entries)
 	}
@@ -96,34 +100,39 @@ func (e *encoder) keyCount() int { return len(e.plain) + len(e.rest) }
 
 func (e *encoder) reset() {
 	clear(e.ruleIndex)
-	clear(e.keyIndex)
-	clear(e.contested)
+	clear(e.counterIndex)
 	clear(e.indexes)
-	e.simple, e.others, e.plain, e.rest = e.simple[:0], e.others[:0], e.plain[:0], e.rest[:0]
+	e.requests, e.counters, e.plain, e.rest = e.requests[:0], e.counters[:0], e.plain[:0], e.rest[:0]
 	e.currentFrom, e.currentUntil = 0, math.MaxInt64
 	e.rules.bytes = append(e.rules.bytes[:0], make([]byte, headSize)...)
-	e.simpleRules.bytes, e.ops.bytes, e.entries.bytes = e.simpleRules.bytes[:0], e.ops.bytes[:0], e.entries.bytes[:0]
+	e.sums.bytes, e.ops.bytes, e.entries.bytes = e.sums.bytes[:0], e.ops.bytes[:0], e.entries.bytes[:0]
 }
 
-// isSimple reports whether a call is the commonest kind, which the script decides at half the cost.
-// Such a call shares nothing with the others, so it may go ahead of them.
-func (e *encoder) isSimple(c *call) bool {
-	if len(c.operations) != 1 || c.held || len(e.ruleIndex) >= math.MaxUint8 {
-		return false
+func (e *encoder) noteCounter(op *operation, full bool) {
+	if op.recorded = false; op.rule == nil {
+		return
 	}
-	op := &c.operations[0]
-	return op.kind == opTake && op.amount == 1 && op.rule.Limit > 0 && op.rule.Ban == nil && op.rule.PendingSpan == 0 &&
-		slices.Contains(withShortcut, op.rule.Algorithm) && !e.contested[op.counter.ID]
+	var seen bool
+	if op.use, seen = e.counterIndex[op.counter.ID]; !seen {
+		op.use = int16(len(e.counters))
+		e.counterIndex[op.counter.ID], e.counters = op.use, append(e.counters, counterUse{first: op, sum: sum{summed: !full}})
+	}
+	use := &e.counters[op.use]
+	use.sum.add(op, use.first.rule)
+	op.recorded = !full && use.entry.add(op)
 }
 
 func (e *encoder) operation(op *operation, held bool, more int, now int64) {
 	b := append(e.ops.bytes, byte(op.kind), 0)
 	if held {
-		b[len(b)-1] = 1
+		b[len(b)-1] |= heldFlag
+	}
+	if op.recorded {
+		b[len(b)-1] |= recordsFlag
 	}
 	b = binary.LittleEndian.AppendUint16(b, uint16(more))
 	b = binary.LittleEndian.AppendUint16(b, e.rule(op.rule, now))
-	if e.others = append(e.others, op); op.kind == opRecord {
+	if op.kind == opRecord {
 		e.ops.bytes = e.appendRecord(b, op, now)
 		return
 	}
@@ -165,17 +174,16 @@ func (e *encoder) key(op *operation) int16 {
 	if op.rule == nil {
 		return e.addToRest(e.name(op))
 	}
-	if index, ok := e.keyIndex[op.counter.ID]; ok {
-		return index
-	}
-	index := int16(len(e.plain) + 1)
-	if op.rule.Algorithm == wire.SlidingWindowLog || op.rule.Algorithm == wire.Concurrency {
-		index = e.addToRest(e.name(op))
-	} else {
+	use := &e.counters[op.use]
+	switch {
+	case use.key != 0:
+	case op.rule.Algorithm == wire.SlidingWindowLog || op.rule.Algorithm == wire.Concurrency:
+		use.key = e.addToRest(e.name(op))
+	default:
 		e.plain = append(e.plain, e.name(op))
+		use.key = int16(len(e.plain))
 	}
-	e.keyIndex[op.counter.ID] = index
-	return index
+	return use.key
 }
 
 func (e *encoder) addToRest(name *argument) int16 {

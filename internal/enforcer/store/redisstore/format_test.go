@@ -85,7 +85,7 @@ func TestEncodingABatchAllocatesNothing(t *testing.T) {
 	for i, limit := 0, rule(wire.TokenBucket, 10, hour); i < 60; i++ {
 		batch = append(batch, &call{operations: []operation{chargeOperation([]store.Charge{charge(fmt.Sprint(i), limit, 1)}, 0)}})
 	}
-	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*simpleAnswerSize)
+	e, reply := newEncoder(newKeyspace("headgate")), make([]byte, 8+len(batch)*sumSize)
 	allocations := testing.AllocsPerRun(10, func() {
 		e.encode(batch, 0, false)
 		_, err := e.decode(reply)

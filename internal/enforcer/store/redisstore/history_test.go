@@ -49,7 +49,7 @@ func historyOf(t fataler, s store.Store, r *store.Rule, month string) map[string
 	}
 }
 
-// Requests come in batches, so that simple charges, several limits and refunds share scripts.
+// Requests come in batches, so that sums, several limits and refunds share scripts.
 func TestHistoryEqualsWhatWasChargedInBothStores(t *testing.T) {
 	r := newRig(t)
 	var rules []*store.Rule

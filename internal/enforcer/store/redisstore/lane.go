@@ -31,6 +31,9 @@ type lane struct {
 	// skew is how far its clock is ahead of this process's.
 	skew atomic.Int64
 
+	// apartUntil is how long, by sinceStart, it neither carries calls nor has its own carried.
+	apartUntil atomic.Int64
+
 	mu    sync.Mutex
 	queue []*call
 	// busy says that the sender will look at the queue again without being woken.
@@ -49,6 +52,16 @@ func newLane(s *shared, tag int) *lane {
 // do runs a call. It returns when the call's batch does, even if the context ends first: that wait
 // is bounded, and the batch writes into the call.
 func (l *lane) do(c *call) error {
+	c.home = l
+	if err := l.carrier(c).await(c); !errors.Is(err, errTurnedBack) {
+		return err
+	}
+	l.apartUntil.Store(int64(sinceStart() + apartTime))
+	c.turnedBack, c.staysHome = false, true
+	return l.await(c)
+}
+
+func (l *lane) await(c *call) error {
 	if err := l.enqueue(c); err != nil {
 		return err
 	}
@@ -106,7 +119,7 @@ func (l *lane) nextBatch(batch []*call) []*call {
 		return batch[:0]
 	}
 	count, size := 1, len(l.queue[0].operations)
-	for ; count < len(l.queue) && !l.queue[0].alone && !l.queue[count].alone; count++ {
+	for ; count < len(l.queue) && mayShare(l.queue[0], l.queue[count]); count++ {
 		if size += len(l.queue[count].operations); size > maxBatch {
 			break
 		}
@@ -115,6 +128,8 @@ func (l *lane) nextBatch(batch []*call) []*call {
 	l.queue = slices.Delete(l.queue, 0, count)
 	return batch
 }
+
+func mayShare(a, b *call) bool { return !a.alone && !b.alone && a.staysHome == b.staysHome }
 
 // dropped answers a call that is not to be sent after all.
 func (l *lane) dropped(c *call, now time.Duration) bool {

@@ -177,10 +177,12 @@ func (tl *timeline) request(t *rapid.T) {
 		request = append(request, c)
 	}
 	if tl.simple && !sometimes(t, "another kind", 6) {
-		request = request[:1]
-		request[0].Cost, request[0].Shadow = 1, false
-		tl.flush(t)
-		defer tl.flush(t)
+		for i := range request {
+			request[i].Cost = figure(t, "small cost", 1, max(request[i].Rule.Capacity()/8, 1))
+		}
+		if sometimes(t, "ends its batch", 3) {
+			defer tl.flush(t)
+		}
 	}
 	tl.edges = tl.edges[:0]
 	for i, result := range tl.take(t, request...) {
@@ -245,10 +247,13 @@ func checkTimelines(t *testing.T, simple bool) {
 		queues := sometimes(t, "only queues", 6) // they affect each other, which no other limits do
 		for i := range rapid.IntRange(1, 4).Draw(t, "limits") {
 			limit := drawLimit(t)
-			if simple && limit.Period == "" {
+			if simple && limit.Period == "" && !sometimes(t, "no shortcut", 6) {
 				limit = store.Rule{Algorithm: rapid.SampledFrom(withShortcut).Draw(t, "algorithm"), Window: span(t, "window", wire.MaxWindow)}
 			} else if queues && !simple {
 				limit = store.Rule{Algorithm: wire.LeakyBucket, Window: span(t, "window", time.Second)}
+			}
+			if simple {
+				limit.PendingSpan = 0
 			}
 			tl.limits = append(tl.limits, limit)
 			tl.rules = append(tl.rules, drawRule(t, tl.limits[i]))

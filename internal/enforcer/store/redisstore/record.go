@@ -35,20 +35,39 @@ func (h *histories) dayAt(history *store.History, instant int64) store.Day {
 	return day
 }
 
-// enterHistories has the script record the batch's charges, on the day that it is by Redis's clock.
-func (e *encoder) enterHistories(now int64) {
-	var place int16
-	for _, operations := range [][]*operation{e.simple, e.others} {
-		for _, op := range operations {
-			if place++; op.history == nil || op.kind == opRecord {
-				continue
-			}
-			day := e.dayAt(op.history, now)
-			e.currentFrom, e.currentUntil = max(e.currentFrom, day.Start), min(e.currentUntil, day.End)
-			var index int16
-			op.recordKey, index = e.historyKeys(op, day.Month)
-			e.entries.bytes = appendNumbers(appendDay(appendKeys(e.entries.bytes, place, op.key, op.recordKey, index), day.Number), op.amount, day.Expires)
+// entry is what a batch's charges add to the history of one counter, if all are admitted.
+type entry struct {
+	// recorder is the first of them, and recordKey the encoder's number for the history's key.
+	recorder  *operation
+	recordKey int16
+	usage     store.Usage
+}
+
+// add reports whether the script will record an operation. Just after an edit, one may belong to another history.
+func (e *entry) add(op *operation) bool {
+	if op.history == nil {
+		return false
+	}
+	if e.recorder = cmp.Or(e.recorder, op); op.history != e.recorder.history || op.historyKey != e.recorder.historyKey {
+		return false
+	}
+	e.usage = e.usage.Plus(store.RecordedCharge.Usage(op.amount))
+	return true
+}
+
+// encodeEntries has the script record the batch's charges, on the day that it is by Redis's clock.
+func (e *encoder) encodeEntries(now int64) {
+	for i := range e.counters {
+		use := &e.counters[i]
+		if use.recorder == nil {
+			continue
 		}
+		day := e.dayAt(use.recorder.history, now)
+		e.currentFrom, e.currentUntil = max(e.currentFrom, day.Start), min(e.currentUntil, day.End)
+		var index int16
+		use.recordKey, index = e.historyKeys(use.recorder, day.Month)
+		b := appendDay(appendKeys(e.entries.bytes, use.key, use.recordKey, index), day.Number)
+		e.entries.bytes = appendNumbers(appendKeys(b, int16(use.usage.Requests)), use.usage.Cost, day.Expires)
 	}
 }
 

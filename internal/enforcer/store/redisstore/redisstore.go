@@ -3,7 +3,7 @@
 //
 // A call goes from a Store method into the queue of a lane (lane.go). The lane's sender (sender.go)
 // takes it in a batch to the primary (route.go) that the directory (directory.go) names, unless the
-// breaker (breaker.go) is open.
+// breaker (breaker.go) is open. On Cluster, the lanes of one primary travel together (carrier.go).
 package redisstore
 
 import (

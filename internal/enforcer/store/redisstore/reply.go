@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/internal/arith"
@@ -13,13 +12,12 @@ import (
 
 // Sizes in bytes, and the script's own codes, as in lua/operations.lua.
 const (
-	answerSize       = 1 + 5*8
-	simpleAnswerSize = 2 * 8
+	answerSize = 1 + 5*8
+	sumSize    = 2 * 8
 
 	firstStatus = 16
 	newKeyFlag  = 32
 	grantFlag   = 64
-	chargedFlag = 128
 )
 
 // statuses are the statuses from firstStatus on.
@@ -37,33 +35,56 @@ func (e *encoder) decode(reply []byte) (now int64, err error) {
 	if len(reply) == 8 {
 		return numberAt(reply, 0), errWrongPeriod
 	}
-	simpleEnd, full := 8+len(e.simple)*simpleAnswerSize, len(e.others)
-	for i := 8; i < simpleEnd && simpleEnd <= len(reply); i += simpleAnswerSize {
-		if numberAt(reply[i:], 0) < 0 {
-			full++
-		}
+	answers := e.readSums(reply[min(len(reply), 8):])
+	if answers == nil || len(reply) < 8 || len(answers) < e.turns()*answerSize {
+		return 0, fmt.Errorf("%w: that to %d requests has %d bytes", errReplyLost, len(e.requests), len(reply))
 	}
-	if len(reply) < simpleEnd+full*answerSize {
-		return 0, fmt.Errorf("%w: that to %d operations has %d bytes", errReplyLost, len(e.simple)+len(e.others), len(reply))
-	}
-	now, answers := numberAt(reply, 0), reply[simpleEnd:]
-	for i, op := range e.simple {
-		if remaining, reset := numberAt(reply, 1+2*i), numberAt(reply, 2+2*i); remaining >= 0 {
-			op.result = arith.Answer{Code: store.Fits, Remaining: remaining, Reset: max(reset, -reset)}.Result(now)
-			if op.newKey = reset < 0; op.recordKey != 0 {
-				op.result.Recorded = store.RecordedCharge
-			}
-		} else {
-			answers = op.read(answers, now)
-		}
-	}
-	for _, op := range e.others {
-		answers = op.read(answers, now)
+	now = numberAt(reply, 0)
+	for _, r := range e.requests {
+		answers = e.readRequest(r, answers, now)
 	}
 	if len(answers) > 0 {
 		e.readFailures(answers)
 	}
 	return now, nil
+}
+
+func (e *encoder) isCovered(op *operation) bool { return op.rule != nil && e.counters[op.use].covered }
+
+// turns counts the operations that have an answer.
+func (e *encoder) turns() (count int) {
+	for _, r := range e.requests {
+		for i := range r.operations {
+			if !e.isCovered(&r.operations[i]) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func (e *encoder) readRequest(r request, answers []byte, now int64) []byte {
+	admitted := !r.held
+	for i := range r.operations {
+		if op := &r.operations[i]; !e.isCovered(op) {
+			answers = op.read(answers, now)
+			admitted = admitted && (op.kind != opTake || !op.result.Code.Denies())
+		}
+	}
+	for i := range r.operations {
+		op := &r.operations[i]
+		if e.isCovered(op) {
+			e.counters[op.use].conclude(op, admitted, now)
+		}
+		switch code := op.result.Code; {
+		case !op.recorded:
+		case code.Denies():
+			op.result.Recorded = store.RecordedDenial
+		case code == store.Fits && admitted && op.amount > 0:
+			op.result.Recorded = store.RecordedCharge
+		}
+	}
+	return answers
 }
 
 // read takes the first of the answers, and returns the rest.
@@ -91,13 +112,6 @@ func (op *operation) read(answers []byte, now int64) []byte {
 	}
 	answer.Provisional = answer.Retry > 0 && arith.OwedToPending(op.rule, op.amount, answer.Remaining, answer.Pending)
 	op.result = answer.Result(now)
-	switch {
-	case op.recordKey == 0:
-	case answers[0]&chargedFlag != 0:
-		op.result.Recorded = store.RecordedCharge
-	case answer.Code.Denies():
-		op.result.Recorded = store.RecordedDenial
-	}
 	return answers[size:]
 }
 
@@ -110,12 +124,15 @@ func (e *encoder) readFailures(failures []byte) {
 		k := int16(binary.LittleEndian.Uint16(failures[2+2*i:]))
 		failed[k], failed[k-int16(e.keyCount())-1] = true, true
 	}
-	for _, op := range slices.Concat(e.simple, e.others) {
-		if op.recordKey != 0 && failed[op.recordKey] {
-			op.result.Recorded = store.NotRecorded
-		}
-		if failed[op.key] && !denies(*op) && op.result.Recorded != store.RecordedDenial {
-			op.result, op.status, op.newKey = store.Result{Err: err}, store.Failed, false
+	for _, r := range e.requests {
+		for i := range r.operations {
+			op := &r.operations[i]
+			if op.recorded && failed[e.counters[op.use].recordKey] {
+				op.result.Recorded = store.NotRecorded
+			}
+			if failed[op.key] && !denies(*op) && op.result.Recorded != store.RecordedDenial {
+				op.result, op.status, op.newKey = store.Result{Err: err}, store.Failed, false
+			}
 		}
 	}
 }

@@ -105,10 +105,15 @@ func (l *lane) attempt(r *route, importer string, args []any) ([]byte, error) {
 	if err == nil {
 		return command.Bytes()
 	}
-	if !isReply(err) && via.loggedIn.Load() {
-		err = fmt.Errorf("%w: %w", errReplyLost, err)
+	return nil, via.failure(err)
+}
+
+// failure marks an error after which a command may have run.
+func (l *link) failure(err error) error {
+	if !isReply(err) && l.loggedIn.Load() {
+		return fmt.Errorf("%w: %w", errReplyLost, err)
 	}
-	return nil, err
+	return err
 }
 
 // redirection returns the address in "MOVED 3999 host:6381". An empty host is that of the sender.

@@ -22,11 +22,15 @@ const (
 	runsFull    = "#!lua flags=allow-oom\nlocal FULL = true\n"
 )
 
-var batchFiles = []string{"counter", "pending", "bucket", "window", "log", "concurrency", "history", "operations", "batch"}
+// batchScript defines the algorithms only for a batch that needs them, since Lua makes its functions anew on each run.
+func batchScript(firstLines string) script {
+	return newScript(firstLines + lua("common", "counter", "shortcuts", "history", "batch") +
+		"if mixed > 0 then\n" + lua("pending", "bucket", "window", "log", "concurrency", "unlimited", "operations", "turns") + "end\n" + lua("conclude"))
+}
 
 var builtIn = scripts{
-	batch:         assemble(needsMemory, batchFiles...),
-	batchWhenFull: assemble(runsFull, batchFiles...),
+	batch:         batchScript(needsMemory),
+	batchWhenFull: batchScript(runsFull),
 	totals:        assemble(runsFull, "totals"),
 	passes:        assemble(runsFull, "passes"),
 	readHistory:   assemble(runsFull, "readhistory"),
@@ -38,15 +42,19 @@ var builtIn = scripts{
 }
 
 // assemble joins Lua files into a script.
-func assemble(source string, names ...string) script {
-	for _, name := range append([]string{"common"}, names...) {
+func assemble(firstLines string, names ...string) script {
+	return newScript(firstLines + lua("common") + lua(names...))
+}
+
+func lua(names ...string) (source string) {
+	for _, name := range names {
 		text, err := luaFiles.ReadFile("lua/" + name + ".lua")
 		if err != nil {
 			panic(err) // the files are embedded
 		}
 		source += string(text)
 	}
-	return newScript(source)
+	return source
 }
 
 func newScript(source string) script {

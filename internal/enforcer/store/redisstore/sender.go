@@ -20,8 +20,10 @@ var errLate = errors.New("the reply of Redis is late")
 // that the callers can learn what was charged.
 type sender struct {
 	*lane
-	route    route
-	encoder  encoder
+	route   route
+	encoder *encoder
+	// parts is by tag, for a batch that carries other lanes' calls.
+	parts    [len(tags)]part
 	batch    []*call
 	redisNow int64
 	// late says that the lane has another sender by now.
@@ -134,6 +136,9 @@ func (s *sender) send() {
 
 // exchange sends the batch again only after an answer that proves that it did not run.
 func (s *sender) exchange() (err error) {
+	if slices.ContainsFunc(s.batch, s.carries) {
+		return s.exchangeParts()
+	}
 	probe := s.batch[0].probe
 	full := s.full.Load() && !probe
 	for range 4 {
@@ -166,10 +171,7 @@ func (s *sender) exchange() (err error) {
 		if probe {
 			return s.batch[0].operations[0].result.Err
 		}
-		if s.observe(time.Since(began)); !s.late {
-			s.lateInARow.Store(0)
-			s.refusedInARow.Store(0)
-		}
+		s.observe(time.Since(began))
 		return nil
 	}
 	return err
@@ -189,4 +191,8 @@ func (s *sender) observe(took time.Duration) {
 	}
 	s.metrics.batchSize.Observe(float64(size))
 	s.metrics.duration.Observe(took.Seconds())
+	if !s.late {
+		s.lateInARow.Store(0)
+		s.refusedInARow.Store(0)
+	}
 }

@@ -1,20 +1,5 @@
 -- TokenBucket and LeakyBucket. Fields: at, used, part, rate.
 -- The level is used + part / window, and it drains by rate in each window.
---
--- lastUse rounds up the instant at which a bucket runs empty, by at most its distance or two
--- seconds, so that most charges to a busy key leave the expiry as it is. The level is in parts.
-local frexp = math.frexp
-local function lastUse(at, level, rate)
-  local span, step = level / rate, 2 ^ 21
-  if span > 2 ^ 22 then
-    if span > MOST then return at + MOST end
-    local _, bits = frexp(span)
-    step = 2 ^ (bits - 1)
-  end
-  at = at + span
-  return at - at % step + step
-end
-
 local function newBucket()
   local bucket = {}
 
@@ -86,24 +71,6 @@ algorithms[1] = function()
 
   function token.left(s, r)
     return r.capacity - s.used - (s.part > 0 and 1 or 0), drainTime(s, 0, r.limit, r.window)
-  end
-
-  function token.shortcut(key, value, limit, capacity, window)
-    local level, expiry = 0, false
-    if value then
-      local at, used, part, rate = parse(FIELDS, value)
-      level = used * window + part
-      if at > now or level >= EXACT then return end
-      level, expiry = level - (now - at) * rate, lastUse(at, level, rate)
-      if level < 0 then level = 0 end
-    end
-    level = level + window
-    if level > capacity * window or level >= EXACT or level >= MOST * limit then return end
-
-    local part, rest = level % window, level % limit
-    local used, reset = (level - part) / window, (level - rest) / limit + (rest > 0 and 1 or 0)
-    write(key, pack(FIELDS, now, used, part, limit), expiry, lastUse(now, level, limit))
-    return capacity - used - (part > 0 and 1 or 0), reset
   end
 
   return token

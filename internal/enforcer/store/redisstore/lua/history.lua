@@ -16,8 +16,8 @@ local function enter(hash, index, life)
   named('EXPIRE', index, life)
 end
 
--- first follows the increment that has made a field. If it fails, that increment is undone.
-local function first(hash, index, field, expires)
+-- enterOrUndo follows the increment that has made a field. If it fails, that increment is undone.
+local function enterOrUndo(hash, index, field, expires)
   local ok, err = pcall(enter, hash, index, lifetime(expires))
   if ok then return end
   call('HDEL', hash, field)
@@ -25,23 +25,12 @@ local function first(hash, index, field, expires)
 end
 
 local function increment(hash, index, field, amount, expires)
-  if named('HINCRBY', hash, field, digits(amount)) == amount then first(hash, index, field, expires) end
+  if named('HINCRBY', hash, field, digits(amount)) == amount then enterOrUndo(hash, index, field, expires) end
 end
 
 local function record(hash, index, day, expires, requests, cost, denied)
   if requests ~= 0 then increment(hash, index, day, requests, expires) end
   if cost ~= requests then increment(hash, index, day .. 'c', cost - requests, expires) end
   if denied ~= 0 then increment(hash, index, day .. 'd', denied, expires) end
-end
-
--- Unlimited, for a tier that has nothing but history.
-algorithms[0] = function()
-  local function nothing() end
-  return {
-    load = function(key, _, r) return {key = key, rule = r}, true end,
-    wait = function() return 0 end,
-    left = function(_, r) return r.limit, 0 end,
-    add = nothing, refund = nothing, save = nothing,
-  }
 end
 

@@ -1,4 +1,4 @@
--- What each operation of a batch does to its key. batch.lua reads the operations and runs them.
+-- What each operation of a batch does to its key. turns.lua reads the operations and runs them.
 --
 -- The detail of the first three is a LeakyBucket's longest wait or a lease's length, as for RENEW.
 -- That of REFUND, UNDO and CONFIRM is the time of the charge, and their amount is no longer pending.
@@ -10,14 +10,14 @@ local RECORD, GRANT = 13, 14
 
 -- An ANSWER is a code, remaining, retry, reset, the pending amount, and the delay if the code
 -- is FITS, else what is left of a ban. The first codes are store.Code's, and the others say
--- that nothing was done. CHARGED is added for a charge that was made, NEW_KEY for one that made a key
--- or would have, and HAS_GRANT if a sixth number follows, which is what the counter has been granted.
+-- that nothing was done. NEW_KEY is added for a charge that made a key or would have, and
+-- HAS_GRANT if a sixth number follows, which is what the counter has been granted.
 local ANSWER = '<Bddddd'
 local FITS, EXCEEDED, IMPOSSIBLE, BANNED = 1, 2, 4, 5
-local FAILED, POSTPONED, NO_MEMORY, NEW_KEY, HAS_GRANT, CHARGED = 16, 17, 18, 32, 64, 128
+local FAILED, POSTPONED, NO_MEMORY, NEW_KEY, HAS_GRANT = 16, 17, 18, 32, 64
 
 -- These are by the index of a key.
-local keys, values, states, absent = KEYS, {}, {}, {}
+local states, absent = {}, {}
 
 local function bare(code)
   return pack(ANSWER, code, 0, 0, 0, 0, 0)
@@ -75,9 +75,9 @@ local function conclude(admitted, delay, kind, k, r, cost, detail, lease, code, 
     if cost > 0 then
       if extra > 0 then algorithm.postpone(s, r, delay) end
       algorithm.add(s, r, cost, lease, detail)
-      s.changed, code = true, FITS + CHARGED
+      s.changed = true
       if r.pendingSpan then s.pending.recent = s.pending.recent + cost end
-      if absent[k] then code, absent[k] = code + NEW_KEY, nil end
+      if absent[k] then code, absent[k] = FITS + NEW_KEY, nil end
     end
   end
   local remaining, reset = algorithm.left(s, r, detail)

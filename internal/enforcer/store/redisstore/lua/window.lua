@@ -46,14 +46,6 @@ algorithms[3] = function()
     saveFields(s, pack(FIELDS, s.start, s.used, s.ends, now), s.ends)
   end
 
-  function fixed.shortcut(key, value, limit)
-    if not value then return end
-    local start, used, ends, written = parse(FIELDS, value)
-    if written > now or start > now or now >= ends or used >= limit then return end
-    write(key, pack(FIELDS, start, used + 1, ends, now), ends, ends)
-    return limit - used - 1, ends - now
-  end
-
   return fixed
 end
 
@@ -112,18 +104,6 @@ algorithms[4] = function()
 
   function sliding.save(s, r)
     saveFields(s, pack(FIELDS, now, s.used, s.start, s.earlier), s.start + 2 * r.window)
-  end
-
-  function sliding.shortcut(key, value, limit, _, window)
-    if not value then return end
-    local at, used, start, earlier = parse(FIELDS, value)
-    local overlap, expiry = start + window - now, start + 2 * window
-    if at > now or overlap <= 0 or used == 0 then return end
-    local weighted, rest = muldiv(earlier, overlap, window)
-    local remaining = limit - used - 1 - weighted - (rest > 0 and 1 or 0)
-    if remaining < 0 then return end
-    write(key, pack(FIELDS, now, used + 1, start, earlier), expiry, expiry)
-    return remaining, expiry - now
   end
 
   return sliding
