@@ -22,6 +22,8 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="!has(self.history) || self.algorithm != 'Concurrency'",message="Concurrency charges nothing that lasts: keep history on another limit",fieldPath=".history"
 // +kubebuilder:validation:XValidation:rule="!has(self.notifyAtPercent) || self.algorithm == 'FixedWindow'",message="a threshold is reached once in a period, which only FixedWindow has: use that algorithm or remove notifyAtPercent",fieldPath=".notifyAtPercent"
 // +kubebuilder:validation:XValidation:rule="self.?calendar.?anchor.orValue('Calendar') != 'Consumer' || has(self.key) && self.key.exists(k, k.from == 'Consumer')",message="each consumer's period needs a counter of its own: add {from: Consumer} to key",fieldPath=".calendar.anchor"
+// +kubebuilder:validation:XValidation:rule="!self.?prefetch.orValue(false) || self.algorithm in ['TokenBucket', 'FixedWindow']",message="prefetch is for TokenBucket and FixedWindow: use one of those or remove prefetch",fieldPath=".prefetch"
+// +kubebuilder:validation:XValidation:rule="!self.?prefetch.orValue(false) || !(has(self.history) || has(self.notifyAtPercent) || has(self.ban) || has(self.responseCost) || has(self.countStatuses) || has(self.countStatusClasses) || has(self.budget) || self.?unit.orValue('Requests') != 'Requests')",message="history, notifyAtPercent, ban, responseCost, countStatuses, tokens and money need each charge in Redis: remove prefetch, or move them to another limit",fieldPath=".prefetch"
 type Limit struct {
 	// name identifies the limit in status, headers and denials. Renaming it starts new counters.
 	// +required
@@ -177,6 +179,12 @@ type Limit struct {
 	// +kubebuilder:validation:items:Minimum=1
 	// +kubebuilder:validation:items:Maximum=100
 	NotifyAtPercent []int32 `json:"notifyAtPercent,omitempty"`
+
+	// prefetch lets each replica take allowance for a busy key from Redis ahead of need, and spend it
+	// without a round trip. It never admits more than Redis gave, but may deny early by what other
+	// replicas hold, and a bucket's burst may be larger by that much. It is for TokenBucket and FixedWindow.
+	// +optional
+	Prefetch bool `json:"prefetch,omitempty"`
 }
 
 // History says how long a limit's usage is kept.

@@ -1338,6 +1338,12 @@ spec:
                       - Allow
                       - Deny
                       type: string
+                    prefetch:
+                      description: |-
+                        prefetch lets each replica take allowance for a busy key from Redis ahead of need, and spend it
+                        without a round trip. It never admits more than Redis gave, but may deny early by what other
+                        replicas hold, and a bucket's burst may be larger by that much. It is for TokenBucket and FixedWindow.
+                      type: boolean
                     queueSize:
                       description: |-
                         queueSize is how many requests of one key may wait in a LeakyBucket. By default only
@@ -1553,6 +1559,19 @@ spec:
                       add {from: Consumer} to key'
                     rule: self.?calendar.?anchor.orValue('Calendar') != 'Consumer'
                       || has(self.key) && self.key.exists(k, k.from == 'Consumer')
+                  - fieldPath: .prefetch
+                    message: 'prefetch is for TokenBucket and FixedWindow: use one
+                      of those or remove prefetch'
+                    rule: '!self.?prefetch.orValue(false) || self.algorithm in [''TokenBucket'',
+                      ''FixedWindow'']'
+                  - fieldPath: .prefetch
+                    message: 'history, notifyAtPercent, ban, responseCost, countStatuses,
+                      tokens and money need each charge in Redis: remove prefetch,
+                      or move them to another limit'
+                    rule: '!self.?prefetch.orValue(false) || !(has(self.history) ||
+                      has(self.notifyAtPercent) || has(self.ban) || has(self.responseCost)
+                      || has(self.countStatuses) || has(self.countStatusClasses) ||
+                      has(self.budget) || self.?unit.orValue(''Requests'') != ''Requests'')'
                 maxItems: 32
                 minItems: 1
                 type: array

@@ -111,7 +111,7 @@ func (r *Roster) settleKeys(entries []*entry, rivals map[string][]*entry, h hold
 			if holder := h.byKey()[digest]; other < 0 || holder != nil && holder.Name == consumer.Name {
 				return false
 			}
-			r.Warnings = append(r.Warnings, about(&consumer, "a key left out: consumer %.253q has the same key, so give each its own", rivals[digest][other].consumer.Name))
+			r.Warnings = append(r.Warnings, about(&consumer, "a key left out: consumer %.253q has the same key, so give each its own, or to revoke it remove it from both", rivals[digest][other].consumer.Name))
 			return true
 		})
 		if len(consumer.KeySHA256) < len(e.consumer.KeySHA256) {

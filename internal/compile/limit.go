@@ -66,8 +66,21 @@ func (c *compiler) limits(at *field.Path, mode v1alpha1.Mode, onStoreError v1alp
 		if limit.Algorithm == v1alpha1.Concurrency && limit.CountStatusClasses != nil {
 			c.forbidden(at, "a request takes one Concurrency slot until it ends: remove countStatusClasses")
 		}
+		compiled.Prefetch = limit.Prefetch && c.mayPrefetch(at.Child("prefetch"), &compiled)
 		return compiled
 	})
+}
+
+func (c *compiler) mayPrefetch(at *field.Path, limit *wire.Limit) bool {
+	switch {
+	case limit.Algorithm != wire.TokenBucket && limit.Algorithm != wire.FixedWindow:
+		c.forbidden(at, "prefetch is for TokenBucket and FixedWindow: use one of those or remove prefetch")
+	case limit.NeedsEachCharge():
+		c.forbidden(at, "history, notifyAtPercent, ban, responseCost, countStatuses, tokens and money need each charge in Redis: remove prefetch, or move them to another limit")
+	default:
+		return true
+	}
+	return false
 }
 
 // Milder returns the mode that a limit is in, given its own and its policy's.

@@ -107,7 +107,7 @@ func (c *check) allow(d *Decision) {
 		if charge.Rule.Refundable && !result.Code.Denies() {
 			charge.Fallback = result.Fallback
 			step := &c.Steps[i]
-			d.Holds = append(d.Holds, Hold{step.Limit, step.Tier, step.Consumer, step.Call, step.Request, store.Settlement{Charge: *charge, At: result.At, Reset: result.ResetAt()}})
+			d.Holds = append(d.Holds, Hold{step.Limit, step.Tier, step.Consumer, step.Call, step.Request, store.Settlement{Charge: *charge, At: result.At, Reset: result.ResetAt(), Made: cmp.Or(result.At, c.Now.UnixMicro())}})
 		}
 		if result.Code != store.Fits || charge.Shadow {
 			continue

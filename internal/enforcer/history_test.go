@@ -69,8 +69,9 @@ func TestHistoryFollowsOutcomesAndCountsUnlimitedTiers(t *testing.T) {
 		same(t, "the limit in an unlimited tier's headers", d.LimitName, "rate")
 		r.track(d).Finish(cost100)
 	}
-	r.expect([]int{200}, "/", "X-Tier: vip") // it lacks the key, which an unlimited tier never needed
-	same(t, "history", r.history(), "cost ann 5/545/1, rate * 7/7/0")
+	r.expect([]int{403}, "/", "X-Tier: vip") // or else it would go unbilled
+	r.expect([]int{400}, "/", ann, "X-User: bob", "X-Tier: vip")
+	same(t, "history", r.history(), "cost ann 5/545/1, rate * 6/6/0")
 	r.expect([]int{429}, "/", ann)
 	same(t, "what the unlimited tier left of the counter", r.send("/", ann).Remaining, 5)
 	same(t, "explain", r.explain(r.request("/", ann, "X-Tier: vip")).Limits[0].Reason, "the tier is unlimited")
@@ -165,4 +166,28 @@ func TestAGrantShowsInHeadersAndOutlastsAnOutage(t *testing.T) {
 	s.a.expect([]int{200, 200, 200, 200, 429}, "/")
 	s.comeBack()
 	same(t, "left", s.left(), "[4]")
+}
+
+func TestHistoryHasItsOwnRoomInTheBacklog(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{MaxBacklog: 8}, "limits: [{name: l, algorithm: FixedWindow, limit: 5, window: 1d, key: [{from: Query, name: u}], history: {retention: 1d}}]")
+	s.leave()
+	for i := range 16 {
+		s.a.expect([]int{200}, fmt.Sprint("/?u=", i))
+	}
+	same(t, "entries, of costs and of history", s.a.metric("headgate_backlog_entries"), 4+16)
+	s.comeBack()
+	same(t, "keys", strings.Count(s.b.history(), " 1/1/0"), 16)
+}
+
+func TestAFollowUpAfterMidnightGoesToTheDayOfItsRequest(t *testing.T) {
+	r := newRig(t, "integration: Check\nlimits: [{name: l, algorithm: FixedWindow, limit: 1000, window: 1h, responseCost: {header: X-Cost}, history: {retention: 9d}}]")
+	r.advance(-time.Minute)
+	ticket, _ := r.tickets.Issue(ctx, r.follow("/"))
+	followUp, err := r.tickets.Finish(ctx, ticket, outcome.Report{Status: 200, Partial: true, Cost: 3})
+	same(t, "the first finish", err, nil)
+	r.advance(2 * time.Minute)
+	same(t, "the second", r.finish(followUp, 500), nil)
+	page, err := r.History(ctx, wire.HistoryRequest{Policy: "shop/p0", From: "2025-12-31", To: "2026-01-01"})
+	same(t, "rows", fmt.Sprint(page.Rows, err), "[{2025-12-31 * l 1 500 0  }] <nil>")
 }

@@ -56,7 +56,7 @@ func (e *Engine) noteNotifications(context.Context) {
 	recorder := e.Reporter.Recorder()
 	for _, p := range recorder.Rules.Policies {
 		if e.notifier != nil && e.notifier.Serves(p.ID) {
-			if trouble := e.notifier.Trouble(p.ID); trouble != "" {
+			if trouble := e.notifier.Trouble(p.ID); trouble != "" && slices.ContainsFunc(p.Limits, raisesEvents) {
 				recorder.Note(p, wire.ProblemNotificationsFailing, func() string { return trouble })
 			}
 		} else if i := slices.IndexFunc(p.Limits, notifies); i >= 0 {
@@ -72,3 +72,5 @@ func (e *Engine) noteNotifications(context.Context) {
 }
 
 func notifies(l *rules.Limit) bool { return len(l.NotifyAtPercent) > 0 && l.Mode != wire.ModeDisabled }
+
+func raisesEvents(l *rules.Limit) bool { return notifies(l) || l.Ban != nil }

@@ -47,7 +47,7 @@ func (r *rig) awaitProblem(policy int, reason, text string) {
 
 const warned = `limits:
 - {name: monthly, algorithm: FixedWindow, limit: 10, window: 30d, key: [{from: Query, name: u, display: Plain}], notifyAtPercent: [100, 80],
-   costs: [{match: [{path: /big}], value: 6}], ban: {afterDenials: 2, within: 1h, duration: 1h}}`
+   costs: [{match: [{path: /big}], value: 6}, {match: [{path: /most}], value: 9}], ban: {afterDenials: 2, within: 1h, duration: 1h}}`
 
 func TestEachThresholdAndBanIsSentOnce(t *testing.T) {
 	t.Parallel()
@@ -58,17 +58,18 @@ func TestEachThresholdAndBanIsSentOnce(t *testing.T) {
 	for i := range 14 {
 		[]*rig{s.a, s.b}[i%2].send("/?u=ann")
 	}
-	s.a.expect([]int{200, 429}, "/big?u=bob") // which leaves too little for another
+	s.a.expect([]int{200, 429}, "/most?u=bob") // which leaves too little for another
+	s.a.expect([]int{200, 429}, "/big?u=dee")  // which leaves plenty for other requests
 	s.a.expect([]int{200, 200, 200, 200, 200, 200, 200}, "/?u=cy")
-	to.Await(t, "ann 100", "ann 80", "ann banned", "bob 100")
+	to.Await(t, "ann 100", "ann 80", "ann banned", "bob 100", "bob 80")
 
 	event := to.Event("ann 80")
 	same(t, "the envelope", fmt.Sprint(event["specversion"], event["type"], event["source"], event["subject"]), "1.0dev.headgate.threshold.reached/headgate/policies/shop/p0ann")
 	quota := event["data"].(map[string]any)["quota"].(map[string]any)
 	same(t, "the figures", fmt.Sprint(quota["limit"], quota["used"], quota["remaining"]), "10 8 2")
 
-	// Neither a reset nor a top-up starts another period.
-	if _, err := s.a.Grant(ctx, wire.GrantRequest{KeyRequest: wire.KeyRequest{Policy: "shop/p0", Key: []string{"bob"}}, ID: "1", Amount: "2"}); err != nil {
+	// A top-up starts no other period.
+	if _, err := s.a.Grant(ctx, wire.GrantRequest{KeyRequest: wire.KeyRequest{Policy: "shop/p0", Key: []string{"bob"}}, ID: "1", Amount: "5"}); err != nil {
 		t.Fatal(err)
 	}
 	s.b.expect([]int{200}, "/big?u=bob")
@@ -120,7 +121,7 @@ func TestAReceiverInTroubleShowsAndHoldsNoRequestUp(t *testing.T) {
 			to.Answer(answer)
 			r := rigWith(t, notifying(to), warned)
 			stop := r.running()
-			r.expect([]int{200, 429}, "/big?u=ann")
+			r.expect([]int{200, 429}, "/most?u=ann")
 			r.awaitProblem(0, wire.ProblemNotificationsFailing, text)
 			if stop(); strings.Contains(r.log.String()+fmt.Sprint(r.Report(false)), "hush") {
 				t.Error("the URL's token shows")
@@ -136,24 +137,16 @@ func TestAnEventIsGivenUpAfterThreeDays(t *testing.T) {
 	to.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 	r := rigWith(t, notifying(to), warned)
 	r.running()
-	r.expect([]int{200, 429}, "/big?u=ann")
-	count := func(result string, want int64) {
-		t.Helper()
-		testenv.Eventually(t, time.Minute, func() error {
-			if got := r.metric("headgate_notifications_total", result); got != want {
-				return fmt.Errorf("%d are %s, want %d", got, result, want)
-			}
-			return nil
-		})
-	}
-	count("failed", 1)
+	r.expect([]int{200, 429}, "/most?u=ann")
 	testenv.Eventually(t, time.Minute, func() error {
-		if r.advance(37 * time.Hour); r.metric("headgate_notifications_total", "dropped") == 0 {
+		if r.advance(37 * time.Hour); r.metric("headgate_notifications_total", "dropped") != 2 {
 			return fmt.Errorf("the event is kept after %s", r.Now().Sub(start))
 		}
 		return nil
 	})
-	count("dropped", 1)
+	if failed := r.metric("headgate_notifications_total", "failed"); failed < 2 || r.Now().Sub(start) < 72*time.Hour {
+		t.Errorf("the events were dropped after %d attempts and %s", failed, r.Now().Sub(start))
+	}
 }
 
 func TestThresholdsThatNobodyHearsOfShow(t *testing.T) {
@@ -166,6 +159,41 @@ func TestThresholdsThatNobodyHearsOfShow(t *testing.T) {
 	r := rigWith(t, notifying(to), warned+"\n---\n"+strings.Replace(warned, "100, 80", "10", 1))
 	r.running()
 	r.awaitProblem(1, wire.ProblemNotificationsOff, "add shop to spec.usageNamespaces")
-	r.expect([]int{200, 429}, "/big?u=ann")
-	to.Await(t, "ann 100")
+	r.expect([]int{200, 429}, "/most?u=ann")
+	to.Await(t, "ann 100", "ann 80")
+}
+
+func TestACommandThatTheOutboxLacksIsNamed(t *testing.T) {
+	t.Parallel()
+	to, server := receiver.Start(t), testenv.StartRedis(t)
+	options := notifying(to)
+	options.Store = onRedis(t, server)
+	r := rigWith(t, options, warned)
+	server.Do(t, "acl", "setuser", "default", "-zrange")
+	r.running()
+	r.expect([]int{200}, "/most?u=ann")
+	r.awaitProblem(0, wire.ProblemNotificationsFailing, "ZRANGE: ")
+	server.Do(t, "acl", "setuser", "default", "+zrange")
+	to.Await(t, "ann 80")
+}
+
+func TestAPodThatDoesNotServeAPolicyYetLeavesItsEventsToOneThatDoes(t *testing.T) {
+	t.Parallel()
+	to, server := receiver.Start(t), testenv.StartRedis(t)
+	pod := func(serves bool) *rig {
+		options := notifying(to)
+		options.Store, options.Notifications.Serves = onRedis(t, server), func(string) bool { return serves }
+		return rigWith(t, options, warned)
+	}
+	to.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	first := pod(true)
+	stop := first.running()
+	first.expect([]int{200}, "/most?u=ann")
+	stop()
+	stop = pod(false).running()
+	time.Sleep(2 * time.Second)
+	stop()
+	to.Answer(nil)
+	pod(true).running()
+	to.Await(t, "ann 80")
 }

@@ -113,7 +113,7 @@ func decodeChunk(chunk []byte, line int) ([]any, error) {
 	}
 	if len(values) <= 1 {
 		if err := checkNothingLost(chunk, line); err != nil {
-			return nil, err
+			return withFirstEntries(chunk, values), err
 		}
 	}
 	return values, nil

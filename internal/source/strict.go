@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,36 @@ func checkNothingLost(chunk []byte, line int) error {
 		return errors.New("more text follows the end of the document: check its indentation, and put a line of --- between two objects")
 	}
 	return nil
+}
+
+// withFirstEntries salvages a ConfigMap whose only mistake is that it has entries twice, so that the others
+// can still be edited and revoked. It keeps the first of each. For any other chunk it returns nil.
+func withFirstEntries(chunk []byte, values []any) []any {
+	var root yaml.Node
+	if len(values) != 1 || yaml.Unmarshal(chunk, &root) != nil || root.Content[0].Kind != yaml.MappingNode {
+		return nil
+	}
+	object, _ := values[0].(map[string]any)
+	data, _ := object["data"].(map[string]any)
+	members, repeated := root.Content[0].Content, false
+	for i := 0; i < len(members) && data != nil && object["kind"] == configMapKind; i += 2 {
+		if members[i].Value != "data" {
+			continue
+		}
+		first := map[string]*yaml.Node{}
+		for pair := range slices.Chunk(members[i+1].Content, 2) {
+			if name := pair[0].Value; first[name] == nil {
+				first[name] = pair[len(pair)-1]
+			} else {
+				data[name], repeated = first[name].Value, true
+			}
+		}
+		members[i+1].Content = nil
+	}
+	if _, other := findDuplicate(&root); other != nil || !repeated {
+		return nil
+	}
+	return values
 }
 
 // findDuplicate returns the first repeated key, and its path below the node.

@@ -47,6 +47,7 @@ type Limit struct {
 	HistoryDays int `json:"historyDays,omitempty"`
 	// NotifyAtPercent is in ascending order.
 	NotifyAtPercent []int `json:"notifyAtPercent,omitempty"`
+	Prefetch        bool  `json:"prefetch,omitempty"`
 }
 
 // NeedsResponse reports whether the limit works only at a door that sees the response.
@@ -57,6 +58,11 @@ func (l *Limit) NeedsResponse() bool {
 // CountsByConsumer reports whether the consumer is a part of the limit's key.
 func (l *Limit) CountsByConsumer() bool {
 	return slices.ContainsFunc(l.Key, func(part KeyPart) bool { return part.From == FromConsumer })
+}
+
+// NeedsEachCharge reports whether the store must be told of every request, so that the limit cannot prefetch.
+func (l *Limit) NeedsEachCharge() bool {
+	return l.NeedsResponse() || l.Ban != nil || l.HistoryDays > 0 || len(l.NotifyAtPercent) > 0
 }
 
 // Metered reports whether a request's cost is known only from its response.

@@ -29,7 +29,7 @@ func (l Limit) needsVersion2() bool {
 }
 
 func (l Limit) needsVersion3() bool {
-	return l.HistoryDays > 0 || len(l.NotifyAtPercent) > 0 || l.Calendar != nil && l.Calendar.ByConsumer
+	return l.Prefetch || l.HistoryDays > 0 || len(l.NotifyAtPercent) > 0 || l.Calendar != nil && l.Calendar.ByConsumer
 }
 
 func (c *Consumers) needsVersion3() bool {

@@ -108,3 +108,15 @@ func TestACustomerKeepsUsageThroughANewKeyAndANewPlanWithinTwoSeconds(t *testing
 		t.Error("the bad entry is not named in the log")
 	}
 }
+
+func TestANameThatIsTwiceInAFileHoldsUpNoRevocation(t *testing.T) {
+	t.Parallel()
+	d := deploySaaS(t)
+	d.edit(customersFile, strings.Replace(sample(t, customersFile), "  globex:", "  # globex:", 1)+customer("acme", "pro", "second"))
+	d.expect(http.StatusUnauthorized, withKey("demo-globex", "/"))
+	d.expect(http.StatusUnauthorized, withKey("second", "/"))
+	d.expect(http.StatusOK, withKey("demo-acme", "/"))
+	if log := d.enforcers[0].Output(); !strings.Contains(log, `duplicate field \"data.acme\"`) {
+		t.Error("the name is not in the log")
+	}
+}

@@ -5,7 +5,7 @@ kind: RateLimitEnforcer
 metadata: {name: default}
 spec:
   redis:
-    managed: {maxMemory: 256Mi, storage: {size: 1Gi}}
+    managed: {maxMemory: 512Mi, storage: {size: 2Gi}}
   usageAPI:
     readTokenSecretRef: {name: usage-read}
     grantTokenSecretRef: {name: usage-grant}

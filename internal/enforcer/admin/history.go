@@ -109,6 +109,10 @@ func (a Admin) seriesOf(req wire.HistoryRequest, months []string) (all []series,
 		}
 	}
 	for _, lookup := range lookups {
+		if lookup.Doubt != nil && lookup.Doubt.Consumer != "" && len(lookups) == 1 {
+			reason, _ := explainDoubt(&lookup)
+			return nil, &Fault{"key", "has no history: " + reason, ErrNotFound}
+		}
 		query := store.HistoryQuery{History: lookup.Limit.History()}
 		// The slot of a shared counter changes with its window, so that one is read through the index.
 		if len(req.Key) > 0 && len(lookup.Limit.Key) > 0 {

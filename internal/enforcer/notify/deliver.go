@@ -17,6 +17,7 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer/self"
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 	timeout, lease = 10 * time.Second, 15 * time.Second
 	// An event is tried again after a quarter of its age, within these bounds, and is dropped after giveUp.
 	firstRetry, lastRetry, giveUp = time.Second, 5 * time.Minute, 72 * time.Hour
+	// unserved is how long an event is kept whose policy this replica does not serve.
+	unserved = 15 * time.Minute
 	// A receiver is reported as slow if it takes slowAnswer, or if an event waits longWait for its turn.
 	slowAnswer, longWait = 3 * time.Second, time.Minute
 )
@@ -41,25 +44,37 @@ var client = &http.Client{
 
 // deliverAll goes on without a pause while there are events and the receiver takes them.
 func (n *Notifier) deliverAll(ctx context.Context, queue string) {
-	for ctx.Err() == nil {
-		claimed, _ := n.store.ClaimEvents(ctx, queue, inFlight, lease) // the store reports its own failures
-		if len(claimed) == 0 || n.deliver(ctx, queue, claimed) < inFlight/2 {
+	for failures := 0; ctx.Err() == nil; {
+		claimed, err := n.store.ClaimEvents(ctx, queue, inFlight, lease)
+		done := 0
+		if len(claimed) > 0 {
+			done, err = n.deliver(ctx, queue, claimed)
+		}
+		if failures++; err == nil {
+			failures = 0
+		} else if (failures > 5 || len(claimed) > 0) && n.store.Health().State == wire.StoreOK { // any other state shows by itself
+			n.mu.Lock()
+			n.noteTrouble(anyPolicy, "events cannot be delivered, as Redis refuses to hand them out or to drop them: "+err.Error(), time.Second)
+			n.mu.Unlock()
+		}
+		if done < inFlight/2 {
 			pause(ctx, pollInterval)
 		}
 	}
 }
 
-// deliver returns how many of the events are done with.
-func (n *Notifier) deliver(ctx context.Context, queue string, claimed []store.Delivery) (done int) {
+// deliver returns how many of the events are done with. After an error, all are due again when their lease ends.
+func (n *Notifier) deliver(ctx context.Context, queue string, claimed []store.Delivery) (done int, err error) {
 	secrets, unreadable := ReadSecrets(n.SecretFile)
 	var attempts sync.WaitGroup
 	for i := range claimed {
 		attempts.Go(func() {
 			delivery, e := &claimed[i], new(event)
-			// The enforcer may have stopped serving the policy since.
 			if json.Unmarshal([]byte(delivery.Document), e) != nil || !n.Serves(e.Data.Policy) {
-				delivery.Done = true
-				n.events.WithLabelValues(dropped).Inc()
+				// In a rollout, only the new pods may serve the policy.
+				if delivery.RetryAfter = firstRetry; n.now().Sub(e.Time) > unserved {
+					n.drop(delivery, e, errors.New("the enforcer does not serve its policy"))
+				}
 				return
 			}
 			err, began := unreadable, time.Now()
@@ -72,13 +87,12 @@ func (n *Notifier) deliver(ctx context.Context, queue string, claimed []store.De
 		})
 	}
 	attempts.Wait()
-	_ = n.store.EndDeliveries(context.WithoutCancel(ctx), queue, claimed) // or else they are due again after their lease
 	for _, delivery := range claimed {
 		if delivery.Done {
 			done++
 		}
 	}
-	return done
+	return done, n.store.EndDeliveries(context.WithoutCancel(ctx), queue, claimed)
 }
 
 func (n *Notifier) post(ctx context.Context, id, document string, secrets []*webhooks.Webhook) error {
@@ -134,10 +148,15 @@ func (n *Notifier) conclude(delivery *store.Delivery, e *event, took time.Durati
 		return
 	}
 	n.events.WithLabelValues(failed).Inc()
-	delivery.Done, delivery.RetryAfter = age > giveUp, min(max(age/4, firstRetry), lastRetry)
+	delivery.RetryAfter = min(max(age/4, firstRetry), lastRetry)
 	n.noteTrouble(policy, "the receiver of notifications does not take events, which are tried again for three days: "+err.Error(), delivery.RetryAfter+lease)
-	if delivery.Done {
-		n.events.WithLabelValues(dropped).Inc()
-		n.logger.Error("giving up on an event", "id", e.ID, "type", e.Type, "policy", policy, "limit", e.Data.Limit, "key", e.Data.Key, "error", err)
+	if age > giveUp {
+		n.drop(delivery, e, err)
 	}
+}
+
+func (n *Notifier) drop(delivery *store.Delivery, e *event, why error) {
+	delivery.Done = true
+	n.events.WithLabelValues(dropped).Inc()
+	n.logger.Error("giving up on an event", "id", e.ID, "type", e.Type, "policy", e.Data.Policy, "limit", e.Data.Limit, "key", e.Data.Key, "error", why)
 }

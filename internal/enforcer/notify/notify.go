@@ -5,8 +5,10 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -47,6 +49,9 @@ type Notifier struct {
 	troubles map[string]trouble
 	wake     chan struct{}
 }
+
+// anyPolicy has the trouble that is no one policy's.
+const anyPolicy = ""
 
 type trouble struct {
 	message string
@@ -106,10 +111,8 @@ func (n *Notifier) queueOf(k kind) string { return k.name + ":" + n.Enforcer }
 func (n *Notifier) Trouble(policy string) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if time.Now().After(n.troubles[policy].until) {
-		delete(n.troubles, policy)
-	}
-	return n.troubles[policy].message
+	maps.DeleteFunc(n.troubles, func(_ string, t trouble) bool { return time.Now().After(t.until) })
+	return cmp.Or(n.troubles[policy].message, n.troubles[anyPolicy].message)
 }
 
 // noteTrouble needs the lock.

@@ -37,7 +37,7 @@ func (n *Notifier) SawBan(charge *store.Charge, result *store.Result, key func()
 }
 
 // SawUse takes any other result of a charge whose rule has thresholds. Charges that may yet be refunded
-// do not count. A denial reaches 100 percent, as what is left may be too little ever to be used.
+// do not count. A denial with a tenth or less left reaches 100 percent, as that may be too little ever to be used.
 func (n *Notifier) SawUse(charge *store.Charge, result *store.Result) {
 	if result.Fallback.Action != "" || result.Code != store.Fits && result.Code != store.Exceeded || result.Reset == 0 {
 		return
@@ -45,9 +45,9 @@ func (n *Notifier) SawUse(charge *store.Charge, result *store.Result) {
 	rule := charge.Rule
 	allowance := rule.Limit + result.Granted
 	used := allowance - result.Remaining + result.Overdraft - result.Pending
+	spent := result.Code == store.Exceeded && !result.Provisional && used*10 >= allowance*9
 	for _, percent := range rule.Thresholds {
-		reached := used*100 >= allowance*int64(percent) || percent == 100 && result.Code == store.Exceeded && !result.Provisional
-		if !reached || !n.Serves(rule.Policy) {
+		if used*100 < allowance*int64(percent) && !spent || !n.Serves(rule.Policy) {
 			continue
 		}
 		o := occasion{charge.Counter.ID, result.ResetAt(), percent}

@@ -78,6 +78,7 @@ type ticketCharge struct {
 	Spread   uint16 `json:"s"`
 	Cost     int64  `json:"n"`
 	At       int64  `json:"at"`
+	Made     int64  `json:"made,omitempty"`
 	Lease    uint64 `json:"lease,omitempty"`
 	Reset    int64  `json:"reset,omitempty"`
 	// Local is all that the first release knows of Fallback.
@@ -103,7 +104,7 @@ func (ts *Tickets) issue(ctx context.Context, t ticket, holds []enforcer.Hold) s
 		t.Unopened = t.Unopened || action != ""
 		t.Charges = append(t.Charges, ticketCharge{
 			Limit: hold.Limit.ID[:], Tier: hold.Tier, Model: cmp.Or(hold.Call, &llm.Call{}).Model, Counter: charge.Counter.ID[:], Spread: charge.Counter.Spread,
-			Cost: charge.Cost, At: hold.At, Reset: hold.Reset, Lease: charge.Lease,
+			Cost: charge.Cost, At: hold.At, Made: hold.Made, Reset: hold.Reset, Lease: charge.Lease,
 			Local: action == wire.OnErrorLocal, Fallback: charge.Fallback,
 			Consumer: cmp.Or(hold.Consumer, &wire.Consumer{}).Name, Key: charge.Key,
 		})
@@ -231,7 +232,7 @@ func (ts *Tickets) read(text string) (*ticket, *Tracker, error) {
 		if c.Local {
 			charge.Fallback.Action = wire.OnErrorLocal
 		}
-		hold := enforcer.Hold{Limit: l, Tier: c.Tier, Consumer: step.Consumer, Settlement: store.Settlement{Charge: charge, At: c.At, Reset: c.Reset}}
+		hold := enforcer.Hold{Limit: l, Tier: c.Tier, Consumer: step.Consumer, Settlement: store.Settlement{Charge: charge, At: c.At, Made: c.Made, Reset: c.Reset}}
 		if l.Unit != wire.Requests {
 			hold.Call = llm.Declared(c.Model, nil)
 		}

@@ -38,6 +38,7 @@ func (l *Limit) prepareFigures() (err error) {
 		Policy: l.Policy.ID, Name: l.Name, Unit: l.Unit, OnError: l.OnStoreError,
 		Algorithm: l.Algorithm, Limit: l.Limit.Limit, Burst: l.Burst, Window: milliseconds(l.WindowMs),
 		MaxDelay: milliseconds(l.MaxDelayMs), QueueSize: l.QueueSize, Ban: l.Ban, Refundable: l.NeedsResponse(), Thresholds: l.NotifyAtPercent,
+		Prefetch: l.Prefetch,
 	}
 	if l.Calendar != nil {
 		rule.Period = l.Calendar.Period

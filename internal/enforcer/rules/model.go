@@ -39,7 +39,7 @@ func (pl *Plan) depositOf(step *Step) (deposit int64, why bypass) {
 		pl.refuseFor(l, http.StatusForbidden, message)
 		return 0, refused
 	}
-	if settings.WorstCase {
+	if settings.WorstCase && step.Rule() != nil { // an unlimited tier needs no bound
 		if fault := call.Unbounded(settings, pl.editable(call)); fault != nil {
 			pl.refuseFor(l, fault.Status, fault.Message)
 			return 0, refused

@@ -80,9 +80,11 @@ func (s *Step) KeyMissing() bool {
 	return slices.ContainsFunc(s.key, func(part keyPart) bool { return part.byAddress })
 }
 
-// HasRawSecret reports whether the key was made from a value that is only ever shown as its hash.
+// HasRawSecret reports whether the key was made from a value that is only ever shown as its hash, and is no consumer's name.
 func (s *Step) HasRawSecret() bool {
-	return slices.ContainsFunc(s.key, func(part keyPart) bool { return part.hashed && part.value != "" })
+	return slices.ContainsFunc(s.key, func(part keyPart) bool {
+		return part.hashed && part.value != "" && (s.Consumer == nil || part.value != s.Consumer.Name)
+	})
 }
 
 // Counter names the key's counter.
@@ -202,20 +204,6 @@ func (pl *Plan) addLimit(l *Limit) bypass {
 	if rule == nil {
 		return unlimited
 	}
-	why := pl.addCharges(step, rule)
-	if rule == l.historyOnly && why >= keyMissing {
-		pl.Refusal = before // keeping history turns nobody away
-		return unlimited
-	}
-	return why
-}
-
-func (pl *Plan) stepOf(l *Limit) Step {
-	return Step{Limit: l, Tier: pl.caller.tier, Consumer: pl.caller.consumer}
-}
-
-func (pl *Plan) addCharges(step Step, rule *store.Rule) bypass {
-	l, before := step.Limit, pl.Refusal
 	cost, why := pl.costOf(&step)
 	var keys []keyPart
 	var count int
@@ -250,6 +238,10 @@ func (pl *Plan) addCharges(step Step, rule *store.Rule) bypass {
 		pl.Charges, why = append(pl.Charges, charge), charged
 	}
 	return why
+}
+
+func (pl *Plan) stepOf(l *Limit) Step {
+	return Step{Limit: l, Tier: pl.caller.tier, Consumer: pl.caller.consumer}
 }
 
 // refuseFor refuses on a limit's behalf, unless that only watches.

@@ -41,7 +41,7 @@ type Sequence struct {
 type Entry struct {
 	Settlement
 	Ticket *Ticket
-	// Record, if set, is all that the entry does: it adds that to the charge's history, on the day of At.
+	// Record, if set, is all that the entry does: it adds that to the charge's history, on the day of Made.
 	Record *Usage
 	// Until is when the period ends in which a further cost arose, or in which a charge is pending.
 	// From then on the entry does nothing.

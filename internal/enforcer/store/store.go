@@ -1,6 +1,6 @@
 // Package store is the contract between the decision path and the places that keep counters.
 // Package memory implements it in Go and package redisstore in Lua; the two agree exactly.
-// Packages backlog and fallback wrap a store that can fail.
+// Packages backlog, prefetch and fallback wrap a store that can fail.
 package store
 
 import (
@@ -111,6 +111,8 @@ type Rule struct {
 	History *History
 	// Thresholds are percentages of the allowance, in ascending order. A store does not act on them.
 	Thresholds []int
+	// Prefetch lets package prefetch take the allowance ahead of need. Other stores do not act on it.
+	Prefetch bool
 }
 
 var periodLengths = map[wire.Period]time.Duration{
@@ -246,6 +248,8 @@ type Settlement struct {
 	Charge Charge
 	// At and Reset are the charge's Result.At and Result.ResetAt.
 	At, Reset int64
+	// Made is when the request was made, which picks its day in the history. The default is At, or else the present.
+	Made int64
 	// Cost is what the request should have cost. The part above Charge.Cost is charged now and
 	// may overdraw. The part below is given back, unless the window that paid for it has passed.
 	// Its history takes the whole difference, on the day of the charge. The charge is no longer pending,

@@ -24,7 +24,7 @@ const DefaultCapacity = 50_000
 // Options configures a Store.
 type Options struct {
 	// Capacity bounds the entries that wait for the store to answer. Half as many again may wait for
-	// it to have memory. The default is DefaultCapacity.
+	// it to have memory, and four times as many changes of history for either. The default is DefaultCapacity.
 	Capacity int
 	// OnLoss is told of each entry that is dropped: because it has Failed, or else for lack of room.
 	// OnSettled is told of each counter that has been settled. Neither may call the store.
@@ -39,9 +39,9 @@ type Store struct {
 	// outages counts the queues that wait for their shard to be back.
 	outages atomic.Int32
 
-	mu                   sync.Mutex
-	queues               map[queueKey]*queue
-	forAnswer, forMemory *share.Room
+	mu                               sync.Mutex
+	queues                           map[queueKey]*queue
+	forAnswer, forMemory, forHistory *share.Room
 	// closed holds the tickets that were closed here without the remote store's word.
 	closed  *simplelru.LRU[[16]byte, struct{}]
 	stopped bool
@@ -54,6 +54,7 @@ func New(remote store.Remote, options Options) *Store {
 	return &Store{
 		Remote: remote, options: options, queues: map[queueKey]*queue{}, closed: closed,
 		forAnswer: share.NewRoom(options.Capacity), forMemory: share.NewRoom(options.Capacity / 2),
+		forHistory: share.NewRoom(options.Capacity * 4),
 	}
 }
 
@@ -99,7 +100,7 @@ func (s *Store) Record(charge store.Charge, at int64, usage store.Usage) {
 
 func (s *Store) recordOf(charge store.Charge, at int64, usage store.Usage) *entry {
 	day := charge.Rule.History.DayAt(cmp.Or(at, s.Now(s.Shard(charge.Counter)).UnixMicro()))
-	settlement := store.Settlement{Charge: charge, At: day.Start}
+	settlement := store.Settlement{Charge: charge, Made: day.Start}
 	return &entry{Entry: store.Entry{Settlement: settlement, Record: &usage, Until: day.End + charge.Rule.History.Retention.Microseconds()}, policy: charge.Rule.Policy}
 }
 
@@ -136,7 +137,7 @@ func (s *Store) Now(shard int) time.Time { return time.Now().Add(s.Skew(shard)) 
 func (s *Store) Len() int {
 	s.mu.Lock() // a ticket makes way for its settlements in one step
 	defer s.mu.Unlock()
-	return s.forAnswer.Taken() + s.forMemory.Taken()
+	return s.forAnswer.Taken() + s.forMemory.Taken() + s.forHistory.Taken()
 }
 
 // Close gives the entries that wait until ctx ends, and returns how many are lost.
@@ -166,7 +167,7 @@ func (s *Store) entriesOf(settlements []store.Settlement) (entries []*entry) {
 			entries = append(entries, &entry{Entry: store.Entry{Settlement: confirmation, Until: until}, policy: e.policy})
 		}
 		if usage := settlement.Usage(); usage != (store.Usage{}) {
-			entries = append(entries, s.recordOf(settlement.Charge, settlement.At, usage))
+			entries = append(entries, s.recordOf(settlement.Charge, cmp.Or(settlement.Made, settlement.At), usage))
 		}
 	}
 	return entries
@@ -201,7 +202,7 @@ func (s *Store) queue(key queueKey) *queue {
 // conclude acts on what the remote store made of an entry.
 func (s *Store) conclude(e *entry, status store.Status) {
 	q := e.queue
-	if q.room.Leave(e.policy); status == store.Spent && time.Now().After(e.expires) {
+	if q.roomFor(e).Leave(e.policy); status == store.Spent && time.Now().After(e.expires) {
 		status = store.Applied // the store has forgotten a ticket that was open when it was finished
 	}
 	e.Status, e.queue = status, nil

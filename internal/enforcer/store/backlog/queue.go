@@ -89,9 +89,17 @@ type queue struct {
 	progress sync.Cond
 }
 
+// roomFor keeps history apart, so that it displaces no outcome.
+func (q *queue) roomFor(e *entry) *share.Room {
+	if e.Record != nil {
+		return q.forHistory
+	}
+	return q.room
+}
+
 // offer is push for an entry that must find room. It returns nil if there is none.
 func (q *queue) offer(e *entry) *entry {
-	if q.costs[e.costKey()] == nil && !q.room.Fits(e.policy) {
+	if q.costs[e.costKey()] == nil && !q.roomFor(e).Fits(e.policy) {
 		q.options.OnLoss(e.policy, &e.Entry)
 		return nil
 	}
@@ -108,7 +116,7 @@ func (q *queue) push(e *entry) *entry {
 		earlier.Charge.Cost = min(earlier.Charge.Cost+e.Charge.Cost, arith.Most)
 		return earlier
 	}
-	q.room.Enter(e.policy)
+	q.roomFor(e).Enter(e.policy)
 	e.queue, q.waiting = q, append(q.waiting, e)
 	if e.Until != 0 {
 		q.costs[e.costKey()] = e

@@ -13,6 +13,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/backlog"
 	"github.com/headgate-dev/headgate/internal/enforcer/store/memory"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/prefetch"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -20,6 +21,8 @@ import (
 // without it, or is denied by another.
 type Store struct {
 	*backlog.Store
+	// ahead is that store, as checks ask it.
+	ahead *prefetch.Store
 	// replica names this one among the replicas.
 	replica  uint32
 	replicas atomic.Int64
@@ -40,13 +43,16 @@ const localClock = 0
 // New wraps a store.
 func New(shared *backlog.Store) *Store {
 	local := memory.New(memory.Options{Now: func() time.Time { return shared.Now(localClock) }})
-	s := &Store{Store: shared, replica: rand.Uint32(), readings: new(readings), local: local}
+	s := &Store{Store: shared, ahead: prefetch.New(shared), replica: rand.Uint32(), readings: new(readings), local: local}
 	s.replicas.Store(1)
 	return s
 }
 
 // SetReplicas says how many replicas divide a limit under OnErrorLocal.
-func (s *Store) SetReplicas(replicas int64) { s.replicas.Store(replicas) }
+func (s *Store) SetReplicas(replicas int64) {
+	s.replicas.Store(replicas)
+	s.ahead.SetReplicas(replicas)
+}
 
 // SkewOf is how far the clock of a counter's result is ahead of this process's.
 func (s *Store) SkewOf(counter store.Counter, result *store.Result) time.Duration {
@@ -58,7 +64,7 @@ func (s *Store) SkewOf(counter store.Counter, result *store.Result) time.Duratio
 
 // Take implements store.Counters.
 func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
-	err := s.Store.Take(ctx, charges, results)
+	err := s.ahead.Take(ctx, charges, results)
 	if err == nil {
 		s.complete(ctx, charges, results)
 	}
@@ -168,8 +174,9 @@ func (s *Store) Reset(ctx context.Context, counter store.Counter, rule *store.Ru
 	return s.Store.Reset(ctx, counter, rule)
 }
 
-// Close waits for the receipts that have yet to come, and then closes the backlog.
+// Close gives back what was prefetched, waits for the receipts that have yet to come, and then closes the backlog.
 func (s *Store) Close(ctx context.Context) int {
+	s.ahead.Close()
 	for s.awaited.Load() > 0 && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}

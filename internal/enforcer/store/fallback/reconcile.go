@@ -120,7 +120,7 @@ func forStore(settlements []store.Settlement) (shared []store.Settlement) {
 		}
 		// The history has the charge already, whatever the counter has.
 		if charge.KeepsHistory() {
-			shared = append(shared, store.Settlement{Charge: historyOnly(charge), At: settlement.At, Cost: settlement.Cost})
+			shared = append(shared, store.Settlement{Charge: historyOnly(charge), At: settlement.At, Made: settlement.Made, Cost: settlement.Cost})
 		}
 		if settlement.Charge = counterOnly(charge); !charge.Fallback.Sent && !lease {
 			shared = append(shared, unpaid(settlement))

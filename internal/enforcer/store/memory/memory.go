@@ -250,7 +250,7 @@ func (s *Store) Settle(_ context.Context, settlements []store.Settlement) error 
 	for i := range settlements {
 		s.settle(&settlements[i], now)
 		if usage := settlements[i].Usage(); usage != (store.Usage{}) {
-			s.record(&settlements[i].Charge, cmp.Or(settlements[i].At, now), usage)
+			s.record(&settlements[i].Charge, cmp.Or(settlements[i].Made, settlements[i].At, now), usage)
 		}
 	}
 	return nil

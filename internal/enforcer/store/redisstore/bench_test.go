@@ -54,13 +54,23 @@ func BenchmarkTake(b *testing.B) {
 	}
 }
 
-// BenchmarkBatch shows what batching is worth to Redis, for requests with one limit and with two.
+// BenchmarkBatch shows what batching and the shortcuts are worth to Redis. A request has a bucket, a daily quota
+// and a bucket that all share, or the first of those alone. Pending charges take no shortcut.
 func BenchmarkBatch(b *testing.B) {
-	for _, limits := range []int{1, 2} {
-		for _, size := range []int{1, 8, 64, maxBatch / limits} {
-			b.Run(fmt.Sprintf("limits=%d/requests=%d", limits, size), func(b *testing.B) {
+	for _, c := range []struct {
+		name           string
+		limits, denied int
+		pending        time.Duration
+	}{{"one", 1, 0, 0}, {"three", 3, 0, 0}, {"three, a tenth denied", 3, 10, 0}, {"three, pending", 3, 0, time.Minute}} {
+		for _, size := range []int{1, 8, 64, maxBatch / c.limits} {
+			b.Run(fmt.Sprintf("%s/requests=%d", c.name, size), func(b *testing.B) {
 				server := startRedis(b)
-				s, limit := connect(b, Options{URL: server.URL()}), rule(wire.TokenBucket, wire.MaxLogLimit, day)
+				s := connect(b, Options{URL: server.URL()})
+				limits := []*store.Rule{rule(wire.TokenBucket, wire.MaxLogLimit, day), rule(wire.FixedWindow, wire.MaxAmount, day), rule(wire.TokenBucket, 1e9, time.Second)}
+				spent := rule(wire.TokenBucket, 1, day)
+				for _, limit := range limits {
+					limit.PendingSpan = c.pending
+				}
 				check(b, exact(s))
 				sender, batch := newSender(s.lanes[0]), make([]*call, size)
 				sender.batch = batch
@@ -68,12 +78,14 @@ func BenchmarkBatch(b *testing.B) {
 				sent, before := 0, cpuSeconds(b, server)
 				for b.Loop() {
 					for i := range batch {
-						batch[i] = new(call)
-						for n := range limits {
-							request := []store.Charge{charge(fmt.Sprint(n, sent%10_000), limit, 1)}
-							batch[i].operations = append(batch[i].operations, chargeOperation(request, 0))
+						request := []store.Charge{charge(fmt.Sprint("a", sent%10_000), limits[0], 1), charge(fmt.Sprint("b", sent%10_000), limits[1], 1), charge("all", limits[2], 1)}
+						if sent++; c.denied > 0 && sent%c.denied == 0 {
+							request[0].Rule = spent
 						}
-						sent++
+						batch[i] = new(call)
+						for n := range c.limits {
+							batch[i].operations = append(batch[i].operations, chargeOperation(request, n))
+						}
 					}
 					check(b, sender.exchange())
 				}

@@ -80,7 +80,7 @@ func entryOperation(entry *store.Entry) operation {
 	op := operation{counter: entry.Counter(), rule: entry.Charge.Rule, lease: entry.Charge.Lease}
 	switch ticket := entry.Ticket; {
 	case entry.Record != nil:
-		op.kind, op.amount, op.detail, op.usage = opRecord, entry.Record.Cost, entry.At, entry.Record
+		op.kind, op.amount, op.detail, op.usage = opRecord, entry.Record.Cost, cmp.Or(entry.Made, entry.At), entry.Record
 		op.rule, op.history, op.historyKey = nil, op.rule.History, entry.Charge.Key
 	case ticket != nil && ticket.Unopened:
 		op.kind, op.amount = opClaim, max(ticket.TTL.Milliseconds(), 1)

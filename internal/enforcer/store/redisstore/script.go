@@ -24,8 +24,8 @@ const (
 
 // batchScript defines the algorithms only for a batch that needs them, since Lua makes its functions anew on each run.
 func batchScript(firstLines string) script {
-	return newScript(firstLines + lua("common", "counter", "shortcuts", "history", "batch") +
-		"if mixed > 0 then\n" + lua("pending", "bucket", "window", "log", "concurrency", "unlimited", "operations", "turns") + "end\n" + lua("conclude"))
+	return newScript(firstLines + lua("common", "counter", "shortcuts", "named", "history", "batch") +
+		"if mixed > 0 then\n" + lua("pending", "bucket", "window", "log", "concurrency", "unlimited", "operations", "grants", "records", "turns") + "end\n" + lua("conclude"))
 }
 
 var builtIn = scripts{
@@ -33,12 +33,12 @@ var builtIn = scripts{
 	batchWhenFull: batchScript(runsFull),
 	totals:        assemble(runsFull, "totals"),
 	passes:        assemble(runsFull, "passes"),
-	readHistory:   assemble(runsFull, "readhistory"),
-	bindGrant:     assemble(needsMemory, "bindgrant"),
-	putEvents:     assemble(needsMemory, "putevents"),
-	deliver:       assemble(runsFull, "deliver"),
 	putListed:     assemble(runsFull, "list", "putlisted"),
 	readList:      assemble(runsFull, "list", "readlist"),
+	readHistory:   assemble(runsFull, "named", "readhistory"),
+	bindGrant:     assemble(needsMemory, "named", "bindgrant"),
+	putEvents:     assemble(needsMemory, "named", "putevents"),
+	deliver:       assemble(runsFull, "named", "deliver"),
 }
 
 // assemble joins Lua files into a script.

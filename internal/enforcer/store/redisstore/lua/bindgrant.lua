@@ -3,6 +3,6 @@
 --   KEYS[1]  A string with the terms.
 --   ARGV     The terms, and for how many ms they are remembered.
 --   reply    The terms that the ID is bound to.
-local bound = call('MGET', KEYS[1])[1]
-if not bound then call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
+local bound = named('MGET', KEYS[1])[1]
+if not bound then named('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
 return bound or ARGV[1]

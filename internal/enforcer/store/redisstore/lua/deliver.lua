@@ -7,14 +7,14 @@
 local queue, lines = KEYS[1], {}
 for i = 3, #ARGV, 2 do
   if ARGV[i + 1] == '-1' then
-    call('ZREM', queue, ARGV[i])
+    named('ZREM', queue, ARGV[i])
   else
-    call('ZADD', queue, 'XX', digits(now + ARGV[i + 1]), ARGV[i])
+    named('ZADD', queue, 'XX', digits(now + ARGV[i + 1]), ARGV[i])
   end
 end
-local due = call('ZRANGE', queue, '-inf', digits(now), 'BYSCORE', 'LIMIT', '0', ARGV[1], 'WITHSCORES')
+local due = named('ZRANGE', queue, '-inf', digits(now), 'BYSCORE', 'LIMIT', '0', ARGV[1], 'WITHSCORES')
 for i = 1, #due, 2 do
-  call('ZADD', queue, digits(now + ARGV[2]), due[i])
+  named('ZADD', queue, digits(now + ARGV[2]), due[i])
   lines[#lines + 1] = digits(now - due[i + 1]) .. ' ' .. due[i] .. '\n'
 end
 return table.concat(lines)

@@ -3,13 +3,6 @@
 -- the 7th, "07c" by how much their cost is more than that, and "07d" the denials. So the usual
 -- request takes one command.
 
--- named is call with an error that names the command, as that of Redis 7.0 does not.
-local function named(command, ...)
-  local ok, reply = pcall(call, command, ...)
-  if not ok then error({err = command .. ': ' .. tostring(type(reply) == 'table' and reply.err or reply)}) end
-  return reply
-end
-
 local function enter(hash, index, life)
   named('EXPIRE', hash, life)
   named('ZADD', index, '0', string.sub(hash, #index + 2))

@@ -6,13 +6,13 @@
 --            for how many ms its ID counts as seen.
 --   reply    How many events were dealt with before the queue was full.
 local queue = KEYS[1]
-local room = ARGV[1] - call('ZCARD', queue)
+local room = ARGV[1] - named('ZCARD', queue)
 for i = 2, #KEYS do
-  if not call('MGET', KEYS[i])[1] then
+  if not named('MGET', KEYS[i])[1] then
     if room <= 0 then return digits(i - 2) end
-    room = room - call('ZADD', queue, digits(now), ARGV[2 * i - 1])
-    call('EXPIRE', queue, ARGV[2])
-    call('SET', KEYS[i], '1', 'PX', ARGV[2 * i])
+    room = room - named('ZADD', queue, digits(now), ARGV[2 * i - 1])
+    named('EXPIRE', queue, ARGV[2])
+    named('SET', KEYS[i], '1', 'PX', ARGV[2 * i])
   end
 end
 return digits(#KEYS - 1)

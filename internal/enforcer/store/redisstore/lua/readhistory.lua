@@ -5,8 +5,8 @@
 --   reply    A line for each of those keys, or with each hash's fields and values.
 local reply = {}
 if ARGV[1] then
-  reply = call('ZRANGE', KEYS[1], ARGV[1], '+', 'BYLEX', 'LIMIT', '0', ARGV[2])
+  reply = named('ZRANGE', KEYS[1], ARGV[1], '+', 'BYLEX', 'LIMIT', '0', ARGV[2])
 else
-  for i, key in ipairs(KEYS) do reply[i] = table.concat(call('HGETALL', key), ' ') end
+  for i, key in ipairs(KEYS) do reply[i] = table.concat(named('HGETALL', key), ' ') end
 end
 return table.concat(reply, '\n')

@@ -1,0 +1,140 @@
+package enforcer_test
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/headgate-dev/headgate/internal/enforcer"
+	"github.com/headgate-dev/headgate/internal/enforcer/store/fallback"
+	"github.com/headgate-dev/headgate/internal/testenv"
+)
+
+// flood sends requests from 12 clients round the replicas, and counts those that are admitted.
+func flood(requests int, uri string, replicas ...*rig) int {
+	var sent, admitted atomic.Int64
+	var clients sync.WaitGroup
+	for c := range 12 {
+		clients.Go(func() {
+			for sent.Add(1) <= int64(requests) {
+				if replicas[c%len(replicas)].send(uri).Status == http.StatusOK {
+					admitted.Add(1)
+				}
+			}
+		})
+	}
+	clients.Wait()
+	return int(admitted.Load())
+}
+
+func (s *site) scripts() int {
+	count, _ := strconv.Atoi(regexp.MustCompile(`cmdstat_evalsha:calls=(\d+)`).FindStringSubmatch(s.server.Client.Info(ctx, "commandstats").Val())[1])
+	return count
+}
+
+func (s *site) awaitLeft(want ...int) {
+	s.t.Helper()
+	testenv.Eventually(s.t, 20*time.Second, func() error {
+		if got := s.left(); got != fmt.Sprint(want) {
+			return fmt.Errorf("%s is left, want %d", got, want)
+		}
+		return nil
+	})
+}
+
+// stockUp sends requests until the first replica holds a slice of the first limit, and returns how many.
+func (s *site) stockUp(limit int) (sent int) {
+	testenv.Eventually(s.t, time.Minute, func() error {
+		sent += flood(300, "/", s.a)
+		if left, _ := strconv.Atoi(regexp.MustCompile(`\d+`).FindString(s.left())); left > limit-sent-50 {
+			return fmt.Errorf("%d is left after %d requests", left, sent)
+		}
+		return nil
+	})
+	return sent
+}
+
+func TestPrefetchingReplicasAdmitNoMoreThanTheLimitAndNearlyAll(t *testing.T) {
+	for _, algorithm := range []string{"FixedWindow", "TokenBucket"} {
+		server, spec := testenv.StartRedis(t), "limits: [{name: l, algorithm: "+algorithm+", limit: 50000, window: 366d, prefetch: true}]"
+		var replicas []*rig
+		for range 3 {
+			r := rigWith(t, enforcer.Options{Store: onRedis(t, server), Replicas: 3}, spec)
+			t.Cleanup(func() { r.Store().(*fallback.Store).Close(t.Context()) })
+			replicas = append(replicas, r)
+		}
+		admitted := flood(60_000, "/", replicas...)
+		if scripts := (&site{server: server}).scripts(); admitted > 50_000 || admitted < 49_500 || scripts > 5000 {
+			t.Errorf("%s admitted %d of 50,000, in %d scripts", algorithm, admitted, scripts)
+		}
+	}
+}
+
+func TestUnusedSlicesGoBack(t *testing.T) {
+	t.Parallel()
+	const limit = 1_000_000
+	for _, algorithm := range []string{"FixedWindow", "TokenBucket"} {
+		spec := "limits: [{name: l, algorithm: " + algorithm + ", limit: 1, burst: 1000000, window: 366d, prefetch: true}]"
+		if algorithm == "FixedWindow" {
+			spec = "limits: [{name: l, algorithm: FixedWindow, limit: 1000000, window: 1d, prefetch: true}]"
+		}
+		s := newSite(t, enforcer.Options{Replicas: 2}, spec)
+		sent := s.stockUp(limit)
+		s.awaitLeft(limit - sent)
+
+		sent += s.stockUp(limit - sent)
+		s.a.Store().(*fallback.Store).Close(ctx)
+		same(t, "left once the replica has stopped", s.left(), fmt.Sprint([]int{limit - sent}))
+	}
+}
+
+func TestARequestThatAnotherLimitDeniesReturnsItsPart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, `limits:
+- {name: all, algorithm: FixedWindow, limit: 1000000, window: 1d, prefetch: true}
+- {name: few, algorithm: FixedWindow, limit: 10, window: 1d, match: [{path: /few}]}`)
+	sent := s.stockUp(1_000_000)
+	same(t, "admitted", flood(500, "/few", s.a), 10)
+	s.awaitLeft(1_000_000-sent-10, 0)
+}
+
+func TestAStockNeedsNoRedisAndEndsWithItsWindow(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "onStoreError: Deny\nlimits: [{name: l, algorithm: FixedWindow, limit: 100000000, window: 3s, prefetch: true}]")
+	var d *enforcer.Decision
+	testenv.Eventually(t, time.Minute, func() error {
+		s.forwarder.Repoint(s.server.Addr)
+		for began := time.Now(); time.Since(began) < 400*time.Millisecond; {
+			flood(100, "/", s.a)
+		}
+		s.forwarder.Repoint(testenv.FreeAddr(t))
+		s.forwarder.Cut()
+		if d = s.a.send("/"); d.Status != http.StatusOK {
+			return fmt.Errorf("without Redis, a busy key got %d", d.Status)
+		}
+		return nil
+	})
+	// A trickle keeps the stock from going back, and is too little to use it up.
+	end := d.At.Add(d.Reset)
+	for sent := time.Now(); sent.Before(end.Add(200 * time.Millisecond)); sent = time.Now() {
+		if s.a.send("/").Status == http.StatusOK && sent.After(end) {
+			t.Fatalf("a request was admitted %s after the window", sent.Sub(end))
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func TestAQuietKeyIsNotPrefetched(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "limits: [{name: l, algorithm: FixedWindow, limit: 1000, window: 1d, prefetch: true}]")
+	for i := range 5 {
+		s.a.expect([]int{200}, "/")
+		time.Sleep(150 * time.Millisecond)
+		same(t, "left", s.left(), fmt.Sprint([]int{999 - i}))
+	}
+}
