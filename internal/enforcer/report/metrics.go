@@ -49,7 +49,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "headgate_overloaded_total", Help: "Requests answered with 503 because too many were queued or waiting.",
 		}),
 		lostSettlements: factory.NewCounter(prometheus.CounterOpts{
-			Name: "headgate_lost_settlements_total", Help: "Refunds, response costs and slot releases that were dropped before the store took them.",
+			Name: "headgate_lost_settlements_total", Help: "Refunds, response costs, slot releases and changes of history that were dropped before the store took them.",
 		}),
 	}
 }
