@@ -27,7 +27,9 @@ type speedTrial struct {
 	used   usage
 	// These count all requests, measured or not.
 	answers, allowed, failed int
-	untilReport              time.Duration
+	// next is the number of the next request.
+	next        int
+	untilReport time.Duration
 }
 
 func speed(p pressure) func(*trial) measurement {
@@ -45,12 +47,13 @@ func (s *speedTrial) count(result *load.Result) *load.Result {
 	s.answers += result.Answers()
 	s.allowed += result.Allowed
 	s.failed += result.Failed
+	s.next = result.Next
 	return result
 }
 
 // press goes on round the keys from where the last load stopped.
 func (s *speedTrial) press(duration time.Duration) *load.Result {
-	return s.count(s.sendFor(duration, s.answers))
+	return s.count(s.sendFor(duration, s.next))
 }
 
 func (s *speedTrial) turn(duration time.Duration) {

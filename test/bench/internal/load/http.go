@@ -75,7 +75,7 @@ func (c *httpClient) prepare() time.Time {
 	}
 	next, more := <-c.slots
 	if c.done = !more; more {
-		c.request = c.Request(c.request[:0], next.n)
+		c.request = c.appendRequest(c.request[:0], next.n)
 	}
 	return next.due
 }

@@ -42,6 +42,8 @@ type Result struct {
 	Failed  int
 	Failure string
 	Elapsed time.Duration
+	// Next is above the number of every request that was sent.
+	Next int
 	// latencies is sorted once the load has ended.
 	latencies []time.Duration
 }
@@ -67,6 +69,7 @@ func Sum(results ...*Result) *Result {
 		total.Failed += r.Failed
 		total.Failure = max(total.Failure, r.Failure)
 		total.Elapsed += r.Elapsed
+		total.Next = max(total.Next, r.Next)
 		total.latencies = append(total.latencies, r.latencies...)
 	}
 	slices.Sort(total.latencies)
@@ -85,9 +88,14 @@ type worker struct {
 func (w *worker) hasMore(now time.Time) bool { return w.next < w.Requests && now.Before(w.deadline) }
 
 func (w *worker) appendNext(buffer []byte) []byte {
-	n := w.First + w.next
+	n := w.next
 	w.next += w.Connections
-	return w.Request(buffer, n)
+	return w.appendRequest(buffer, n)
+}
+
+func (w *worker) appendRequest(buffer []byte, n int) []byte {
+	w.Next = w.First + n + 1
+	return w.Request(buffer, w.First+n)
 }
 
 // record counts an answer, which is a verdict unless there is a failure.

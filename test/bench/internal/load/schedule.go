@@ -28,7 +28,7 @@ func schedule(ctx context.Context, plan Plan) <-chan slot {
 			due := began.Add(offset)
 			sleepUntil(due)
 			select {
-			case slots <- slot{plan.First + n, due}:
+			case slots <- slot{n, due}:
 				runtime.Gosched() // the request goes out before this thread sleeps again
 			case <-ctx.Done():
 				return

@@ -61,7 +61,7 @@ func TestARateSendsEachRequestOnceAndNoneEarly(t *testing.T) {
 		}
 	})
 	plan.First = 100
-	if result := send(t, plan); result.Denied != 50 || len(server.paths) != 50 || !server.paths["/100"] || !server.paths["/149"] {
+	if result := send(t, plan); result.Denied != 50 || result.Next != 150 || len(server.paths) != 50 || !server.paths["/100"] || !server.paths["/149"] {
 		t.Errorf("%d denied, of %v", result.Denied, server.paths)
 	}
 }
