@@ -41,6 +41,7 @@ func (o *options) allWorkloads() []workload {
 	return []workload{
 		o.withPrevious(o.threeLimitsWorkload()), o.withPrevious(o.rlsWorkload()), o.withPrevious(o.abuseWorkload()), o.withPrevious(o.singleWorkload()),
 		o.withPrevious(o.proxyWorkload()), o.gatewayWorkload(), o.sidecarWorkload(), o.gcWorkload(),
+		o.prefetchWorkload(), o.farRedisWorkload(), o.prefetchRaceWorkload(),
 		o.policiesWorkload(), o.keysWorkload(), o.clusterWorkload("cluster", busy), o.clusterWorkload("cluster-peak", saturating),
 		o.raceWorkload(), o.hammerWorkload(),
 	}
