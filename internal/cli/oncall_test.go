@@ -197,7 +197,7 @@ func TestOnCallOverEveryEnforcerOfACluster(t *testing.T) {
 		t.Helper()
 		return run(t, append([]string{"--kubeconfig", server.Kubeconfig}, args...)...)
 	}
-	addPod := func(namespace, name, adminAddr string) *corev1.Pod {
+	addPod := func(namespace, name, adminAddr string) {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}
 		node.Status.DaemonEndpoints.KubeletEndpoint.Port = startKubelet(t, adminAddr)
@@ -209,7 +209,6 @@ func TestOnCallOverEveryEnforcerOfACluster(t *testing.T) {
 		must(t, c.Create(t.Context(), pod))
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		must(t, c.Status().Update(t.Context(), pod))
-		return pod
 	}
 	addEnforcer := func(namespace, name string) {
 		must(t, c.Create(t.Context(), &v1alpha1.RateLimitEnforcer{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}))

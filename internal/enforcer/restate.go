@@ -9,8 +9,8 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// staleAfter is the age at which a decision's figures are brought up to date. Headers count in seconds.
-const staleAfter = time.Second
+// StaleAfter is the age at which a decision's figures are brought up to date. Headers count in seconds.
+const StaleAfter = time.Second
 
 // readings are the counters behind an admitted request's figures, as they stood at a time.
 type readings struct {
@@ -55,7 +55,7 @@ func (e *Decider) Restate(d *Decision, change Change) {
 	}
 	now := e.Now()
 	age := now.Sub(d.readings.at)
-	if age < staleAfter && !change.Settled && len(change.Foreseen) == 0 {
+	if age < StaleAfter && !change.Settled && len(change.Foreseen) == 0 {
 		return
 	}
 	c := checks.Get().(*check)
@@ -65,7 +65,7 @@ func (e *Decider) Restate(d *Decision, change Change) {
 	for i := range d.readings.counters {
 		r := &d.readings.counters[i]
 		spent := r.result.Remaining == 0 && r.charge.Rule.Algorithm != wire.Concurrency
-		moved := spent && age >= staleAfter || change.Settled && r.charge.Rule.Refundable
+		moved := spent && age >= StaleAfter || change.Settled && r.charge.Rule.Refundable
 		r.result.At, r.result.Reset = r.result.At+age.Microseconds(), max(r.result.Reset-age, 0)
 		if moved && answers && r.result.Fallback.Action == "" {
 			answers = e.reread(r) // one failure is enough to wait for

@@ -31,8 +31,8 @@ func TestEveryGuaranteeNamesTestsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := regexp.MustCompile(`(?m)^\| (\d+) \|.*\|(.*)\|$`).FindAllStringSubmatch(string(page), -1)
-	if len(rows) != 20 {
-		t.Errorf("found %d guarantees, want 20", len(rows))
+	if len(rows) != 21 {
+		t.Errorf("found %d guarantees, want 21", len(rows))
 	}
 	for _, row := range rows {
 		for name := range strings.SplitSeq(row[2], ",") {

@@ -249,7 +249,7 @@ type statement struct {
 	RateBasedStatement *struct {
 		AggregateKeyType    string
 		Limit               int
-		EvaluationWindowSec time.Duration
+		EvaluationWindowSec int64
 		ScopeDownStatement  *statement
 	}
 	AndStatement, OrStatement *struct{ Statements []*statement }
@@ -269,7 +269,7 @@ func readAWS(document []byte) (rules []*edgeRule) {
 		if rate.AggregateKeyType != "IP" {
 			panic("the rule does not count by address")
 		}
-		rules = append(rules, &edgeRule{counts: t.read(rate.ScopeDownStatement), requests: rate.Limit, period: rate.EvaluationWindowSec * time.Second, ipv6Prefix: 128})
+		rules = append(rules, &edgeRule{counts: t.read(rate.ScopeDownStatement), requests: rate.Limit, period: time.Duration(rate.EvaluationWindowSec) * time.Second, ipv6Prefix: 128})
 	}
 	return rules
 }

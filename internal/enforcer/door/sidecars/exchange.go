@@ -4,8 +4,8 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"time"
 
+	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/judge"
 	"github.com/headgate-dev/headgate/internal/enforcer/forward"
@@ -21,8 +21,8 @@ const (
 	usualBytes  = 8 << 10
 	// pieceBytes is a message with a piece of a body.
 	pieceBytes = 36 << 10
-	// forecastTime is within the second for which Restate leaves a decision as it is.
-	forecastTime = 900 * time.Millisecond
+	// forecastTime is within that for which Restate leaves a decision as it is.
+	forecastTime = enforcer.StaleAfter * 9 / 10
 )
 
 var errNoMemory = errors.New("the namespace holds its share of memory")

@@ -67,7 +67,7 @@ func TestAClusterPolicyIsUnderADash(t *testing.T) {
 	a := newAPI(t, `limits: [{name: all, algorithm: FixedWindow, limit: 9, window: 1h}]`)
 	ceiling := *a.Rules().Policy("shop/orders").Policy // no file can hold a cluster policy
 	ceiling.Namespace, ceiling.Name = "", "ceiling"
-	a.Engine.Load(wire.Snapshot{Policies: []wire.Loaded{{Policy: &ceiling, Hash: "ceiling"}}})
+	a.Load(wire.Snapshot{Policies: []wire.Loaded{{Policy: &ceiling, Hash: "ceiling"}}})
 	call := usage("")
 	call.Path = "/v1/usage/-/ceiling?key=*"
 	a.answers(call, `{"limits":[{"name":"all","limit":9,"used":0,"granted":0,"remaining":9}]}`)
