@@ -4,7 +4,8 @@ info:
   version: "1"
   description: >-
     The check API asks whether a request may go on, and reports its outcome. The usage API reads what
-    keys have used, and grants them more. A body is one JSON object of at most 1 MiB, or 16 KiB for a grant.
+    keys have used, and grants them more. /v1/bans lists the addresses to keep out at a CDN.
+    A body is one JSON object of at most 1 MiB, or 16 KiB for a grant.
     A check may have twice its target's maxBodySize more if a policy there reads bodies. An unknown field
     is an error and null is the same as an absent field. A call that gets a 4xx changes nothing. Later
     releases may add fields to answers and events. Quotas is also what a policy's quotaPath answers, and
@@ -160,8 +161,29 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/TooOften"}
         "503": {description: "The store did not answer. The grant may have been made, so send it again with the same id.", content: *error}
+  /v1/bans:
+    get:
+      operationId: bans
+      summary: Read the bans and blocks in force, without keys, names or reasons
+      security: [{bansToken: []}]
+      parameters:
+      - name: policy
+        in: query
+        schema: {type: string}
+        description: Narrows the bans to one policy, as NAMESPACE/NAME, or /NAME for a cluster policy. All blocks are still listed.
+      responses:
+        "200":
+          description: The newest of each kind come first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bans"}
+        "401": {$ref: "#/components/responses/WrongUsageToken"}
+        "404": {description: "The enforcer has no such policy, or the route has no token and is off.", content: *error}
+        "429": {$ref: "#/components/responses/TooOften"}
+        "503": {$ref: "#/components/responses/StoreAway"}
 components:
   securitySchemes:
+    bansToken: {type: http, scheme: bearer, description: The token in the enforcer's bans.tokenSecretRef.}
     readToken: {type: http, scheme: bearer, description: The token in the enforcer's usageAPI.readTokenSecretRef.}
     grantToken: {type: http, scheme: bearer, description: The token in the enforcer's usageAPI.grantTokenSecretRef.}
     checkToken:
@@ -472,6 +494,32 @@ components:
         limit: *eventLimit
         key: {$ref: "#/components/schemas/Key"}
         bannedUntil: {type: string, format: date-time}
+    Bans:
+      type: object
+      required: [bans, blocks, passes]
+      properties:
+        bans: {type: array, maxItems: 20000, items: {$ref: "#/components/schemas/Ban"}}
+        blocks: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Block"}}
+        passes: {type: array, maxItems: 0, items: {}, description: It is empty on this route.}
+        overflowed: {type: array, items: {type: string}, description: The policies that have more bans than are listed.}
+    Ban:
+      type: object
+      required: [policy, limit, since, until]
+      oneOf: [{required: [network]}, {required: [noNetwork]}]
+      properties:
+        policy: *eventPolicy
+        limit: *eventLimit
+        since: *eventTime
+        until: *eventTime
+        network: &network {type: string, description: A CIDR. One address is a /32 or a /128.}
+        noNetwork: {type: string, description: "Why the ban cannot go on a list of addresses, for a person to read."}
+    Block:
+      type: object
+      required: [network, since, until]
+      properties:
+        network: *network
+        since: *eventTime
+        until: *eventTime
     Error:
       type: object
       required: [error]
