@@ -166,11 +166,14 @@ func (f *fleet) liftHold(hold *wire.Hold) string {
 func (f *fleet) commandLine(name string, args []string, flags ...string) string {
 	for _, flag := range [][2]string{
 		{"--admin-addr", f.adminAddr}, {"--kubeconfig", *f.kube.KubeConfig}, {"--context", *f.kube.Context}, {"--cluster", *f.kube.ClusterName},
-		{"--server", *f.kube.APIServer}, {"--user", *f.kube.AuthInfoName}, {"--as", *f.kube.Impersonate},
+		{"--server", *f.kube.APIServer}, {"--user", *f.kube.AuthInfoName}, {"--as", *f.kube.Impersonate}, {"--as-uid", *f.kube.ImpersonateUID},
 	} {
 		if flag[1] != "" {
 			flags = append(flags, flag[:]...)
 		}
+	}
+	for _, group := range *f.kube.ImpersonateGroup {
+		flags = append(flags, "--as-group", group)
 	}
 	words := slices.Concat(args, flags)
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
@@ -187,7 +190,7 @@ func (r *whyResult) print(w io.Writer) {
 		render.NewTable(append([]string{"DENIED EARLIER"}, columns...)...),
 	}
 	var blocks []enforcerBlock
-	var lifts []string
+	var lifts, sharedLifts []string
 	for _, block := range r.Blocks {
 		blocks, lifts = append(blocks, block.enforcerBlock), append(lifts, block.Lift)
 	}
@@ -199,7 +202,7 @@ func (r *whyResult) print(w io.Writer) {
 			held++
 		}
 		if h.Lift != "" && h.Shared {
-			lifts = append(lifts, h.Lift+"  # for every client")
+			sharedLifts = append(sharedLifts, h.Lift)
 		} else if h.Lift != "" {
 			lifts = append(lifts, h.Lift)
 		}
@@ -210,9 +213,15 @@ func (r *whyResult) print(w io.Writer) {
 		render.Line(w, "Found nothing that holds it back now, by asking %s.", pods)
 	}
 	render.Tables(w, blockTable("BLOCKED", blocks, now), tables[0], tables[1], tables[2], passTable(r.Passes, now))
+	printLifts(w, "To lift:", lifts)
+	printLifts(w, "To lift for every client:", sharedLifts)
+}
+
+// printLifts puts no comment after a command, which zsh would pass on as arguments.
+func printLifts(w io.Writer, heading string, lifts []string) {
 	if len(lifts) > 0 {
 		render.Line(w, "")
-		render.Line(w, "To lift:")
+		render.Line(w, "%s", heading)
 	}
 	for _, lift := range lifts {
 		render.Line(w, "  %s", lift)

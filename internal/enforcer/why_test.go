@@ -158,3 +158,11 @@ func BenchmarkDenial(b *testing.B) {
 		}
 	}
 }
+
+func TestWhyFindsAValueThatLooksLikeAShownOne(t *testing.T) {
+	r := newRig(t, "limits:"+onceAnHour("user", "{from: Header, name: X-User}"))
+	for _, value := range []string{"ip:192.0.2.7", "sha256:ab", `"quoted"`} {
+		r.expect([]int{200, 429}, "/user", "X-User: "+value)
+		same(t, value, r.why(value), "user "+shownHash(value)+" Spent 1")
+	}
+}

@@ -54,6 +54,10 @@ func (s *Subject) formsIn(l *Limit, i int) (forms []keyPart) {
 		forms = append(forms, part)
 	}
 	source := match.NewSource(l.Key[i].Source)
+	// A value may itself look like a shown one, by a prefix or by quotes.
+	if literal := newKeyPart(source.Normal(s.text, l.Policy.ClientIP), l.Key[i].Hashed, false); source.From != wire.FromClientIP && !slices.ContainsFunc(forms, literal.is) {
+		forms = append(forms, literal)
+	}
 	switch {
 	case s.address.byAddress && source.From != wire.FromClientIP:
 		forms = append(forms, s.address)
