@@ -35,12 +35,18 @@ type storedBlock struct {
 
 func (e *Engine) blocksName() string { return "blocks:" + e.options.Enforcer }
 
+// cutName is the list of the networks whose block was revoked or shortened, each until that block would have ended.
+func (e *Engine) cutName() string { return "cut:" + e.options.Enforcer }
+
 // Blocks returns the blocks as they were last read. They outlast an outage of the store.
 func (e *Engine) Blocks() *rules.Blocks { return e.blocks.current.Load() }
 
 // PutBlocks stores blocks in place of those of their networks. One whose Until has passed is removed.
 func (e *Engine) PutBlocks(ctx context.Context, blocks []wire.Block) error {
 	for some := range slices.Chunk(blocks, store.MaxListed) {
+		if err := e.noteCuts(ctx, some); err != nil {
+			return err
+		}
 		entries, now := make([]store.Listed, len(some)), e.Now()
 		for i, block := range some {
 			document, _ := json.Marshal(storedBlock{block.Since, block.Signature}) // it holds only strings and a time of this age
@@ -53,6 +59,21 @@ func (e *Engine) PutBlocks(ctx context.Context, blocks []wire.Block) error {
 		}
 	}
 	return nil
+}
+
+// noteCuts keeps a replica that has yet to notice a loss of the store from putting back what blocks will cut short.
+func (e *Engine) noteCuts(ctx context.Context, blocks []wire.Block) (err error) {
+	var cuts []store.Listed
+	held, now := e.Blocks(), e.Now()
+	for _, block := range blocks {
+		if old := held.Around(block.Network, now); len(old) > 0 && old[0].Network == block.Network && old[0].Until.After(block.Until) {
+			cuts = append(cuts, store.Listed{Name: block.Network.String(), Document: "{}", TTL: old[0].Until.Sub(now)})
+		}
+	}
+	if len(cuts) > 0 { // a list that is full must not keep a block from ending
+		_, err = e.Store().PutListed(ctx, e.cutName(), wire.MaxBlocks, cuts)
+	}
+	return err
 }
 
 // SyncBlocks reads the blocks if they have changed, and drops those that have ended.
@@ -79,10 +100,17 @@ func (e *Engine) SyncBlocks(ctx context.Context) error {
 	return nil
 }
 
-// restoreBlocks gives a store that has lost its list the blocks that it lacks, and reads it again.
+// restoreBlocks gives a store that has lost its list the blocks that it lacks and that nobody has ended since, and reads it again.
 func (e *Engine) restoreBlocks(ctx context.Context, held []wire.Block, list store.List) (store.List, error) {
-	stored := rules.NewBlocks(e.blocksIn(list))
-	lost := slices.DeleteFunc(slices.Clone(held), func(block wire.Block) bool { return stored.Has(block.Network) })
+	cuts, err := e.Store().ReadList(ctx, e.cutName(), 0)
+	if err != nil {
+		return list, err
+	}
+	known := map[string]bool{}
+	for _, entry := range slices.Concat(list.Entries, cuts.Entries) {
+		known[entry.Name] = true
+	}
+	lost := slices.DeleteFunc(slices.Clone(held), func(block wire.Block) bool { return known[block.Network.String()] })
 	if len(lost) == 0 {
 		return list, nil
 	}

@@ -65,6 +65,7 @@ func TestARiskyOrMalformedBlockChangesNothing(t *testing.T) {
 		"10.0.0.0/8": "shop/p0 trusts (10.1.0.0/16)", "10.1.2.3": "shop/p0 trusts", "::ffff:10.1.0.0/120": "shop/p0 trusts",
 		"12.0.0.0/7": "wider than a /8", "::ffff:0:0/96": "wider than a /8", "2000::/15": "wider than a /16",
 		"acme": "not an address", "fe80::1%eth0": "not an address", "192.0.2.0/33": "not an address",
+		"::ffff:203.0.113.0/24": "IPv4 written as IPv6",
 	} {
 		_, err := r.Block(ctx, wire.BlockRequest{Networks: []string{"192.0.2.1", network}, ForMs: 1000})
 		if !errors.Is(err, admin.ErrBadKey) || !strings.Contains(err.Error(), want) {
@@ -174,4 +175,24 @@ func BenchmarkBlocks(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestALateReplicaPutsBackNoBlockThatHasBeenEnded(t *testing.T) {
+	server := testenv.StartRedis(t)
+	replica := func() *rig { return rigWith(t, enforcer.Options{Store: onRedis(t, server)}, roomy) }
+	early, late := replica(), replica()
+	early.block(time.Hour, "192.0.2.1", "192.0.2.2", "192.0.2.3")
+	same(t, "syncing", late.SyncBlocks(ctx), nil)
+
+	server.Do(t, "flushall")
+	early.block(0, "192.0.2.1")
+	early.block(time.Millisecond, "192.0.2.2")
+	time.Sleep(5 * time.Millisecond)
+	same(t, "syncing", late.SyncBlocks(ctx), nil)
+	for client, status := range map[string]int{"@192.0.2.1": 200, "@192.0.2.2": 200, "@192.0.2.3": 403} {
+		late.expect([]int{status}, "/", client)
+	}
+	early.block(time.Hour, "192.0.2.1")
+	same(t, "syncing", late.SyncBlocks(ctx), nil)
+	late.expect([]int{403}, "/", "@192.0.2.1")
 }

@@ -54,6 +54,9 @@ func ParseNetwork(text string) (netip.Prefix, error) {
 	if err != nil {
 		return network, fmt.Errorf("%.64q is not an address or a network such as 203.0.113.0/24", text)
 	}
+	if network.Addr().Is4In6() && network.Bits() < 96 { // masking would leave none of the address
+		return netip.Prefix{}, fmt.Errorf("%s is IPv4 written as IPv6, whose length counts from 96; write it as IPv4, such as 203.0.113.0/24", network)
+	}
 	if network = network.Masked(); network.Addr().Is4In6() {
 		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
 	}
