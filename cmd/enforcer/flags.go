@@ -87,7 +87,7 @@ func parseFlags(args []string, help io.Writer) (*settings, error) {
 func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 	flags.StringVar(&s.policies, "policies", "", "read policies from this `FILE_OR_DIR`, and again when it changes")
 	routes = flags.StringArray("proxy", nil, "proxy a target, as `TARGET=LISTEN=UPSTREAM`; may be repeated")
-	flags.IntVar(&s.replicas, "replicas", 1, "with --policies: the `number` of enforcers that share a limit while Redis is down")
+	flags.IntVar(&s.replicas, "replicas", 1, "with --policies: the `number` of enforcers that share a limit while Redis is down, and prefetch from it")
 	flags.StringVar(&s.enforcer, "enforcer", "", "run as a pod of the RateLimitEnforcer `NAMESPACE/NAME`")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "with --enforcer: reach the cluster through this `file`, not the pod's account")
 	flags.StringVar(&s.server.ProxyHost, "proxy-host", "", "with --enforcer: bind the proxy's ports on this `IP` only")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -137,4 +138,53 @@ func TestAQuietKeyIsNotPrefetched(t *testing.T) {
 		time.Sleep(150 * time.Millisecond)
 		same(t, "left", s.left(), fmt.Sprint([]int{999 - i}))
 	}
+}
+
+func TestDeniedRequestsMakeAStockGiveBackNoMoreThanItHolds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, `limits:
+- {name: all, algorithm: FixedWindow, limit: 1000000, window: 1d, prefetch: true}
+- {name: none, algorithm: Concurrency, limit: 0, match: [{path: /none}]}`)
+	sent := s.stockUp(1_000_000)
+	// Each request is put back in a later interval than it was spent in.
+	s.forwarder.Delay(150 * time.Millisecond)
+	var denied sync.WaitGroup
+	for i := range 100 {
+		denied.Go(func() { s.a.send("/none", fmt.Sprint("@192.0.2.", i)) })
+	}
+	denied.Wait()
+	s.forwarder.Delay(0)
+	time.Sleep(time.Second)
+	s.awaitLeft(1_000_000-sent, 0)
+}
+
+func TestAReplicasOwnStockCountsTowardsALargeCost(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "integration: Check\nlimits: [{name: l, algorithm: FixedWindow, limit: 1000000, window: 1d, prefetch: true}]")
+	left := int64(1_000_000 - s.stockUp(1_000_000))
+	costing := func(cost int64) *enforcer.Decision {
+		req := s.a.request("/")
+		req.Cost, req.HasCost = cost, true
+		return s.a.decide(req)
+	}
+	same(t, "one more than is left", costing(left+1).Status, http.StatusTooManyRequests)
+	testenv.Eventually(t, 300*time.Millisecond+lateTimeout, func() error { // a slice may be on its way
+		if d := costing(left); d.Status != http.StatusOK {
+			return fmt.Errorf("all of the %d that are left got %d, with %d remaining", left, d.Status, d.Remaining)
+		}
+		return nil
+	})
+	s.awaitLeft(0)
+}
+
+func TestABucketWithAShortWindowGetsItsSlicesBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, enforcer.Options{}, "limits: [{name: l, algorithm: TokenBucket, limit: 1, burst: 1000000, window: 300ms, prefetch: true}]")
+	sent := s.stockUp(1_000_000)
+	testenv.Eventually(t, 5*time.Second, func() error {
+		if left, _ := strconv.Atoi(strings.Trim(s.left(), "[]")); left < 1_000_000-sent {
+			return fmt.Errorf("%d is left after %d requests", left, sent)
+		}
+		return nil
+	})
 }

@@ -17,17 +17,17 @@ import (
 // There are at most shards × maxStocks stocks, of about 200 bytes each. A further key asks the store each time.
 const shards, maxStocks = 64, 256
 
-// Store is safe for concurrent use. It does no work while no rule prefetches.
+// Store is safe for concurrent use. It does no work until a rule prefetches.
 type Store struct {
 	remote   *backlog.Store
 	replicas atomic.Int64
 	shards   [shards]shard
 
-	// mu guards the start and the end of the goroutine that refills the stocks.
-	mu        sync.Mutex
-	refilling bool
-	running   sync.WaitGroup
-	closed    chan struct{}
+	// mu guards the start of the goroutine that refills the stocks, which runs until Close.
+	mu                sync.Mutex
+	refilling         bool
+	running, fetching sync.WaitGroup
+	closed            chan struct{}
 	// runningLow asks it for a round before the next is due.
 	runningLow chan struct{}
 }
@@ -71,12 +71,19 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 	return s.remote.Take(ctx, charges, results)
 }
 
-// rest is the charges of a request that no stock has covered. These are pooled.
+// rest is what a request must ask the store for, after its stocks have paid what they can. These are pooled.
 type rest struct {
 	charges []store.Charge
 	results []store.Result
-	// spent runs beside the request's charges. It has the stock that covered each, or nil.
-	spent []*stock
+	// parts runs beside the request's charges.
+	parts []part
+}
+
+// part is what a stock has paid towards a charge, from the window that ends at reset.
+type part struct {
+	stock         *stock
+	amount, reset int64
+	whole         bool
 }
 
 var rests = sync.Pool{New: func() any { return new(rest) }}
@@ -84,11 +91,12 @@ var rests = sync.Pool{New: func() any { return new(rest) }}
 func (s *Store) takeAhead(ctx context.Context, charges []store.Charge, results []store.Result) (err error) {
 	r, now := rests.Get().(*rest), time.Now()
 	defer rests.Put(r)
-	r.charges, r.results, r.spent = r.charges[:0], r.results[:0], r.spent[:0]
+	r.charges, r.results, r.parts = r.charges[:0], r.results[:0], r.parts[:0]
 	for i := range charges {
-		from := s.spend(&charges[i], &results[i], now)
-		if r.spent = append(r.spent, from); from == nil {
+		paid := s.spend(&charges[i], &results[i], now)
+		if r.parts = append(r.parts, paid); !paid.whole {
 			r.charges, r.results = append(r.charges, charges[i]), append(r.results, store.Result{})
+			r.charges[len(r.charges)-1].Cost -= paid.amount
 		}
 	}
 	if len(r.charges) == 0 {
@@ -100,21 +108,21 @@ func (s *Store) takeAhead(ctx context.Context, charges []store.Charge, results [
 		admitted = admitted && (r.charges[i].Shadow || !r.results[i].Code.Denies())
 	}
 	asked := r.results
-	for i, from := range r.spent {
-		if from == nil {
+	for i, paid := range r.parts {
+		if !paid.whole {
 			results[i], asked = asked[0], asked[1:]
-			s.learn(&charges[i], &results[i])
-		} else if !admitted {
-			s.putBack(&charges[i], &results[i], from)
+		}
+		if paid.stock != nil {
+			s.conclude(&charges[i], &results[i], paid, admitted)
 		}
 	}
 	return err
 }
 
-// spend covers a charge from its key's stock and returns that, or else returns nil. Either way it counts as demand.
-func (s *Store) spend(charge *store.Charge, result *store.Result, now time.Time) *stock {
+// spend pays what it can of a charge from its key's stock, and fills in the result if that is all.
+func (s *Store) spend(charge *store.Charge, result *store.Result, now time.Time) part {
 	if !prefetches(charge) {
-		return nil
+		return part{}
 	}
 	n := name{charge.Counter, charge.Rule}
 	sh := s.lock(n)
@@ -122,7 +130,7 @@ func (s *Store) spend(charge *store.Charge, result *store.Result, now time.Time)
 	st := sh.stocks[n]
 	if st == nil {
 		if len(sh.stocks) >= maxStocks {
-			return nil
+			return part{}
 		}
 		if st = new(stock); sh.stocks == nil {
 			sh.stocks = map[name]*stock{}
@@ -130,43 +138,38 @@ func (s *Store) spend(charge *store.Charge, result *store.Result, now time.Time)
 		sh.stocks[n] = st
 		s.start()
 	}
-	covered := st.spend(charge.Cost, now)
+	paid := st.spend(charge, now)
+	if paid.whole {
+		*result = st.result(charge.Rule, now)
+	}
 	if st.isRunningLow() {
 		select {
 		case s.runningLow <- struct{}{}:
 		default:
 		}
 	}
-	if !covered {
-		return nil
-	}
-	*result = st.result(charge.Rule, now)
-	return st
+	return paid
 }
 
-// learn keeps what the store has said is left, which bounds the next slice.
-func (s *Store) learn(charge *store.Charge, result *store.Result) {
-	if !prefetches(charge) || result.Code == store.Unknown {
-		return
-	}
-	n := name{charge.Counter, charge.Rule}
+// conclude keeps what the store has said is left, which bounds the next slice, and returns the part of a charge
+// that was not made after all. One that the store may yet make is refunded whole, if at all.
+func (s *Store) conclude(charge *store.Charge, result *store.Result, paid part, admitted bool) {
+	n, st := name{charge.Counter, charge.Rule}, paid.stock
 	sh := s.lock(n)
 	defer sh.mu.Unlock()
-	if st := sh.stocks[n]; st != nil {
+	if !paid.whole && result.Code != store.Unknown {
 		st.left = result.Remaining
 	}
-}
-
-// putBack returns the part of a request that another limit has denied, unless its window has ended since.
-func (s *Store) putBack(charge *store.Charge, result *store.Result, from *stock) {
-	n := name{charge.Counter, charge.Rule}
-	sh := s.lock(n)
-	defer sh.mu.Unlock()
-	result.Remaining += charge.Cost
-	if from.asked -= charge.Cost; sh.stocks[n] != from {
-		s.remote.Keep(store.Settlement{Charge: *charge, At: from.at})
-	} else if charge.Rule.Algorithm != wire.FixedWindow || from.reset == result.ResetAt() {
-		from.balance += charge.Cost
+	if admitted && !result.Code.Denies() || result.Sent != nil {
+		return
+	}
+	st.asked, result.Remaining = max(st.asked-charge.Cost, 0), result.Remaining+paid.amount
+	switch {
+	case charge.Rule.Algorithm == wire.FixedWindow && st.reset != paid.reset: // its window has ended
+	case sh.stocks[n] != st:
+		s.giveBack(n, st, paid.amount)
+	default:
+		st.balance += paid.amount
 	}
 }
 

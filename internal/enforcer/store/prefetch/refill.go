@@ -3,10 +3,10 @@ package prefetch
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/store"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // atOnce bounds the slices of one call to the store, and gather is the least time between two rounds.
@@ -33,6 +33,7 @@ func (s *Store) refill() {
 	for {
 		select {
 		case <-s.closed:
+			s.fetching.Wait()
 			s.visit(func(n name, st *stock) bool {
 				s.giveBack(n, st, st.balance)
 				return false
@@ -62,11 +63,16 @@ func (s *Store) visit(keep func(name, *stock) bool) {
 	}
 }
 
+// giveBack dates a bucket's refund now, as the store takes none for a charge that is a window old.
 func (s *Store) giveBack(n name, st *stock, amount int64) {
-	if amount > 0 {
-		st.left += amount
-		s.remote.Keep(store.Settlement{Charge: store.Charge{Counter: n.counter, Rule: n.rule, Cost: amount}, At: st.at})
+	if amount == 0 {
+		return
 	}
+	refund := store.Settlement{Charge: store.Charge{Counter: n.counter, Rule: n.rule, Cost: amount}, At: st.at}
+	if st.left += amount; n.rule.Algorithm == wire.TokenBucket {
+		refund.At = s.remote.Now(s.remote.Shard(n.counter)).UnixMicro()
+	}
+	s.remote.Keep(refund)
 }
 
 // round takes a slice for each stock that needs one. They go as Shadow charges, so that one which does not fit holds back no other.
@@ -80,20 +86,17 @@ func (s *Store) round(endsInterval bool) {
 		}
 		if size := st.slice(replicas); size > 0 && !asking[n.counter] {
 			shard := s.remote.Shard(n.counter)
-			asking[n.counter], wanted[shard] = true, append(wanted[shard], store.Charge{Counter: n.counter, Rule: n.rule, Cost: size, Shadow: true})
+			st.fetching, asking[n.counter] = true, true
+			wanted[shard] = append(wanted[shard], store.Charge{Counter: n.counter, Rule: n.rule, Cost: size, Shadow: true})
 		}
 		// A key that has had a single request takes no place from a busy one for long.
-		return st.balance > 0 || st.idle == 0 || st.idle < idleFor && st.rate >= 1
+		return st.fetching || st.balance > 0 || st.idle == 0 || st.idle < idleFor && st.rate >= 1
 	})
-	var fetching sync.WaitGroup
 	for _, charges := range wanted {
-		fetching.Go(func() {
-			for some := range slices.Chunk(charges, atOnce) {
-				s.fetch(some)
-			}
-		})
+		for some := range slices.Chunk(charges, atOnce) {
+			s.fetching.Go(func() { s.fetch(some) })
+		}
 	}
-	fetching.Wait()
 }
 
 func (s *Store) fetch(charges []store.Charge) {
@@ -106,13 +109,13 @@ func (s *Store) fetch(charges []store.Charge) {
 					s.remote.Keep(store.Settlement{Charge: charge, At: receipt.At})
 				}
 			}()
-		} else if results[i].Code != store.Unknown {
-			n := name{charge.Counter, charge.Rule}
-			sh := s.lock(n)
-			if st := sh.stocks[n]; st != nil { // only a round removes one
-				st.add(&charge, &results[i], asked)
-			}
-			sh.mu.Unlock()
 		}
+		n := name{charge.Counter, charge.Rule}
+		sh := s.lock(n)
+		st := sh.stocks[n] // it stays while it is fetching
+		if st.fetching = false; results[i].Code != store.Unknown && results[i].Sent == nil {
+			st.add(&charge, &results[i], asked)
+		}
+		sh.mu.Unlock()
 	}
 }

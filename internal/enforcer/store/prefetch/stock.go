@@ -33,18 +33,18 @@ type stock struct {
 	asked, requests int64
 	demand, rate    float64
 	idle            int
-	// refill says that a slice is wanted before the interval ends, or is on its way.
-	refill bool
+	// refill says that a slice has been called for in this interval, and fetching that one is on its way.
+	refill, fetching bool
 }
 
-// spend reports whether the balance has covered a cost. One of zero asks whether anything is left.
-func (st *stock) spend(cost int64, now time.Time) bool {
-	st.asked, st.requests = st.asked+cost, st.requests+1
-	if st.expire(now); st.balance < max(cost, 1) {
-		return false
+// spend pays what the balance can. A cost of zero asks whether anything is left, and one that can never fit is for the store to refuse.
+func (st *stock) spend(charge *store.Charge, now time.Time) part {
+	if st.expire(now); charge.Cost > charge.Rule.Capacity()+st.granted {
+		return part{}
 	}
-	st.balance -= cost
-	return true
+	paid := part{st, min(charge.Cost, st.balance), st.reset, st.balance >= max(charge.Cost, 1)}
+	st.asked, st.requests, st.balance = st.asked+charge.Cost, st.requests+1, st.balance-paid.amount
+	return paid
 }
 
 func (st *stock) expire(now time.Time) {
@@ -94,7 +94,7 @@ func (st *stock) surplus() (amount int64) {
 // slice returns how much more to take, or zero.
 func (st *stock) slice(replicas int64) int64 {
 	demand := max(st.demand, float64(st.asked))
-	if st.idle > 0 && st.requests == 0 || max(st.rate, float64(st.requests)/2) < busyRequests || float64(st.balance) >= demand*lowFor {
+	if st.fetching || st.idle > 0 && st.requests == 0 || max(st.rate, float64(st.requests)/2) < busyRequests || float64(st.balance) >= demand*lowFor {
 		return 0
 	}
 	// A slice of one is what a request takes by itself.

@@ -102,7 +102,6 @@ func (l *lane) noteRefusal(err error) {
 
 func (l *lane) succeeded() {
 	l.hungUp, l.ownerless = false, 0
-	l.answered.Store(true)
 	l.reached.Store(true)
 	if l.fault.Load() != nil {
 		l.fault.Store(nil)

@@ -102,9 +102,8 @@ func (s *sender) readPart(p *part, began time.Time) error {
 	if s.redisNow, err = p.encoder.decode(reply); errors.Is(err, errWrongPeriod) {
 		return errTurnedBack
 	}
-	if err == nil && !s.late {
-		p.home.noteClock(time.UnixMicro(s.redisNow), began, time.Now())
-		p.home.answered.Store(true)
+	if err == nil {
+		s.noteRun(p.home, began, false, false)
 	}
 	return err
 }

@@ -53,7 +53,20 @@ func TestTheTagsOfOnePrimaryTravelTogether(t *testing.T) {
 	}
 	expect("each was charged once", round(func() {}), 95)
 
+	expect("on a full Redis", round(func() { cluster.Primaries[0].Do(t, "config", "set", "maxmemory", "1") }), 94)
+	awaitHealth(t, s, wire.StoreFull, unhurried)
+	cluster.Primaries[0].Do(t, "config", "set", "maxmemory", "0")
+	testenv.Eventually(t, unhurried, func() error {
+		for tag := range 6 { // so that no lane is idle enough to be probed
+			outcome(s, chargeIn(tag, fmt.Sprint("busy", tag), rule(wire.FixedWindow, wire.MaxAmount, day)))
+		}
+		if health := s.Health(); health.State != wire.StoreOK {
+			return fmt.Errorf("under traffic, health stays %+v", health)
+		}
+		return nil
+	})
+
 	expect("with one slot gone to another primary", round(func() {
 		cluster.BeginMove(t, slotOf(tags[3]), cluster.Primaries[0], cluster.Primaries[1]).Finish(t)
-	}), 94)
+	}), 93)
 }

@@ -157,17 +157,13 @@ func (s *sender) exchange() (err error) {
 			continue
 		case err != nil:
 			return err
-		case !full:
-			s.noteMemory(nil)
 		}
 		if s.redisNow, err = s.encoder.decode(reply); errors.Is(err, errWrongPeriod) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if !s.late {
-			s.noteClock(time.UnixMicro(s.redisNow), began, time.Now())
-		}
+		s.noteRun(s.lane, began, full, probe)
 		if probe {
 			return s.batch[0].operations[0].result.Err
 		}
@@ -175,6 +171,21 @@ func (s *sender) exchange() (err error) {
 		return nil
 	}
 	return err
+}
+
+// noteRun tells a lane that Redis has run its script.
+func (s *sender) noteRun(l *lane, began time.Time, full, probe bool) {
+	if !full {
+		l.noteMemory(nil)
+	}
+	if s.late {
+		return
+	}
+	l.noteClock(time.UnixMicro(s.redisNow), began, time.Now())
+	if l.answered.Store(true); !probe {
+		s.lateInARow.Store(0)
+		l.refusedInARow.Store(0)
+	}
 }
 
 func (s *sender) observe(took time.Duration) {
@@ -191,8 +202,4 @@ func (s *sender) observe(took time.Duration) {
 	}
 	s.metrics.batchSize.Observe(float64(size))
 	s.metrics.duration.Observe(took.Seconds())
-	if !s.late {
-		s.lateInARow.Store(0)
-		s.refusedInARow.Store(0)
-	}
 }

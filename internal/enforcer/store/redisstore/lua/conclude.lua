@@ -11,7 +11,7 @@ local function writeSums()
     local fields, expiry = covered[k], expiries[k]
     writing = k
     if fields and fields ~= true then
-      if expiry then call('SET', keys[k], fields, 'EX', lifetime(expiry)) else call('SETRANGE', keys[k], '0', fields) end
+      if expiry then write(keys[k], fields, false, expiry) else call('SETRANGE', keys[k], '0', fields) end
     end
   end
 end
