@@ -29,6 +29,8 @@ type contender struct {
 type backends struct {
 	redis    []string
 	upstream string
+	// replicas is how many servers share them.
+	replicas int
 }
 
 // server is a running contender.

@@ -21,7 +21,7 @@ func (o *options) enforcerAs(name string, program *string, env ...string) conten
 	return contender{name, kindHeadgate, func(s *scope, set setup, b backends) *server {
 		const free = "127.0.0.1:0"
 		args := []string{
-			"--policies", s.write("policies.yaml", set.policyYAML()),
+			"--policies", s.write("policies.yaml", set.policyYAML()), "--replicas", strconv.Itoa(b.replicas),
 			"--http-addr", free, "--grpc-addr", free, "--metrics-addr", free, "--admin-addr", free,
 		}
 		if set.cluster {

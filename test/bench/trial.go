@@ -57,7 +57,7 @@ func (t *trial) startRig(replicas int, p pressure) *rig {
 	default:
 		r.shards = []*testenv.Redis{testenv.StartRedis(t)}
 	}
-	var b backends
+	b := backends{replicas: replicas}
 	for _, shard := range r.shards {
 		b.redis = append(b.redis, shard.Addr)
 	}

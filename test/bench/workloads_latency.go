@@ -29,9 +29,11 @@ func (o *options) gatewayWorkload() workload {
 	}
 	add(doorEnvoyRLS, noLimiter)
 	for _, c := range []contender{rls, extProc} {
-		w.targets = append(w.targets,
-			target{metric: addedP50, of: c.name, over: envoyTuned, atMost: 1},
-			target{metric: addedP99, of: c.name, over: envoyTuned, atMost: 1})
+		for _, peer := range []string{envoyTuned, envoyDefaults} {
+			w.targets = append(w.targets,
+				target{metric: addedP50, of: c.name, over: peer, atMost: 1},
+				target{metric: addedP99, of: c.name, over: peer, atMost: 1})
+		}
 	}
 	return w
 }
