@@ -21,6 +21,7 @@ type judge struct {
 	request *forward.Request
 	// stream is nil while the enforcer needs to hear nothing.
 	stream *stream
+	asked  time.Time
 	// last is the enforcer's latest answer.
 	last ask.Message
 	// refused has the headers of a refusal that the enforcer has made.
@@ -37,6 +38,7 @@ func (j *judge) Decide(header http.Header) forward.Verdict {
 	if r.Body != nil {
 		messages = slices.Concat(append(slices.Collect(ask.Uploads(r.Body)), messages)...)
 	}
+	j.asked = time.Now()
 	s, answer, err := l.ask(messages)
 	if err != nil {
 		return j.without(err)
@@ -114,6 +116,11 @@ func (j *judge) Wait(ctx context.Context) error {
 func (j *judge) Prepare(header http.Header) { ask.Apply(header, j.last.Header) }
 
 func (j *judge) Respond(status int, header http.Header) (follows bool, err error) {
+	if forecast := &j.last.Forecast; forecast.Holds(status, header, time.Since(j.asked)) {
+		ask.Apply(header, forecast.Header)
+		j.Close(0)
+		return false, nil
+	}
 	if j.tell(&ask.Message{Kind: ask.Response, Status: status, Header: header}); j.last.Flags.Has(ask.Overloaded) {
 		return false, errors.New("the enforcer has no room for the response")
 	}

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,19 @@ func Merge(header http.Header, status int, d *enforcer.Decision) {
 	for _, h := range appendCORS(nil, d) {
 		addToList(header, h)
 	}
+}
+
+// balanceNames are the fields from which setBalance reads an upstream's own limit.
+var balanceNames = []string{"X-Ratelimit-Remaining", "Ratelimit", "Ratelimit-Remaining", "X-Rate-Limit-Remaining"}
+
+// Usual returns the fields that Merge sets on any response that is not a 429 and has none of the fields in unless.
+func Usual(d *enforcer.Decision) (header http.Header, unless []string) {
+	header, unless = http.Header{}, slices.Clip(balanceNames)
+	Merge(header, http.StatusOK, d)
+	for _, h := range appendCORS(nil, d) {
+		unless = append(unless, h.Name)
+	}
+	return header, unless
 }
 
 // setBalance leaves the upstream's own rate limit headers if its limit is the tighter one.

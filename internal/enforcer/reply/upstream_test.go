@@ -2,8 +2,10 @@ package reply
 
 import (
 	"bufio"
+	"maps"
 	"net/http"
 	"net/textproto"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +25,18 @@ func parse(t *testing.T, lines string) http.Header {
 		t.Fatal(err)
 	}
 	return http.Header(header)
+}
+
+// merge also checks that Usual says the same as Merge, if it says anything of this response.
+func merge(t *testing.T, header http.Header, status int, d *enforcer.Decision) {
+	t.Helper()
+	usual, unless := Usual(d)
+	applies := status != http.StatusTooManyRequests && !slices.ContainsFunc(unless, func(name string) bool { return header[name] != nil })
+	foreseen := header.Clone()
+	maps.Copy(foreseen, usual)
+	if Merge(header, status, d); applies && !cmp.Equal(foreseen, header) {
+		t.Errorf("Usual gives %v, and Merge %v", foreseen, header)
+	}
 }
 
 func TestTheClientSeesTheTighterOfTwoLimits(t *testing.T) {
@@ -51,6 +65,8 @@ func TestTheClientSeesTheTighterOfTwoLimits(t *testing.T) {
 		{x, 429, "Retry-After: 30", " | " + spent},
 		{x, 429, "Retry-After: Fri, 15 Jan 2027 08:00:30 GMT", " | " + spent},
 		{x, 429, "Server: any", " | X-RateLimit-Remaining: 0"},
+		{x, 200, "X-RateLimit-Limit: 5 | X-RateLimit-Reset: 3", ours},
+		{ietf, 200, `RateLimit-Policy: "theirs";q=99`, oursIETF},
 		{x, 503, "Retry-After: 30", " | " + ours},
 		{x, 200, `RateLimit: "day";r=9;t=900, "minute"; a=0; w=30`, " | " + spent},
 		{x, 200, "RateLimit-Remaining: 0 | RateLimit-Reset: 30", " | " + spent},
@@ -64,7 +80,7 @@ func TestTheClientSeesTheTighterOfTwoLimits(t *testing.T) {
 		{wire.HeadersNone, 200, "X-RateLimit-Remaining: 900", unchanged},
 	} {
 		header := parse(t, test.upstream)
-		Merge(header, test.status, &enforcer.Decision{
+		merge(t, header, test.status, &enforcer.Decision{
 			LimitName: "l", Limit: 1000, Remaining: 50, Window: time.Minute, Reset: time.Minute,
 			At: time.Unix(1_800_000_000, 0), Response: &wire.Response{Headers: test.style},
 		})
@@ -93,7 +109,7 @@ func TestAnUpstreamsResponseGainsNoOriginAndKeepsItsLists(t *testing.T) {
 		{rules.CORS{}, "Vary: Accept", "Vary: Accept"},
 	} {
 		header := parse(t, test.upstream)
-		Merge(header, http.StatusOK, &enforcer.Decision{CORS: test.cors})
+		merge(t, header, http.StatusOK, &enforcer.Decision{CORS: test.cors})
 		if diff := cmp.Diff(parse(t, test.want), header); diff != "" {
 			t.Errorf("%+v with %s:\n%s", test.cors, test.upstream, diff)
 		}

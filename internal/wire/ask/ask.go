@@ -70,6 +70,26 @@ type Message struct {
 	Flags                   Flags
 	// Size, in an Answer, asks for the request's body, or for more than that many bytes of it.
 	Size int64
+	// Forecast may come with the Answer that admits a request.
+	Forecast Forecast
+}
+
+// Forecast is the Answer that most responses would get. If it Holds, a sidecar may apply it and end the
+// stream, in place of sending the Response. The zero Forecast never holds.
+type Forecast struct {
+	// Header has the fields to set on the response.
+	Header http.Header
+	// Unless names the fields of a response that could lead to another Answer.
+	Unless []string
+	// Lasts runs from when the Request was sent.
+	Lasts time.Duration
+}
+
+// Holds reports whether the forecast is for this response, which has come so long after the Request.
+// It is for none that is a denial of the application's own.
+func (f *Forecast) Holds(status int, header http.Header, after time.Duration) bool {
+	return after < f.Lasts && status != http.StatusTooManyRequests &&
+		!slices.ContainsFunc(f.Unless, func(name string) bool { return header[name] != nil })
 }
 
 // Flags is a set of bits.

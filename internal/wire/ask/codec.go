@@ -31,6 +31,10 @@ const (
 	nameField
 	valueField
 	sizeField
+	forecastNameField
+	forecastValueField
+	forecastUnlessField
+	forecastLastsField
 )
 
 // ErrMalformed is the error for bytes that are no message.
@@ -45,8 +49,16 @@ func (m *Message) Encode() []byte {
 		}
 	}
 	text := func(field protowire.Number, value string) {
-		if value != "" || field == valueField {
+		if value != "" || field == valueField || field == forecastValueField {
 			out = protowire.AppendString(protowire.AppendTag(out, field, protowire.BytesType), value)
+		}
+	}
+	header := func(names, values protowire.Number, header http.Header) {
+		for name, lines := range header {
+			text(names, name)
+			for _, line := range lines {
+				text(values, line)
+			}
 		}
 	}
 	number(kindField, uint64(m.Kind))
@@ -61,12 +73,12 @@ func (m *Message) Encode() []byte {
 	if len(m.Body) > 0 {
 		out = protowire.AppendBytes(protowire.AppendTag(out, bodyField, protowire.BytesType), m.Body)
 	}
-	for name, values := range m.Header {
-		text(nameField, name)
-		for _, value := range values {
-			text(valueField, value)
-		}
+	header(nameField, valueField, m.Header)
+	header(forecastNameField, forecastValueField, m.Forecast.Header)
+	for _, name := range m.Forecast.Unless {
+		text(forecastUnlessField, name)
 	}
+	number(forecastLastsField, uint64(m.Forecast.Lasts))
 	binary.BigEndian.PutUint32(out, uint32(len(out)-4))
 	return out
 }
@@ -157,6 +169,8 @@ func (m *Message) setNumber(field protowire.Number, value uint64) {
 		m.Size = int64(value)
 	case delayField:
 		m.Delay = time.Duration(value)
+	case forecastLastsField:
+		m.Forecast.Lasts = time.Duration(value)
 	}
 }
 
@@ -177,5 +191,14 @@ func (m *Message) setBytes(field protowire.Number, value []byte, name *string) {
 		m.Header[*name] = nil
 	case valueField:
 		m.Header[*name] = append(m.Header[*name], string(value))
+	case forecastNameField:
+		*name = string(value)
+	case forecastValueField:
+		if m.Forecast.Header == nil {
+			m.Forecast.Header = http.Header{}
+		}
+		m.Forecast.Header[*name] = append(m.Forecast.Header[*name], string(value))
+	case forecastUnlessField:
+		m.Forecast.Unless = append(m.Forecast.Unless, string(value))
 	}
 }

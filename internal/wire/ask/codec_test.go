@@ -35,6 +35,27 @@ func TestAMessageKeepsItsBytes(t *testing.T) {
 	}
 }
 
+func TestAForecastKeepsItsBytes(t *testing.T) {
+	const stored = "\x00\x00\x00\x11\x6a\x01N\x72\x01v\x72\x00\x7a\x01A\x7a\x01B\x80\x01\x07"
+	want := &Message{Header: http.Header{}, Forecast: Forecast{Header: http.Header{"N": {"v", ""}}, Unless: []string{"A", "B"}, Lasts: 7}}
+	if got := string(want.Encode()); got != stored {
+		t.Errorf("got %q, want %q", got, stored)
+	}
+	if got, err := decode([]byte(stored)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAForecastHoldsOnlyForAPromptAndUsualResponse(t *testing.T) {
+	f, usual := Forecast{Unless: []string{"A"}, Lasts: 7}, http.Header{"B": {""}}
+	if !f.Holds(500, usual, 6) {
+		t.Error("it does not hold for a usual response")
+	}
+	if f.Holds(200, usual, 7) || f.Holds(429, usual, 0) || f.Holds(200, http.Header{"A": {""}}, 0) || new(Forecast).Holds(200, usual, 0) {
+		t.Error("it holds for a response that it is not for")
+	}
+}
+
 func TestWhatIsNoMessageIsRefused(t *testing.T) {
 	for _, data := range []string{"\xff\xff\xff\xff", "\x00\x00\x00\x02\x2a\x05", "\x00\x00\x00\x01\x08", "\x00\x00\x00\x01\x00"} {
 		if _, err := decode([]byte(data)); !errors.Is(err, ErrMalformed) {

@@ -151,6 +151,9 @@ func (j *Judge) NeedsResponse() bool {
 	return j.tracker != nil || len(j.headers) > 0
 }
 
+// HasOutcome reports whether an admitted request has anything to settle.
+func (j *Judge) HasOutcome() bool { return j.tracker != nil }
+
 // ReadsBody reports whether Write has any use for the response's body.
 func (j *Judge) ReadsBody() bool { return j.readsBody }
 

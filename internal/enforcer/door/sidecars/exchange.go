@@ -9,6 +9,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/enforcer/budget"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/judge"
 	"github.com/headgate-dev/headgate/internal/enforcer/forward"
+	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 	"github.com/headgate-dev/headgate/internal/enforcer/report"
 	"github.com/headgate-dev/headgate/internal/wire"
 	"github.com/headgate-dev/headgate/internal/wire/ask"
@@ -20,11 +21,8 @@ const (
 	usualBytes  = 8 << 10
 	// pieceBytes is a message with a piece of a body.
 	pieceBytes = 36 << 10
-<<<<<<< HEAD
 	// forecastTime is within that for which Restate leaves a decision as it is.
 	forecastTime = enforcer.StaleAfter * 9 / 10
-=======
->>>>>>> parent of 70b83c6 (Spare a sidecar its second trip for most responses)
 )
 
 var errNoMemory = errors.New("the namespace holds its share of memory")
@@ -157,6 +155,11 @@ func (x *exchange) decide(bench *judge.Bench, at place, m *ask.Message) ask.Mess
 	x.claim.Resize(x.need(x.judge.Bytes(nil)))
 	answer := ask.Message{Delay: verdict.Delay, Flags: ask.Lingers.If(verdict.Lingers) | ask.Over.If(verdict.Delay == 0 && !x.judge.NeedsResponse())}
 	answer.Flags |= ask.HidesUsage.If(verdict.HidesUsage)
+	// A response that needs only its headers is spared a second trip, as BenchmarkLatency of cmd/sidecar shows.
+	if !answer.Flags.Has(ask.Over) && verdict.Delay == 0 && !x.judge.HasOutcome() {
+		answer.Forecast.Header, answer.Forecast.Unless = reply.Usual(x.judge.Decision())
+		answer.Forecast.Lasts = forecastTime
+	}
 	if x.judge.ReadsBody() {
 		maps.Copy(header, m.Header)
 		x.judge.Prepare(header)
