@@ -155,7 +155,7 @@ func (x *exchange) decide(bench *judge.Bench, at place, m *ask.Message) ask.Mess
 	x.claim.Resize(x.need(x.judge.Bytes(nil)))
 	answer := ask.Message{Delay: verdict.Delay, Flags: ask.Lingers.If(verdict.Lingers) | ask.Over.If(verdict.Delay == 0 && !x.judge.NeedsResponse())}
 	answer.Flags |= ask.HidesUsage.If(verdict.HidesUsage)
-	// A response that needs only its headers is spared a second trip, as BenchmarkLatency of cmd/sidecar shows.
+	// A response that needs only its headers is spared a second trip, whose cost docs/performance.md gives.
 	if !answer.Flags.Has(ask.Over) && verdict.Delay == 0 && !x.judge.HasOutcome() {
 		answer.Forecast.Header, answer.Forecast.Unless = reply.Usual(x.judge.Decision())
 		answer.Forecast.Lasts = forecastTime
