@@ -125,6 +125,7 @@ spec:
   check: {tokenSecretRef: {name: token}}
   jwksHosts: [example]
   usageAPI: {readTokenSecretRef: {name: read}, grantTokenSecretRef: {name: grant}}
+  bans: {tokenSecretRef: {name: bans}}
   notifications: {url: "https://billing.example/hook", signingSecretRef: {name: hook}}
   usageNamespaces: [shop]
   redis:
