@@ -3,13 +3,19 @@ info:
   title: Headgate check API and usage API
   version: "1"
   description: >-
-    The check API asks whether a request may go on, and reports its outcome. The usage API reads what
-    keys have used, and grants them more. /v1/bans lists the addresses to keep out at a CDN.
-    A body is one JSON object of at most 1 MiB, or 16 KiB for a grant.
-    A check may have twice its target's maxBodySize more if a policy there reads bodies. An unknown field
-    is an error and null is the same as an absent field. A call that gets a 4xx changes nothing. Later
-    releases may add fields to answers and events. Quotas is also what a policy's quotaPath answers, and
-    ThresholdEvent and BanEvent are what an enforcer posts to its notifications URL.
+    An application calls the check API to ask whether a request may proceed, and to report how it ended.
+    A backend calls the usage API to read what keys have used, and to grant them more.
+    /v1/bans lists the addresses to block at a CDN.
+
+
+    The body of a call is one JSON object of at most 1 MiB, or 16 KiB for a grant. If a policy on the target
+    reads request bodies, a check may be larger by twice the target's maxBodySize. An unknown field is an error,
+    and null means the same as an absent field. A call that gets a 4xx changes nothing. Later releases may add
+    fields to answers and events.
+
+
+    The schema Quotas also describes the answer at a policy's quotaPath. ThresholdEvent and BanEvent describe
+    what an enforcer posts to its notifications URL.
   license: {name: Apache-2.0}
 servers:
 - url: http://headgate-default:8080
@@ -28,7 +34,7 @@ paths:
       - name: body
         in: query
         schema: {type: string, enum: [on-request]}
-        description: The request has a body, which the caller will send if the answer's reason is BodyNeeded.
+        description: Says that the request has a body, which you will send only if the answer's reason is BodyNeeded.
       requestBody:
         content:
           application/json:
@@ -58,7 +64,7 @@ paths:
             schema: {$ref: "#/components/schemas/Finish"}
       responses:
         "200":
-          description: As 204, for a partial finish of a request whose cost can still rise.
+          description: The same as 204, but the finish was partial and the cost can still rise. The answer has a ticket for reporting that.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/FollowUp"}
@@ -90,7 +96,7 @@ paths:
     - {name: policy, in: path, required: true, schema: {type: string}, description: The policy's name.}
     get:
       operationId: usage
-      summary: Read what a key has left of each limit that can have it
+      summary: Read how much of each limit a key has left
       security: [{readToken: []}]
       parameters:
       - {name: key, in: query, required: true, schema: {$ref: "#/components/schemas/Key"}}
@@ -98,7 +104,7 @@ paths:
       - name: tier
         in: query
         schema: {type: string, minLength: 1}
-        description: The tier whose figures apply. Without it, that is the consumer's tier, or none.
+        description: The tier whose figures to use. The default is the consumer's own tier, or else no tier.
       responses:
         "200":
           description: The limits that are not disabled, in the policy's order. Nothing is charged.
@@ -125,10 +131,10 @@ paths:
         in: query
         allowEmptyValue: true
         schema: {type: string}
-        description: The next of the page before, with the other parameters unchanged. Absent or empty for the first page.
+        description: The value of next from the previous page. Keep the other parameters unchanged. Leave it absent or empty for the first page.
       responses:
         "200":
-          description: A page. It may have no rows, and yet a next.
+          description: One page. Continue while it has next, even if it has no rows.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/HistoryPage"}
@@ -141,7 +147,7 @@ paths:
     parameters: *policy
     post:
       operationId: grant
-      summary: Add to a key's allowance in the present period of a FixedWindow, once for each id
+      summary: Add to a key's allowance in the current period of a FixedWindow, once for each id
       security: [{grantToken: []}]
       requestBody:
         required: true
@@ -173,7 +179,7 @@ paths:
         description: Narrows the bans to one policy, as NAMESPACE/NAME, or /NAME for a cluster policy. All blocks are still listed.
       responses:
         "200":
-          description: The newest of each kind come first.
+          description: The bans and the blocks, each with the newest first.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Bans"}
@@ -199,8 +205,9 @@ components:
     WrongUsageToken: {description: The route's own token is missing or wrong., content: *error}
     NotServed:
       description: >-
-        With the field "policy", the API serves no such policy, or history is asked of one that keeps none. With "key",
-        the policy counts by consumer and has none of that name. Without a field, the route has no token and is off.
+        If field is "policy", the API serves no such policy, or you asked for history and the policy keeps none.
+        If field is "key", the policy counts by consumer and has no consumer of that name.
+        If field is absent, the route is off because its token is not set.
       content: *error
     TooOften:
       description: The replica has had too many calls on this route.
@@ -217,8 +224,8 @@ components:
           type: string
           nullable: true
           description: >-
-            The IP address that the request came from; a port is ignored. If the policy trusts it as
-            a proxy, the client is looked for in the policy's client IP header.
+            The IP address that the request came from. A port is ignored. If the policy trusts this address as
+            a proxy, Headgate takes the client's address from the policy's client IP header.
         method: {type: string, nullable: true}
         host: {type: string, nullable: true}
         path:
@@ -247,13 +254,14 @@ components:
           minimum: 0
           maximum: 1000000000000
           description: >-
-            Replaces the policy's costs in every limit that counts requests, but Concurrency. 0 asks
-            whether anything is left, and takes nothing.
+            What this request costs. Every limit that counts requests charges this amount instead of the cost
+            in the policy. A Concurrency limit always takes one slot. Send 0 to ask whether anything is left,
+            without being charged.
         costs: &costs
           type: object
           nullable: true
           maxProperties: 64
-          description: A cost for each limit that is named, in that limit's unit. It takes the place of cost and usage there.
+          description: Costs by the name of the limit, each in that limit's unit. For a limit that is named here, cost and usage are ignored.
           additionalProperties: &amount {type: integer, nullable: true, minimum: 0, maximum: 1000000000000}
         body: {type: string, nullable: true, description: "The request's body as text, with any Content-Encoding undone."}
         bodyBase64: {type: string, format: byte, nullable: true, description: "The request's body as it was sent, in place of body."}
@@ -266,7 +274,7 @@ components:
           type: object
           nullable: true
           additionalProperties: false
-          description: The most that the call may use, which is its deposit.
+          description: The most tokens that the call may use. They are charged up front, as a deposit.
           properties: &tokens
             inputTokens: *amount
             cachedInputTokens: *amount
@@ -281,22 +289,23 @@ components:
           type: string
           enum: [Limited, Refused, Unavailable, BodyNeeded, Answered]
           description: >-
-            On a denial. Refused means a missing, unknown or repeated key, a body that cannot be read
-            or a model without a price. Unavailable means an
-            overloaded enforcer, or a store that is away under onStoreError Deny. BodyNeeded is no
-            denial, and has charged nothing. Repeat the check with the body. Answered means that the request
-            is for the policy's quotaPath. Send status, headers and body as for a denial. The body is a Quotas.
-        maxBodySize: {type: integer, minimum: 1, description: "With BodyNeeded, send the whole body, or one byte more than this."}
+            Why allowed is false. Limited means that a limit denied the request.
+            Refused means that a key is missing, unknown or repeated, the body cannot be read, or the model has no price.
+            Unavailable means that the enforcer is overloaded, or that Redis is unreachable and onStoreError is Deny.
+            BodyNeeded asks you to repeat the check with the request's body, and nothing has been charged.
+            Answered means that the request is for the policy's quotaPath. Send status, headers and body to the client,
+            as you would for a denial. That body has the schema Quotas.
+        maxBodySize: {type: integer, minimum: 1, description: "Comes with BodyNeeded. If the body is longer than this many bytes, you need to send only one byte beyond them."}
         message:
           type: string
           description: Why the request is denied, for a person to read. Absent if it simply exceeds a limit.
         limitName:
           type: string
           description: The limit that denied the request, or that has the least room left. Absent if none applied.
-        limit: {type: integer, minimum: 0, description: That limit's figure. Absent if no counter was read.}
-        remaining: {type: integer, minimum: 0, description: What is left of it. Absent if no counter was read.}
-        budget: {type: string, description: "limit as money, if that limit has a budget. limit and remaining are then millionths."}
-        remainingBudget: {type: string, description: remaining as money.}
+        limit: {type: integer, minimum: 0, description: The allowance of the limit in limitName. Absent if no counter was read.}
+        remaining: {type: integer, minimum: 0, description: What is left of that allowance. Absent if no counter was read.}
+        budget: {type: string, description: "The field limit as a decimal amount of money, if the limit has a budget. The fields limit and remaining are then in millionths."}
+        remainingBudget: {type: string, description: The field remaining as a decimal amount of money.}
         retryAfter:
           type: integer
           minimum: 0
@@ -313,12 +322,12 @@ components:
           type: object
           additionalProperties: {type: string}
           description: >-
-            Headers for the response, allowed or denied. A denial's include Content-Type. Vary and
-            Access-Control-Expose-Headers are lists: add them to the application's own.
+            Headers to put on the response, whether the request is allowed or denied. For a denial they include
+            Content-Type. Vary and Access-Control-Expose-Headers are lists, so append them to your application's own.
         body: {type: string, description: The body to send on a denial.}
         ticket:
           type: string
-          description: Present if a limit needs the outcome. Hand it to /v1/finish once, at any replica.
+          description: Present if a limit needs to know how the request ends. Send it to /v1/finish once, at any replica.
         renewAfterMs:
           type: integer
           minimum: 1
@@ -341,7 +350,7 @@ components:
           maximum: 1000000000000
           description: The final cost, for limits with responseCost. If it is absent, the up-front cost stands.
         costs: *costs
-        model: {type: string, nullable: true, maxLength: 1024, description: "The model that answered, if it is not that of the check."}
+        model: {type: string, nullable: true, maxLength: 1024, description: "The model that answered, if it differs from the model in the check."}
         usage:
           type: object
           nullable: true
@@ -360,7 +369,7 @@ components:
       properties:
         ticket:
           type: string
-          description: Finish it with the request's total cost, if that rises. It gives nothing back, and need not be used.
+          description: If the request's cost rises further, finish this ticket with the new total. It cannot lower the charge, and you need not use it.
     Renew:
       type: object
       additionalProperties: false
@@ -372,8 +381,9 @@ components:
       minLength: 1
       example: acme
       description: >-
-        A key as status shows it, and never a credential. Its parts are joined by |. A hashed part is sha256: and
-        the value's SHA-256 in hex, an address that stands in for a part starts with ip:, and a shared counter is *.
+        A key as the policy's status shows it, never a credential. Several parts are joined by |.
+        A hashed part is sha256: followed by the value's SHA-256 in hex. A client address that replaces a missing
+        part starts with ip:. The key of a counter that all callers share is *.
     Unit:
       type: string
       enum: [Tokens, InputTokens, OutputTokens, Money]
@@ -385,19 +395,19 @@ components:
         limits: {type: array, items: {$ref: "#/components/schemas/Quota"}}
     Quota:
       type: object
-      description: One key's allowance in one limit. used and remaining come to limit and granted, unless the key is overdrawn or banned.
+      description: One key's allowance in one limit. used plus remaining equals limit plus granted, unless the key is overdrawn or banned.
       example: {name: monthly, limit: 10000, used: 8200, granted: 5000, remaining: 6800, resetAt: "2026-12-17T00:00:00Z"}
       required: [name]
       oneOf: [{required: [unlimited]}, {required: [limit, used, granted, remaining]}]
       properties:
         name: {type: string, description: The limit's name.}
         unit: {$ref: "#/components/schemas/Unit"}
-        unlimited: {type: boolean, enum: [true], description: The key's tier is free from the limit. There are then no figures.}
-        limit: {type: integer, minimum: 0, description: "The key's figure without grants. For a TokenBucket, its burst."}
+        unlimited: {type: boolean, enum: [true], description: The key's tier is not subject to this limit. The figures are then absent.}
+        limit: {type: integer, minimum: 0, description: "The key's allowance without grants. For a TokenBucket, this is its burst."}
         used: {type: integer, minimum: 0}
         granted: {type: integer, minimum: 0, description: What grants have added in this period.}
-        remaining: {type: integer, minimum: 0, description: It is 0 while the key is banned.}
-        budget: {type: string, description: "limit and granted together as money, if the unit is Money."}
+        remaining: {type: integer, minimum: 0, description: What the key has left. It is 0 while the key is banned.}
+        budget: {type: string, description: "The sum of limit and granted as a decimal, if the unit is Money."}
         remainingBudget: {type: string, description: What is left as money. It is negative for an overdraft.}
         resetAt:
           type: string
@@ -424,7 +434,7 @@ components:
         cost: {type: integer, minimum: 0, description: "What they were charged, in the unit."}
         denied: {type: integer, minimum: 0, description: The requests that the limit denied.}
         unit: {$ref: "#/components/schemas/Unit"}
-        spent: {type: string, description: "cost as money, if the unit is Money."}
+        spent: {type: string, description: "The cost as a decimal, if the unit is Money."}
     Grant:
       type: object
       additionalProperties: false
@@ -435,10 +445,10 @@ components:
           type: string
           minLength: 1
           maxLength: 128
-          description: Names the grant within the policy, such as by an order's number. At most 128 bytes, without control characters.
+          description: Identifies the grant within the policy, so that it is safe to send again. An order number will do. It has at most 128 bytes, and no control characters.
         key: {$ref: "#/components/schemas/Key"}
         limit: {type: string, nullable: true, description: The limit's name. Needed if more than one FixedWindow can have the key.}
-        tier: {type: string, nullable: true, description: As for usage.}
+        tier: {type: string, nullable: true, description: The tier whose figures to use. The default is the consumer's own tier.}
         amount: {type: integer, minimum: 1, maximum: 1000000000000, description: In the limit's unit. Money is in millionths.}
     GrantResult:
       type: object
@@ -449,7 +459,7 @@ components:
           type: array
           minItems: 1
           maxItems: 1
-          description: The limit as it stands now.
+          description: The current figures of the limit that got the grant.
           items: {$ref: "#/components/schemas/Quota"}
     ThresholdEvent:
       type: object
@@ -475,7 +485,7 @@ components:
         quota: {$ref: "#/components/schemas/Quota"}
     BanEvent:
       type: object
-      description: A limit has banned a key. It is sent as a ThresholdEvent is.
+      description: A limit has banned a key. The event is delivered and signed like a ThresholdEvent.
       required: *event
       properties:
         specversion: *eventSpecversion
@@ -500,7 +510,7 @@ components:
       properties:
         bans: {type: array, maxItems: 20000, items: {$ref: "#/components/schemas/Ban"}}
         blocks: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Block"}}
-        passes: {type: array, maxItems: 0, items: {}, description: It is empty on this route.}
+        passes: {type: array, maxItems: 0, items: {}, description: Always empty. This route does not reveal passes.}
         overflowed: {type: array, items: {type: string}, description: The policies that have more bans than are listed.}
     Ban:
       type: object
