@@ -89,20 +89,20 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 	routes = flags.StringArray("proxy", nil, "proxy a target, as `TARGET=LISTEN=UPSTREAM`; may be repeated")
 	flags.IntVar(&s.replicas, "replicas", 1, "with --policies: the `number` of enforcers that share a limit while Redis is down, and prefetch from it")
 	flags.StringVar(&s.enforcer, "enforcer", "", "run as a pod of the RateLimitEnforcer `NAMESPACE/NAME`")
-	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "with --enforcer: reach the cluster through this `file`, not the pod's account")
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "with --enforcer: the kubeconfig `file` to use instead of the pod's service account")
 	flags.StringVar(&s.server.ProxyHost, "proxy-host", "", "with --enforcer: bind the proxy's ports on this `IP` only")
 
 	flags.StringVar(&s.server.HTTPAddr, "http-addr", fmt.Sprintf(":%d", wire.HTTPPort), "`address` of the check API and forward-auth")
 	flags.StringVar(&s.server.GRPCAddr, "grpc-addr", fmt.Sprintf(":%d", wire.GRPCPort), "`address` of Envoy's ext_authz and rate limit service")
 	flags.StringVar(&s.server.ExtProcAddr, "extproc-addr", "", fmt.Sprintf("`address` of Envoy's ext_proc, such as :%d (default off)", wire.ExtProcPort))
-	flags.StringVar(&s.server.SidecarAddr, "sidecar-addr", "", fmt.Sprintf("`address` at which sidecars ask, such as :%d (default off)", wire.SidecarPort))
+	flags.StringVar(&s.server.SidecarAddr, "sidecar-addr", "", fmt.Sprintf("`address` that sidecars connect to, such as :%d (default off)", wire.SidecarPort))
 	flags.StringVar(&s.server.MetricsAddr, "metrics-addr", fmt.Sprintf(":%d", wire.MetricsPort), "`address` of metrics, probes and the report")
-	flags.StringVar(&s.server.AdminAddr, "admin-addr", fmt.Sprintf("127.0.0.1:%d", wire.AdminPort), "loopback `address` of the admin door")
-	flags.StringVar(&s.checkTokenFile, "check-token-file", "", "`file` with a token that callers of the check doors must send")
+	flags.StringVar(&s.server.AdminAddr, "admin-addr", fmt.Sprintf("127.0.0.1:%d", wire.AdminPort), "loopback `address` of the admin API")
+	flags.StringVar(&s.checkTokenFile, "check-token-file", "", "`file` with a token that gateways, applications and sidecars must send with their checks")
 	flags.StringVar(&s.ticketKeyFile, "ticket-key-file", "", "`file` with the key that signs tickets, the same on all replicas (default random)")
 
 	s.usage.define(flags)
-	flags.StringVar(&s.bansTokenFile, "bans-token-file", "", "`file` with a token that opens /v1/bans, the banned and blocked addresses (default off)")
+	flags.StringVar(&s.bansTokenFile, "bans-token-file", "", "`file` with the token for /v1/bans, which lists banned and blocked addresses (default off)")
 
 	flags.StringVar(&s.redis.URL, "redis-url", "", "keep counters in the Redis at this redis:// or rediss:// `URL` (default in memory)")
 	flags.StringArrayVar(&s.redis.Addresses, "redis-addr", nil, "`HOST:PORT` of Redis, a Sentinel or a Cluster node, in place of --redis-url; may be repeated")
@@ -118,8 +118,8 @@ func (s *settings) define(flags *pflag.FlagSet) (routes *[]string) {
 
 	flags.DurationVar(&s.server.DrainDelay, "drain-delay", 0, "how long to keep accepting requests after SIGTERM")
 	flags.DurationVar(&s.server.DrainTimeout, "drain-timeout", 30*time.Second, "how long open requests may take after that, or after their route is removed")
-	flags.Var(&s.memoryLimit, "memory-limit", "`size` of memory to stay under by answering 503, such as 512Mi (default the cgroup's limit)")
-	flags.BoolVar(&s.server.Pprof, "pprof", false, "serve /debug/pprof/ on the admin door")
+	flags.Var(&s.memoryLimit, "memory-limit", "memory limit, as a `size` such as 512Mi; requests that would exceed it get 503 (default the cgroup's limit)")
+	flags.BoolVar(&s.server.Pprof, "pprof", false, "serve /debug/pprof/ on --admin-addr")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`level` to log from: debug, info, warn or error")
 	flags.BoolVar(&s.version, "version", false, "print the version")
 	return routes
@@ -158,7 +158,7 @@ func (s *settings) checkAddresses(flags *pflag.FlagSet) error {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
 		if name == "admin-addr" && !admin.IsLoopback(host) {
-			return fmt.Errorf("--admin-addr %q is not a loopback address such as 127.0.0.1:%d; the admin door has no login", s.server.AdminAddr, wire.AdminPort)
+			return fmt.Errorf("--admin-addr %q is not a loopback address such as 127.0.0.1:%d; the admin API has no authentication", s.server.AdminAddr, wire.AdminPort)
 		}
 	}
 	if _, err := netip.ParseAddr(s.server.ProxyHost); s.server.ProxyHost != "" && err != nil {

@@ -23,8 +23,8 @@ type usageSettings struct {
 }
 
 func (u *usageSettings) define(flags *pflag.FlagSet) {
-	flags.StringVar(&u.readTokenFile, "usage-read-token-file", "", "`file` with a token that opens /v1/usage and /v1/history (default off)")
-	flags.StringVar(&u.grantTokenFile, "usage-grant-token-file", "", "`file` with a token that opens /v1/grants (default off)")
+	flags.StringVar(&u.readTokenFile, "usage-read-token-file", "", "`file` with the token for /v1/usage and /v1/history (default off)")
+	flags.StringVar(&u.grantTokenFile, "usage-grant-token-file", "", "`file` with the token for /v1/grants (default off)")
 	flags.StringVar(&u.notifyURL, "notify-url", "", "`URL` that gets an event for each threshold and ban (default off)")
 	flags.StringVar(&u.notifySecretFile, "notify-secret-file", "", "`file` with the secret that signs those events")
 	flags.StringArrayVar(&u.namespaces, "usage-namespace", nil, "with --enforcer: a further `namespace` that the usage API and events serve; may be repeated")

@@ -36,11 +36,11 @@ func main() {
 		options.Images.PullSecrets = append(options.Images.PullSecrets, name)
 		return nil
 	})
-	gatewayNamespaces := flag.String("gateway-namespaces", "envoy-gateway-system", "the `namespaces` of the gateways' pods, with commas between them; only these may reach the shared enforcer's ext_proc door")
-	flag.BoolVar(&options.Istio.Enabled, "istio", false, "attach to Istio's Gateways, which takes the right to write EnvoyFilters")
+	gatewayNamespaces := flag.String("gateway-namespaces", "envoy-gateway-system", "the `namespaces` of the gateways' pods, with commas between them; only these may reach the shared enforcer's ext_proc port")
+	flag.BoolVar(&options.Istio.Enabled, "istio", false, "attach to Istio's Gateways, which requires permission to write EnvoyFilters")
 	flag.StringVar(&options.Istio.Domain, "istio-domain", istio.DefaultDomain, "the cluster's `domain`, as Istio has it in global.proxy.clusterDomain")
-	flag.DurationVar(&options.StatusInterval, "status-interval", 10*time.Second, "the least time between two writes of one policy's usage")
-	flag.Float64Var(&options.StatusBudget, "status-budget", 50, "the most usage `writes` a second, over all policies")
+	flag.DurationVar(&options.StatusInterval, "status-interval", 10*time.Second, "the minimum time between two updates of the usage in one policy's status")
+	flag.Float64Var(&options.StatusBudget, "status-budget", 50, "the maximum number of status `writes` a second for usage, over all policies")
 	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the lease, so that several managers can run")
 	flag.StringVar(&options.MetricsAddr, "metrics-addr", ":8080", "the `address` of /metrics, or 0 for none")
 	flag.StringVar(&options.ProbeAddr, "probe-addr", ":8081", "the `address` of /healthz and /readyz, or 0 for none")
@@ -54,7 +54,7 @@ func main() {
 		options.WebhookURL = u
 		return nil
 	})
-	flag.TextVar(&level, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error")
+	flag.TextVar(&level, "log-level", slog.LevelInfo, "the minimum `level` to log: debug, info, warn or error")
 	showVersion := flag.Bool("version", false, "print the version and exit")
 	flag.Parse()
 	if *showVersion {

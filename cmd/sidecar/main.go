@@ -24,7 +24,7 @@ import (
 const usage = `The Headgate sidecar forwards requests to the application beside it, if an enforcer allows them.
 
 Usage:
-  sidecar            run, as the variable HEADGATE_SIDECAR says
+  sidecar            run with the configuration in the variable HEADGATE_SIDECAR
   sidecar ready      exit with 0 if the running sidecar has bound its ports
   sidecar drain      tell the running sidecar that its pod is stopping
   sidecar --version

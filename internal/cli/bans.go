@@ -24,8 +24,8 @@ type bansResult struct {
 
 func (a *app) bansCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "bans [POLICY]", Short: "List the bans, blocks and passes in force, with who and why",
-		Long: `List the bans, blocks and passes in force, with who and why.
+		Use: "bans [POLICY]", Short: "List the bans, blocks and passes in force, with their authors and reasons",
+		Long: `List the bans, blocks and passes in force, with their authors and reasons.
 
 Without -A, it asks the enforcers of the namespace and those that its policies run on.` + fleetHelp,
 		Example: "  kubectl headgate bans -A\n  kubectl headgate bans login -n shop -o json",

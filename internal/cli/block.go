@@ -35,9 +35,9 @@ func (a *app) blockCommand() *cobra.Command {
 	var request wire.BlockRequest
 	command := &cobra.Command{
 		Use: "block CIDR... (--for DURATION | --revoke)", Short: "Answer 403 to a network for a while, on every replica",
-		Long: `Answer 403 to a network for a while, on every replica. A block beats passes and exemptions, and ends by itself.
+		Long: `Answer 403 to a network for a while, on every replica. A block overrides passes and exemptions, and expires by itself.
 
-Without -A, it goes to the enforcers of the namespace. It fails if it missed one, and names it.` + fleetHelp,
+Without -A, it goes to the enforcers of the namespace. If one cannot be reached, the command names it and fails.` + fleetHelp,
 		Example: "  kubectl headgate block 203.0.113.0/24 -A --for 1h --reason 'credential stuffing'\n  kubectl headgate block 203.0.113.0/24 -A --revoke",
 		Args:    cobra.RangeArgs(1, wire.MaxBlocksAtOnce), ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -101,7 +101,7 @@ func (f *fleet) block(ctx context.Context, request wire.BlockRequest) error {
 	if len(result.Missed) == 0 && request.ForMs == 0 && len(result.Revoked) == 0 {
 		return fail(exitNotFound, "there is no block of exactly %s; 'kubectl headgate bans' lists them", strings.Join(request.Networks, " or "))
 	}
-	return missed("the change may not hold everywhere; run the same command again", result.Missed)
+	return missed("the change may not have reached every enforcer; run the same command again", result.Missed)
 }
 
 func (r *blockResult) print(w io.Writer, span time.Duration) {

@@ -34,18 +34,18 @@ func (a *app) coverageCommand() *cobra.Command {
 		Short: "Show which policies limit each route and HTTP Service, or why none does",
 		Long: `Show which policies limit each route and HTTP Service, and how, or why none does.
 
-It exits with 6 if one of them is not limited in full, and otherwise with 7 if it cannot tell of one.`,
+It exits with 6 if any of them is not fully limited, and otherwise with 7 if the state of any is unknown.`,
 		Example:           "  kubectl headgate coverage -A\n  kubectl headgate coverage -n shop -l exposed=true --allow Indirect",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              action(x.run),
 	}
 	flags := command.Flags()
-	flags.BoolVarP(&x.all, "all-namespaces", "A", false, "Judge every namespace but kube-* and the manager's")
+	flags.BoolVarP(&x.all, "all-namespaces", "A", false, "Check every namespace except kube-* and the manager's")
 	flags.StringVarP(&x.selector, "selector", "l", "", "Only the routes and Services with these labels")
 	flags.StringSliceVar(&x.kinds, "kind", coverageKinds, "Only these kinds")
 	flags.StringSliceVar(&x.allowed, "allow", nil, "States that do not fail the command: "+strings.Join(weakStates, ", "))
-	flags.BoolVar(&x.showSkipped, "show-skipped", false, "Also list what is not judged, such as Services without an HTTP port")
+	flags.BoolVar(&x.showSkipped, "show-skipped", false, "Also list what is skipped, such as Services without an HTTP port")
 	completeFlag(command, "kind", cobra.FixedCompletions(coverageKinds, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(command, "allow", cobra.FixedCompletions(weakStates, cobra.ShellCompDirectiveNoFileComp))
 	return command
@@ -102,11 +102,11 @@ func (x *coverageCommand) run(ctx context.Context, _ []string) error {
 	}
 	switch failed, unknown := report.Count(allowed); {
 	case failed > 0:
-		return fail(exitUnlimited, "found %s not limited in full; --allow names the states that may pass", render.Plural(failed, "target"))
+		return fail(exitUnlimited, "found %s not fully limited; --allow names the states that may pass", render.Plural(failed, "target"))
 	case unknown > 0:
-		return fail(exitUnknown, "cannot tell of %s", render.Plural(unknown, "target"))
+		return fail(exitUnknown, "cannot determine the state of %s", render.Plural(unknown, "target"))
 	case len(s.unlisted) > 0:
-		return fail(exitUnknown, "cannot tell of the kinds that you may not list; --kind leaves them out")
+		return fail(exitUnknown, "cannot check the kinds that you may not list; --kind leaves them out")
 	}
 	return nil
 }

@@ -116,13 +116,13 @@ func TestCoverageAndClusterPoliciesAgainstAnAPIServer(t *testing.T) {
 			selected=Partial named=Limited db=Skipped peers=Skipped front=Skipped dashboard=Skipped`)
 		kubectl(t, "coverage -n shop").expect(exitUnlimited, "Service/open Unlimited no policy names or selects it",
 			"Service/stock Limited crlp/ceiling (Ceiling) 1/1m in place shop/stock 1/1m in place", "in place, section api only", "in place, Shadow",
-			"shop/proxy 1/1m front Service shop/front it can be reached directly", "Service shop/refused: shop/refused: NumericTargetPort: do this",
+			"shop/proxy 1/1m front Service shop/front requests sent to it directly", "Service shop/refused: shop/refused: NumericTargetPort: do this",
 			"crlp/deleted (Default) 1/1m in place, not in force: PolicyGone", "3 Skipped").without("Service/db", "\x1b")
 		kubectl(t, "coverage -n shop --show-skipped").expect(exitUnlimited, "Service/db Skipped it has no port for plain HTTP")
 		kubectl(t, "coverage -n kube-public -o json").expect(exitUnlimited).states("dashboard=Unlimited")
 	})
 	t.Run("the gate", func(t *testing.T) {
-		kubectl(t, "coverage -n shop -l exposed=true").expect(exitUnlimited, "found 1 target not limited")
+		kubectl(t, "coverage -n shop -l exposed=true").expect(exitUnlimited, "found 1 target not fully limited")
 		kubectl(t, "coverage -n shop -l exposed=true --kind=").expect(exitUnlimited)
 		kubectl(t, "coverage -n shop --allow partial,Indirect,Shadow,Unlimited").expect(0)
 		kubectl(t, "coverage -n shop -l team=stock --as blind").expect(0)

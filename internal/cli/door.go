@@ -53,7 +53,7 @@ func withExitCode(err error) error {
 	return &failure{err, code}
 }
 
-const adminAddrUsage = "HOST:PORT of the admin door of an enforcer outside Kubernetes"
+const adminAddrUsage = "HOST:PORT of the admin API of an enforcer outside Kubernetes"
 
 // doorAt reads --admin-addr.
 func doorAt(addr string) (door, error) {

@@ -234,7 +234,7 @@ func (x *explainCommand) adapt(policy *wire.Policy, request *rules.Request) (not
 	case assume.ReadsGatewayClaims(policy):
 		note := "the claims are taken as verified by %s, which Envoy Gateway and Istio can pass on and Traefik cannot"
 		if len(x.claims) == 0 {
-			note = "no claims count: the policy reads those that %s has verified, and explain reads no token for it, so give them with --claim"
+			note = "no claims are used: the policy reads those that %s has verified, and explain reads no token for it, so give them with --claim"
 		}
 		notes = append(notes, fmt.Sprintf(note, assume.Verifier(policy)))
 		assume.Claims(policy)
@@ -248,7 +248,7 @@ func (x *explainCommand) adapt(policy *wire.Policy, request *rules.Request) (not
 		tokens := view.Values(match.NewSource(assume.TokenSource(policy.JWT)))
 		assume.Claims(policy)
 		if len(tokens) > 0 {
-			notes = append(notes, "no claims count: explain does not fetch jwt.jwksURI to verify the token, so give them with --claim")
+			notes = append(notes, "no claims are used: explain does not fetch jwt.jwksURI to verify the token, so give them with --claim")
 		}
 	}
 	return notes

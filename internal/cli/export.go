@@ -156,7 +156,7 @@ func (x *exportCommand) vendor(name string, run func(context.Context, []string) 
 	flags.BoolVar(&x.allHosts, "all-hosts", false, "Say that the requests for every host that the vendor serves reach the policy")
 	flags.StringArrayVar(&x.PathPrefixes, "path-prefix", nil, "A prefix of the paths that reach the policy, if not all do")
 	flags.StringSliceVar(&x.Limits, "limit", nil, "A limit to export. The default is all that can be")
-	flags.Float64Var(&x.Headroom, "headroom", 2, "What to multiply each figure by, since vendors count roughly")
+	flags.Float64Var(&x.Headroom, "headroom", 2, "The factor by which each limit is multiplied, because vendors count approximately")
 	return command
 }
 

@@ -35,7 +35,7 @@ var (
 func (a *app) newListFlags(command *cobra.Command) *listFlags {
 	l, flags := &listFlags{fleet: a.newFleet(command)}, command.Flags()
 	flags.BoolVar(&l.on, "bans", false, "Write the banned and blocked addresses as an IP list, in place of rules")
-	flags.StringVar(&l.url, "bans-url", "", "Read them at this enforcer's checkEndpoint, which needs no right in the cluster")
+	flags.StringVar(&l.url, "bans-url", "", "Read the bans from this enforcer's checkEndpoint, which needs no permission in the cluster")
 	flags.StringVar(&l.tokenFile, "bans-token-file", "", "The file with the token for --bans-url")
 	flags.BoolVar(&l.allowOverflow, "allow-overflow", false, "Write the list even if an index of bans has overflowed")
 	command.MarkFlagsRequiredTogether("bans-url", "bans-token-file")

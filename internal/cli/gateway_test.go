@@ -47,16 +47,16 @@ func TestExplainNamesRulesListenersAndWhatFilesCannotTell(t *testing.T) {
 		policyOn("shop/search", "{kind: HTTPRoute, name: orders, sectionName: search}", oneLimit) + policyOn("other/route", ordersRoute, oneLimit) +
 		policyOn("edge/all", publicGateway, oneLimit) + policyOn("edge/tls", "{kind: Gateway, name: public, sectionName: https}", oneLimit)
 	explain(t, files, "checkout").expect(0, "Target: rule checkout of HTTPRoute shop/orders", "policy shop/route also limits rule checkout of HTTPRoute shop/orders",
-		"policy edge/all also limits the route if that is attached to Gateway edge/public", "only a cluster tells").without("shop/search", "other/route")
+		"policy edge/all also limits the route if that is attached to Gateway edge/public", "requires a cluster").without("shop/search", "other/route")
 	explain(t, files, "all").expect(0, "policy edge/tls also limits listener https of Gateway edge/public", "the request's route apply too").without("shop/")
-	explain(t, policyOn("shop/route", ordersRoute, oneLimit)).expect(0, "only a cluster tells")
+	explain(t, policyOn("shop/route", ordersRoute, oneLimit)).expect(0, "requires a cluster")
 	explain(t, manifest("service", oneLimit)).expect(0).without("Target", "Note")
 }
 
 func TestExplainTakesClaimsAsTheGatewayVerifiedThem(t *testing.T) {
 	policy := policyOn("shop/a", ordersRoute, perUser)
 	explain(t, policy, "--claim", "sub=user-17").expect(0, "per-user user-17", "taken as verified by the gateway,")
-	explain(t, policy, "-H", "Authorization: Bearer a.b.c").expect(0, "no claims count", "give them with --claim")
+	explain(t, policy, "-H", "Authorization: Bearer a.b.c").expect(0, "no claims are used", "give them with --claim")
 	explain(t, policyOn("shop/a", ordersRoute, "jwtProvider: staff, "+perUser), "--claim", "sub=u").expect(0, `JWT provider "staff"`)
 	explain(t, policyOn("shop/a", ordersRoute, oneLimit), "--claim", "sub=u").expect(0).without("claims")
 }

@@ -46,7 +46,7 @@ both are in the one document on standard output. No cluster is asked or changed.
 	}
 	create.Flags().StringVar(&draft.Tier, "tier", "", "The customer's tier")
 	create.Flags().StringVar(&draft.PeriodStart, "period-start", "", "The date from which its periods run, such as 2026-03-17")
-	create.Flags().StringArrayVar(&draft.Limits, "limit", nil, "A figure of its own, as LIMIT=2000000 or for a budget LIMIT=50.00; repeatable")
+	create.Flags().StringArrayVar(&draft.Limits, "limit", nil, "The consumer's own value for a limit, as LIMIT=2000000 or for a budget LIMIT=50.00; repeatable")
 	command := &cobra.Command{
 		Use: "key", Short: "Make customers' API keys", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },

@@ -99,7 +99,7 @@ func (a *app) allowCommand() *cobra.Command {
 	return command
 }
 
-const reasonUsage = "Why, for whoever finds it later; it is kept beside your name"
+const reasonUsage = "The reason, which is recorded with your name"
 
 // readSpan returns --for in milliseconds.
 func readSpan(text string, longest time.Duration) (int64, error) {
@@ -143,7 +143,7 @@ func hasLimits(response *wire.KeyResponse) bool { return response.Limits != nil 
 
 // printNotCovered names the parts of each key in place of their values, one of which may be a secret.
 func (k *keyCommand) printNotCovered(w io.Writer, limits []wire.OtherLimit) {
-	table := render.NewTable("NOT COVERED", "SINCE IT TAKES ANOTHER KEY")
+	table := render.NewTable("NOT COVERED", "NEEDS A DIFFERENT KEY")
 	for _, limit := range limits {
 		key := "'*'"
 		if len(limit.Key) > 0 {

@@ -84,7 +84,7 @@ func TestKeysAreAdministeredThroughOneReplicaForAll(t *testing.T) {
 		admin(t, "inspect", "billing", "k").expect(exitNotFound, "shop/billing")
 		admin(t, "inspect", "orders", "k", "--limit", "nope").expect(exitNotFound, "per-client, exports")
 		admin(t, "inspect", "orders", "a", "b").expect(exitInvalid, "one value for each part")
-		run(t, "inspect", "orders", "k", "--admin-addr", first.MetricsAddr).expect(exitUnavailable, "not as an enforcer's admin door")
+		run(t, "inspect", "orders", "k", "--admin-addr", first.MetricsAddr).expect(exitUnavailable, "not as an enforcer's admin API")
 		redis.Stop(os.Kill)
 		admin(t, "reset", "orders", "k").expect(exitUnavailable, "cannot use its store")
 		first.Stop(os.Kill)

@@ -62,7 +62,7 @@ func sharedTarget(namespace string, ours, theirs []wire.Target) (string, bool) {
 func unknownInFiles(policy *wire.Policy) []string {
 	notes := unknownBehind(policy)
 	if slices.ContainsFunc(policy.Targets, isRoute) {
-		notes = append(notes, "the policies of the route's Gateways apply too, and only a cluster tells which those are")
+		notes = append(notes, "the policies of the route's Gateways apply too, and finding them requires a cluster")
 	}
 	return notes
 }

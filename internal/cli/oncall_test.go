@@ -152,7 +152,7 @@ func TestOnCallWithAnAdminAddress(t *testing.T) {
 		admin(t, "export", "aws-waf", "orders").expect(exitUsage, "needs --bans")
 		redis.Stop(os.Kill)
 		admin(t, "why", "ann").expect(exitUnavailable, "Unknown shop/orders users ann", "cannot use its store")
-		admin(t, "block", "192.0.2.1", "--for", "1h").expect(exitUnavailable, "may not hold everywhere").without("Blocked")
+		admin(t, "block", "192.0.2.1", "--for", "1h").expect(exitUnavailable, "may not have reached every enforcer").without("Blocked")
 		admin(t, "export", "aws-waf", "--bans").expect(exitUnavailable, "no list is written").without("Addresses")
 	})
 }

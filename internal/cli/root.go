@@ -71,7 +71,7 @@ func (a *app) command() *cobra.Command {
 
 Exit codes: 0 success, 1 invalid or unreadable input, 2 wrong command line,
 3 not found, 4 not permitted, 5 cluster, enforcer or Redis unavailable.
-For coverage: 6 something is not limited, 7 it cannot tell.`,
+For coverage: 6 something is not limited, 7 the state of something is unknown.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl headgate"},
 		Version:       version.Version,
 		SilenceErrors: true,

@@ -44,9 +44,9 @@ A policy on a route gets only that route's requests if the log has Envoy Gateway
 	}
 	flags := command.Flags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "A file or directory with the policy, and with its enforcer and consumers if it has them")
-	flags.StringVar(&s.policy, "policy", "", "Which policy of the files or, without -f, of the cluster")
-	flags.StringArrayVar(&s.compareFiles, "compare", nil, "A file or directory with a second policy to set beside the first")
-	flags.StringVar(&s.comparePolicy, "compare-policy", "", "Which policy of --compare or, without it, of where the first comes from")
+	flags.StringVar(&s.policy, "policy", "", "The policy's name, in the files or, without -f, in the cluster")
+	flags.StringArrayVar(&s.compareFiles, "compare", nil, "A file or directory with a second policy to compare with the first")
+	flags.StringVar(&s.comparePolicy, "compare-policy", "", "The second policy's name, in --compare or, without that, in the same place as the first")
 	flags.StringArrayVar(&s.fields, "field", nil, "FIELD=NAME: where the log has a field, as a name, a column number or HAProxy's capture.N. FIELD is time, date, end, ip, request, "+
 		"method, path, query, host, status, duration, route, consumer, cost, header.X, response-header.X, cookie.X, claim.X or attribute.X")
 	flags.StringVar(&s.unitName, "duration-unit", "", "The unit of durations that are bare numbers: s, ms, us or ns")

@@ -46,7 +46,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Short: "Check policies offline, as the cluster would",
 		Long: `Check policies offline, as the cluster would: by the schema, and then by the manager's own checks.
 
-Pass enforcers and consumers ConfigMaps too, to have them checked. Other kinds are passed over.`,
+Pass enforcers and consumers ConfigMaps too, to have them checked. Other kinds are ignored.`,
 		Example:           "  kubectl headgate validate -f policies/\n  kustomize build overlays/prod | kubectl headgate validate -f -",
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: action(func(_ context.Context, args []string) error {

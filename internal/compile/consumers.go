@@ -28,7 +28,7 @@ func (c *compiler) consumers(at *field.Path) *wire.Consumers {
 	case selector == nil:
 		c.text(at.Child("configMapRef", "name"), consumers.ConfigMapRef.Name, objectName)
 	case len(selector.MatchLabels)+len(selector.MatchExpressions) == 0:
-		c.required(at.Child("configMapSelector"), "an empty selector would take every ConfigMap for customers: name a label")
+		c.required(at.Child("configMapSelector"), "an empty selector would read every ConfigMap as a list of consumers: name a label")
 	default:
 		c.labelSelector(at.Child("configMapSelector"), selector)
 	}

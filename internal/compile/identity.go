@@ -109,7 +109,7 @@ func (c *compiler) jwks(at *field.Path, document string) {
 		case errors.Is(key.Err, jwks.ErrPrivate):
 			c.forbidden(at, fmt.Sprintf("keys[%d] is a private or shared key, which every reader of the policy could sign with: list public keys only", i))
 		case !anyRead:
-			c.forbidden(at, fmt.Sprintf("keys[%d] cannot be read, so mend or remove it: %v", i, key.Err))
+			c.forbidden(at, fmt.Sprintf("keys[%d] cannot be read, so fix or remove it: %v", i, key.Err))
 		}
 	}
 }

@@ -18,7 +18,7 @@ func TestAnInlineKeySetIsRefusedOnlyIfItIsPrivateOrUnreadable(t *testing.T) {
 		`{` + numbers + `,"x5c":["AAAA"],"x5t":"in hex"}`: "",
 		unknown + "," + good:                              "",
 		`{` + numbers + `,"use":"enc"}`:                   "",
-		unknown:                                           "keys[0] cannot be read, so mend or remove it: its kty and crv",
+		unknown:                                           "keys[0] cannot be read, so fix or remove it: its kty and crv",
 		good + `,{` + numbers + `,"d":"secret"}`:          "keys[1] is a private or shared key",
 		good + `,{"kty":"EC","crv":"other","d":"secret"}`: "keys[1] is a private or shared key",
 		"": "at least one key",

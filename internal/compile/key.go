@@ -85,6 +85,6 @@ func (c *compiler) sourceNeeds(at *field.Path, from v1alpha1.From) {
 	case from == v1alpha1.FromConsumer && c.spec.Consumers == nil:
 		c.forbidden(at, "Consumer needs a list of consumers: set spec.consumers")
 	case from == v1alpha1.FromAttribute && !c.isCheck():
-		c.forbidden(at, "only the check doors have attributes: use another source or set integration: Check")
+		c.forbidden(at, "only Check policies have attributes: use another source or set integration: Check")
 	}
 }

@@ -83,5 +83,5 @@ func TestBlocksAndPassesShowWhoAndWhyInStatusAndEvents(t *testing.T) {
 	await(n, "api", func(p *v1alpha1.RateLimitPolicy) bool {
 		return len(p.Status.Passes) == 1 && p.Status.Passes[0].By == "bob" && p.Status.Passes[0].Reason == "ticket 4711"
 	})
-	awaitNote("LetThrough", "Key 192.0.2.1 passes limit hourly until ", ", by bob: ticket 4711")
+	awaitNote("LetThrough", "Key 192.0.2.1 bypasses limit hourly until ", ", by bob: ticket 4711")
 }

@@ -32,7 +32,7 @@ func TrustingNone(all []Warning) []Warning {
 // proxyNetwork never advises /0, which would let every client choose its address.
 func proxyNetwork(cidr string) string {
 	if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.IsSingleIP() && prefix.Addr().IsUnspecified() {
-		return prefix.Addr().String() + " is no proxy's address: list the network that requests arrive from, or write trustedProxies: [] to trust none"
+		return prefix.Addr().String() + " is not a proxy's address: list the network that requests arrive from, or write trustedProxies: [] to trust none"
 	}
 	return network(cidr)
 }

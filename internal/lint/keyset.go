@@ -19,7 +19,7 @@ func (w *warnings) keySet(jwt *wire.JWT) {
 	anySigns := slices.ContainsFunc(keys, func(key jwks.Key) bool { return key.Err == nil })
 	for i, key := range keys {
 		if key.Err != nil && (!anySigns || !errors.Is(key.Err, jwks.ErrEncryption)) {
-			w.add("spec.jwt.jwks", fmt.Sprintf("keys[%d] verifies no token, as %v: replace or remove it", i, key.Err))
+			w.add("spec.jwt.jwks", fmt.Sprintf("keys[%d] cannot verify any token, because %v: replace or remove it", i, key.Err))
 		}
 	}
 }

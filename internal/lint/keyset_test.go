@@ -15,8 +15,8 @@ func TestAnInlineKeyThatVerifiesNothingIsNamed(t *testing.T) {
 	)
 	for keys, want := range map[string]string{
 		good + "," + encryption: "[]",
-		encryption:              "[spec.jwt.jwks: keys[0] verifies no token, as it is for encryption: replace or remove it]",
-		good + `,{"kty":"RSA"}`: "[spec.jwt.jwks: keys[1] verifies no token, as its n is missing or not base64: replace or remove it]",
+		encryption:              "[spec.jwt.jwks: keys[0] cannot verify any token, because it is for encryption: replace or remove it]",
+		good + `,{"kty":"RSA"}`: "[spec.jwt.jwks: keys[1] cannot verify any token, because its n is missing or not base64: replace or remove it]",
 	} {
 		policy := compiled(t, "", "")
 		policy.JWT.JWKSURI, policy.JWT.JWKS = "", `{"keys":[`+keys+`]}`

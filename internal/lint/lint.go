@@ -67,7 +67,7 @@ func (w *warnings) match(field string, m *wire.Match) {
 	w.add(field+".pathRegex", pathRegex(m.PathRegex))
 	w.each(field+".methods", m.Methods, method)
 	w.each(field+".hosts", m.Hosts, func(host string) string {
-		return when(host == "_", `"_" is no catch-all here: leave hosts out to match every host`)
+		return when(host == "_", `"_" is not a catch-all here: leave hosts out to match every host`)
 	})
 	w.each(field+".sourceCIDRs", m.SourceCIDRs, network)
 	for i, where := range m.Where {

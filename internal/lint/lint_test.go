@@ -143,8 +143,8 @@ func TestAnotherToolsNotationGetsASpellingThatWorks(t *testing.T) {
 func TestEveryPlaceThatNamesAValueIsRead(t *testing.T) {
 	for _, c := range []struct{ spec, limit, want string }{
 		{"exempt: [{sourceCIDRs: [10.0.0.0]}],", "", "spec.exempt[0].sourceCIDRs[0]: 10.0.0.0 is one address: give a network its length, as in 10.0.0.0/8"},
-		{"clientIP: {trustedProxies: [0.0.0.0]},", "", "spec.clientIP.trustedProxies[0]: 0.0.0.0 is no proxy's address: list the network"},
-		{"clientIP: {trustedProxies: ['::/128']},", "", ":: is no proxy's address"},
+		{"clientIP: {trustedProxies: [0.0.0.0]},", "", "spec.clientIP.trustedProxies[0]: 0.0.0.0 is not a proxy's address: list the network"},
+		{"clientIP: {trustedProxies: ['::/128']},", "", ":: is not a proxy's address"},
 		{"exempt: [{sourceCIDRs: ['2001:db8::']}],", "", "as in 2001:db8::/32"},
 		{"exempt: [{where: [{from: ClientIP, regex: '10.0.0.0/8'}]}],", "", "use sourceCIDRs"},
 		{"", "key: [{from: JWTClaim, name: 'roles[0]'}]", "write 'roles'"},
@@ -164,7 +164,7 @@ func TestEveryPlaceThatNamesAValueIsRead(t *testing.T) {
 		{"", "key: [{from: JWTClaim, name: 'request.auth.claims[org][id]'}]", "write 'org.id'"},
 		{"", "key: [{from: JWTClaim, name: /org/id}]", "write 'org.id'"},
 		{"", "key: [{from: JWTClaim, name: auth.identity.sub}]", "write 'sub'"},
-		{"", "key: [{from: Header, name: $binary_remote_addr}]", "spec.limits[0].key[0].name: '$binary_remote_addr' is a server's variable, and no header: write from: ClientIP"},
+		{"", "key: [{from: Header, name: $binary_remote_addr}]", "spec.limits[0].key[0].name: '$binary_remote_addr' is a web server's variable, not a header: write from: ClientIP"},
 		{"", "key: [{from: Cookie, name: req.cookies.sid}]", "write 'sid'"},
 		{"", "key: [{from: Attribute, name: header.x-user}]", "write from: Header, name: 'x-user'"},
 		{"", "costs: [{value: 2, match: [{where: [{from: Header, name: X-Real-IP, notIn: [10.0.0.0/8]}]}]}]", "spec.limits[0].costs[0].match[0].where[0].notIn[0]: in and notIn compare whole values exactly: use sourceCIDRs"},

@@ -32,7 +32,7 @@ var (
 
 func sourceName(source wire.Source) string {
 	if from, found := ownSources[strings.ToLower(strings.TrimPrefix(source.Name, "$"))]; found && source.From == wire.FromHeader {
-		return quote(source.Name) + " is a server's variable, and no header: write from: " + string(from)
+		return quote(source.Name) + " is a web server's variable, not a header: write from: " + string(from)
 	}
 	if decoded, err := url.QueryUnescape(source.Name); source.From == wire.FromQuery && err == nil && strings.Contains(source.Name, "%") {
 		return "a query is percent-decoded before it is read: write " + quote(decoded)

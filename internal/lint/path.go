@@ -39,7 +39,7 @@ func plainPath(path string) string {
 	case pathList.MatchString(path):
 		return "is one path, and not a list: give each path an entry of its own" + ifMeant
 	case strings.HasSuffix(path, "/..."):
-		return "... is no wildcard: write pathPrefix: " + quote(strings.TrimSuffix(path, "...")) + ifMeant
+		return "... is not a wildcard: write pathPrefix: " + quote(strings.TrimSuffix(path, "...")) + ifMeant
 	case strings.HasPrefix(path, "/http://") || strings.HasPrefix(path, "/https://"):
 		return "a path has no scheme or host: put the host in hosts"
 	}
@@ -72,7 +72,7 @@ func withGroups(path string) string {
 
 func exactPath(path string) string {
 	if grpcService.MatchString(path) {
-		return "a gRPC call's path goes on with its method: write pathPrefix: " + quote(path)
+		return "a gRPC path has the method after the service: write pathPrefix: " + quote(path)
 	}
 	if strings.HasPrefix(path, "/grpc.") && grpcPackage.MatchString(path) {
 		return pathPrefix(path)

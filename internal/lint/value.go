@@ -46,7 +46,7 @@ func value(source wire.Source, text string) string {
 	case regexValue.MatchString(text) && !strings.HasSuffix(text, ".*") || strings.HasPrefix(text, ".*"):
 		return exact + ": use regex for an expression"
 	case strings.HasPrefix(text, "*") || strings.HasSuffix(text, "*") || strings.Contains(text, "://*."):
-		return exact + ", and * is no wildcard: use regex, with .* for any text and " + `\*` + " for the character itself"
+		return exact + ", and * is not a wildcard: use regex, with .* for any text and " + `\*` + " for the character itself"
 	case source.From == wire.FromHeader && notPrefix == nil:
 		return exact + ": use sourceCIDRs for a network, with clientIP.header naming this header"
 	case slices.Contains([]wire.From{wire.FromQuery, wire.FromCookie, wire.FromPathParam}, source.From) && decoded != "" && decoded != text:

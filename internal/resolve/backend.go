@@ -106,7 +106,7 @@ func numericPort(target Target, port corev1.ServicePort) *Issue {
 	if len(validation.IsValidPortName(port.Name)) == 0 {
 		name = port.Name
 	}
-	return Issuef(v1alpha1.ReasonNumericTargetPort, "port %d of %s has a number for its targetPort, and a sidecar takes over a name. Give the pods' port one, "+
+	return Issuef(v1alpha1.ReasonNumericTargetPort, "port %d of %s has a numeric targetPort, but the sidecar needs a named one. Name the pods' port, "+
 		"as in ports: [{name: %s, containerPort: %d}], roll them out, and then set targetPort: %[3]s in the Service", port.Port, target.Title(), name, cmp.Or(port.TargetPort.IntVal, port.Port))
 }
 

@@ -32,7 +32,7 @@ func (b *binder) front(of Target, section string, own terms) (front *Front, note
 		return nil, nil, refusal
 	}
 	if own.upstream != nil && SelectsPods(target) {
-		return nil, nil, Issuef(v1alpha1.ReasonUnsupportedTarget, "upstream is for a Service that stands for something outside the cluster, and %q selects pods; remove upstream", of.Name)
+		return nil, nil, Issuef(v1alpha1.ReasonUnsupportedTarget, "upstream is for a Service that represents something outside the cluster, and %q selects pods; remove upstream", of.Name)
 	}
 	served, refused := proxyPorts(target, own.upstream)
 	usable := len(served) > 0

@@ -103,13 +103,13 @@ func (b *binder) routeAnchors(anchor Anchor, route *topology.Route, own terms) (
 		case inUse && !parent.Accepted:
 			continue
 		case claimed && higher.Enforcer != own.enforcer:
-			return nil, Issuef(v1alpha1.ReasonConflicted, "the policy %q of %s uses the enforcer %s, and a request is shown to only one; name that in enforcerRef",
+			return nil, Issuef(v1alpha1.ReasonConflicted, "the policy %q of %s uses the enforcer %s, and a request can go to only one enforcer; name that one in enforcerRef",
 				higher.Policy, parent.Title(), higher.Enforcer)
 		case parent.Kind != v1alpha1.KindGateway:
 			anchor.Obstacle = Issuef(v1alpha1.ReasonUnsupportedGateway,
 				"%s is attached to %s, and Headgate attaches only through a Gateway; name the route's Service in a policy, and point the route at its front Service", route.Title(), parent.Title())
 		case b.topology.Gateways[parent.Target] == nil:
-			anchor.Obstacle = Issuef(v1alpha1.ReasonRouteNotAccepted, "%s names %s, which does not exist; mend its parentRefs", route.Title(), parent.Title())
+			anchor.Obstacle = Issuef(v1alpha1.ReasonRouteNotAccepted, "%s names %s, which does not exist; fix its parentRefs", route.Title(), parent.Title())
 		case !parent.Accepted:
 			anchor.Obstacle = Issuef(v1alpha1.ReasonRouteNotAccepted, "%s has not accepted %s (%s); see the route's status",
 				parent.Title(), route.Title(), cmp.Or(parent.Refusal, "it has not answered yet"))
@@ -157,7 +157,7 @@ func (b *binder) covered(version *Version, p *placement) (routes []wire.Target) 
 	}
 	if len(shared) > 0 {
 		p.Notes = append(p.Notes, *Issuef(v1alpha1.ReasonSeveralParents, "a request does not say which Gateway or listener it came through, so the policy may also count those "+
-			"that reach these routes by another: %s. To keep them apart, give each way a route of its own", ListSome(shared)))
+			"that reach these routes by another: %s. To keep them apart, give each Gateway or listener a route of its own", ListSome(shared)))
 	}
 	return routes
 }

@@ -66,12 +66,12 @@ func (b *binder) overruled(version *Version, target Target) *Issue {
 	for _, held := range b.withGateways(target) {
 		for _, ceiling := range b.ceilingsOn(held) {
 			if ceiling.Mode == wire.ModeEnforce && ceiling.Enforcer != version.Enforcer {
-				return Issuef(v1alpha1.ReasonConflicted, "ClusterRateLimitPolicy %q is a ceiling on %s through the enforcer %s, and a request is shown to only one; name that in enforcerRef",
+				return Issuef(v1alpha1.ReasonConflicted, "ClusterRateLimitPolicy %q is a ceiling on %s through the enforcer %s, and a request can go to only one enforcer; name that one in enforcerRef",
 					ceiling.Name, held.Title(), ceiling.Enforcer)
 			}
 		}
 		if claim := b.objects.Teams[held]; !version.Overrules() && claim.Enforcer != (types.NamespacedName{}) && claim.Enforcer != version.Enforcer {
-			return Issuef(v1alpha1.ReasonConflicted, "the policy %s limits %s through the enforcer %s, and a request is shown to only one", claim.Policy, held.Title(), claim.Enforcer)
+			return Issuef(v1alpha1.ReasonConflicted, "the policy %s limits %s through the enforcer %s, and a request can go to only one enforcer", claim.Policy, held.Title(), claim.Enforcer)
 		}
 	}
 	return nil

@@ -118,7 +118,7 @@ func lacksStorage(enforcer *v1alpha1.RateLimitEnforcer, version *Version) *Issue
 	if redis := enforcer.Spec.Redis; redis != nil && (redis.External != nil || redis.Managed != nil && redis.Managed.Storage != nil) {
 		return nil
 	}
-	return Issuef(v1alpha1.ReasonNoStorage, "spec.limits: limit %q keeps history, and its Redis forgets when its pod is replaced; "+
+	return Issuef(v1alpha1.ReasonNoStorage, "spec.limits: limit %q keeps history, and its Redis loses its data when the Redis pod is replaced; "+
 		"set redis.managed.storage or redis.external in RateLimitEnforcer %s, or remove history", version.historyLimit, version.Enforcer)
 }
 

@@ -43,7 +43,7 @@ func (b *binder) crowdedOut(offers []offer, room int) map[Target]*Issue {
 			used[target.Namespace] += sizes[target]
 			continue
 		}
-		out[target] = Issuef(v1alpha1.ReasonTooManyTargets, "%s: the policy has no room for it, as it compiles to at most %d bytes; split it by its selectors", target.Title(), compile.MaxSize)
+		out[target] = Issuef(v1alpha1.ReasonTooManyTargets, "%s: the policy has no room for it, because a compiled policy is at most %d bytes; split the policy into several with narrower selectors", target.Title(), compile.MaxSize)
 	}
 	return out
 }

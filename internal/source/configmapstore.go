@@ -12,7 +12,7 @@ import (
 
 const (
 	faultMissing    = "the ConfigMap is missing or has lost its label: until the manager restores it, running pods keep what it held and new pods are not ready"
-	faultIncomplete = "a ConfigMap of the policy's consumers is missing or damaged: until the manager restores it, running pods keep the version before and new pods are not ready"
+	faultIncomplete = "a ConfigMap of the policy's consumers is missing or damaged: until the manager restores it, running pods keep the previous version and new pods are not ready"
 	faultStray      = "the ConfigMap has the enforcer's label but is not one that the manager has put in force, so it is ignored: delete it"
 )
 

@@ -27,7 +27,7 @@ func (p *publisher) publish(snapshot wire.Snapshot) {
 	}
 	for _, warning := range snapshot.Warnings {
 		if last == nil || !slices.Contains(last.Warnings, warning) {
-			p.logger.Warn("a policy may not do what it looks like", "policy", warning.Source, "warning", warning.Message)
+			p.logger.Warn("a policy has a likely mistake", "policy", warning.Source, "warning", warning.Message)
 		}
 	}
 	// The receiver may keep or extend the slices that it is given.

@@ -169,7 +169,7 @@ func CompileEither(policy *v1alpha1.RateLimitPolicy, scope *v1alpha1.ClusterScop
 
 func (r *Result) canUse(path string, input *Result) bool {
 	if len(input.Errors) > 0 {
-		r.Errors = append(r.Errors, fmt.Errorf("%s: mend the errors of %s at %s", path, input.key(), input.position()))
+		r.Errors = append(r.Errors, fmt.Errorf("%s: fix the errors of %s at %s", path, input.key(), input.position()))
 	}
 	return len(input.Errors) == 0
 }

@@ -71,6 +71,6 @@ func send[Answer any](request *http.Request, valid func(*Answer) bool) (answer A
 	if request.Header.Get("Authorization") != "" {
 		return answer, fmt.Errorf("%s answered %s, but not as an enforcer of this release does (port %d by default)", request.Host, response.Status, wire.HTTPPort)
 	}
-	return answer, fmt.Errorf("%s answered %s, but not as an enforcer's admin door does (port %d by default); an older enforcer may lack this command",
+	return answer, fmt.Errorf("%s answered %s, but not as an enforcer's admin API does (port %d by default); an older enforcer may lack this command",
 		request.Host, response.Status, wire.AdminPort)
 }

@@ -52,7 +52,7 @@ func (s *Scope) has(target topology.Target, marks map[string]string) bool {
 
 func (s *Scope) whySkipped(namespace string) string {
 	if s.Namespace == "" && (strings.HasPrefix(namespace, "kube-") || namespace == s.ManagerNamespace) {
-		return "its namespace is Kubernetes' or Headgate's own; name it with -n to have it judged"
+		return "its namespace is Kubernetes' or Headgate's own; name it with -n to have it checked"
 	}
 	return ""
 }
@@ -131,9 +131,9 @@ func (r *Report) add(target topology.Target, covers []Cover, state stateUnder, s
 	case t.atMost == Limited:
 		t.State = Unknown
 	case t.State == Indirect:
-		t.Why = "it can be reached directly, and is not limited then"
+		t.Why = "requests sent to it directly are not limited"
 	case t.State == Partial:
-		t.Why = "some of its requests pass no limit"
+		t.Why = "some of its requests are not limited"
 	case t.State == Unlimited && !slices.ContainsFunc(covers, func(c Cover) bool { return c.Policy != "" }):
 		t.Why = "no policy names or selects it"
 	}

@@ -69,7 +69,7 @@ func (c Cover) asStatusSays(policy *v1alpha1.RateLimitPolicy, i int) Cover {
 		return c.but(SeesUnknown, v1alpha1.ReasonPending, unseen)
 	}
 	if refusal := refusalOf(policy); refusal != nil {
-		return c.but(SeesUnknown, refusal.Reason, "an earlier version is in force, whose mode and ports status does not tell: "+refusal.Message)
+		return c.but(SeesUnknown, refusal.Reason, "an earlier version is in force, and status does not show its mode and ports: "+refusal.Message)
 	}
 	c.Mode, c.Limits, c.Sees = wire.ModeDisabled, policy.Status.Summary.Limits, SeesAll
 	for _, mode := range []wire.Mode{wire.ModeShadow, wire.ModeEnforce} {

@@ -144,7 +144,7 @@ func assumptions(policy *wire.Policy) (notes []string) {
 		notes = append(notes, "the policy trusts no proxy, so behind a CDN it may count the CDN's addresses and not the clients'; see clientIP.trustedProxies")
 	}
 	if policy.Integration == wire.IntegrationCheck {
-		notes = append(notes, "the rules take it that every request is checked, with its client's address and at a cost of 1 or more")
+		notes = append(notes, "the rules assume that every request is checked, with its client's address and at a cost of 1 or more")
 	}
 	return notes
 }

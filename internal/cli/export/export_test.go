@@ -28,11 +28,11 @@ func TestWhatCannotBeExportedIsLeftOutAndNamed(t *testing.T) {
 		{"aws", "limits: [{name: a, algorithm: FixedWindow, limit: 1000000000000, window: 1ms, key: [{from: ClientIP}]}]", "more than 2000000000"},
 		{"aws", "mode: Disabled" + limited(""), "disabled"},
 		{"aws", limited("responseCost: {header: X-Cost}"), "the response sets the cost"},
-		{"aws", limited("costs: [{expression: '1'}]"), "spec.limits[0].costs[0] may let any request go free"},
+		{"aws", limited("costs: [{expression: '1'}]"), "spec.limits[0].costs[0] may leave any request uncounted"},
 		{"aws", limited("countStatuses: [401]"), "counts before the response"},
 		{"aws", limited("match: [{pathRegex: '/a.*'}]"), "spec.limits[0].match[0]: a pathRegex"},
 		{"aws", limited("match: [" + fmt.Sprintf(long, 0) + "]"), "more than 200 characters"},
-		{"aws", "exempt: [{where: [{from: Cookie, name: staff, present: true}]}]" + limited(""), "spec.exempt[0] lets requests go free"},
+		{"aws", "exempt: [{where: [{from: Cookie, name: staff, present: true}]}]" + limited(""), "spec.exempt[0] leaves requests uncounted"},
 		{"aws", "limits: [" + strings.Join(five, ", ") + "]", "limit l4: a rule group holds 4"},
 		{"pro", "limits: [" + strings.Join(five[:3], ", ") + "]", "limit l2: the zone has no room"},
 		{"pro", limited("match: [" + fmt.Sprintf(strings.Repeat(long+", ", 8), 1, 2, 3, 4, 5, 6, 7, 8) + "]"), "longer than 4096"},
@@ -41,7 +41,7 @@ func TestWhatCannotBeExportedIsLeftOutAndNamed(t *testing.T) {
 		{"pro", limited("match: [{path: '/a/{id}'}]"), "a parameter in a path needs the business plan"},
 		{"pro", limited("countStatuses: [401]"), "statuses needs the business plan"},
 		{"pro", "exempt: [{sourceCIDRs: [203.0.113.0/24]}]" + limited(""), "the address needs the business plan"},
-		{"pro", "cors: {allowOrigins: ['*']}" + limited(""), "spec.cors lets requests go free"},
+		{"pro", "cors: {allowOrigins: ['*']}" + limited(""), "spec.cors leaves requests uncounted"},
 		{"pro", "clientIP: {ipv6Prefix: 128}" + limited(""), "leaving IPv6 out needs the business plan"},
 		{"business", limited("mode: Shadow"), "only logs needs the enterprise plan"},
 		{"business", limited("match: [{sourceCIDRs: [10.0.0.0/8]}]"), "sees no request from those networks"},
@@ -68,7 +68,7 @@ func TestARuleCountsTheLimitsRequestsAndNoOthers(t *testing.T) {
 				t.Errorf("%s: %s counts: %t, want %t, and on no other host", vendor, path, got, want)
 			}
 		}
-		for _, want := range []string{"spec.limits[0].match[1] is not counted", "spec.exempt[1] frees more requests at the edge"} {
+		for _, want := range []string{"spec.limits[0].match[1] is not counted", "spec.exempt[1] leaves more requests uncounted at the edge"} {
 			if !strings.Contains(strings.Join(s.Notes, "\n"), want) {
 				t.Errorf("%s: no note says %q: %q", vendor, want, s.Notes)
 			}

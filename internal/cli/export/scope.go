@@ -120,11 +120,11 @@ func (s *scoper[T]) free(at string, limit *wire.Limit) (Test[T], error) {
 		test, unsaid := s.entry(opening.match, Possibly)
 		switch {
 		case test.Always() && unsaid != nil:
-			return test, fmt.Errorf("%s lets requests go free that the rule cannot tell from others: %w", opening.name, unsaid)
+			return test, fmt.Errorf("%s leaves requests uncounted that the rule cannot tell from others: %w", opening.name, unsaid)
 		case test.Always():
-			return test, fmt.Errorf("%s may let any request go free", opening.name)
+			return test, fmt.Errorf("%s may leave any request uncounted", opening.name)
 		case unsaid != nil && !test.Never():
-			s.notes = append(s.notes, fmt.Sprintf("%s frees more requests at the edge: %v", opening.name, unsaid))
+			s.notes = append(s.notes, fmt.Sprintf("%s leaves more requests uncounted at the edge: %v", opening.name, unsaid))
 		}
 		free = Or(free, test)
 	}

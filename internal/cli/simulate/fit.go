@@ -33,9 +33,9 @@ func (f *fitting) fit() {
 	p := f.policy
 	f.verifies = f.canVerify()
 	f.checkHosts()
-	p.Exempt = f.feedable(p.Exempt, "exempt", "no request is exempt by it")
+	p.Exempt = f.feedable(p.Exempt, "exempt", "it exempts no request")
 	for i, tier := range p.Tiers {
-		p.Tiers[i].Match = f.feedable(tier.Match, "tier "+tier.Name+": match", "no request gets the tier by it")
+		p.Tiers[i].Match = f.feedable(tier.Match, "tier "+tier.Name+": match", "it assigns no request to the tier")
 	}
 	var kept []wire.Limit
 	for _, limit := range p.Limits {

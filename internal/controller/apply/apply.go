@@ -88,7 +88,7 @@ func (a *Applier) apply(ctx context.Context, desired client.Object, ours func(me
 	case err != nil:
 		return false, fmt.Errorf("reading %s %s: %w", want.GetKind(), key.Name, err)
 	case !ours(live):
-		return false, resolve.Issuef(v1alpha1.ReasonConflicted, "%s %q exists and was not made for this by Headgate; remove or rename it", want.GetKind(), key.Name)
+		return false, resolve.Issuef(v1alpha1.ReasonConflicted, "%s %q already exists, and Headgate did not create it for this purpose; remove or rename it", want.GetKind(), key.Name)
 	case hashOf(live) == hashOf(want) && a.ownsAll(live, want) && !hasMore(live, desired):
 		return false, nil
 	case last.hash == hashOf(want) && (last.before == live.GetResourceVersion() || last.after == live.GetResourceVersion()):

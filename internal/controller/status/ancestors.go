@@ -89,7 +89,7 @@ func (a *ancestor) report(c *conditions, unloaded *resolve.Issue) {
 	case len(a.issues) > 0:
 		c.set(v1alpha1.ConditionProgrammed, false, v1alpha1.ReasonReconciling, a.issues[0].Message)
 	default:
-		c.set(v1alpha1.ConditionProgrammed, true, v1alpha1.ReasonProgrammed, "The Gateway asks the enforcer")
+		c.set(v1alpha1.ConditionProgrammed, true, v1alpha1.ReasonProgrammed, "The Gateway is configured to call the enforcer")
 	}
 }
 

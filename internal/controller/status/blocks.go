@@ -42,7 +42,7 @@ func newlyMade(old, next any) (reason, note string) {
 	case v1alpha1.RateLimitPolicyStatus:
 		reason = eventLetThrough
 		for _, pass := range gained(old.(v1alpha1.RateLimitPolicyStatus).Passes, next.Passes) {
-			lines = append(lines, signed(fmt.Sprintf("Key %s passes limit %s", pass.Key, pass.Limit), pass.Until, pass.By, pass.Reason))
+			lines = append(lines, signed(fmt.Sprintf("Key %s bypasses limit %s", pass.Key, pass.Limit), pass.Until, pass.By, pass.Reason))
 		}
 	case v1alpha1.RateLimitEnforcerStatus:
 		reason = eventBlocked

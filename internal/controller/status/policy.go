@@ -142,10 +142,10 @@ func (f *PolicyFacts) noStorage() *resolve.Issue {
 	}
 	fix := "set redis.managed.storage in"
 	if f.AwaitsVolume {
-		fix = "its volume waits for a restart, as told by"
+		fix = "the new volume needs a restart of Redis: see the status of"
 	}
 	return resolve.Issuef(v1alpha1.ReasonNoStorage,
-		"Limit %q counts over a day or more, and its Redis forgets when its pod is replaced; %s RateLimitEnforcer %s", version.LongLimit, fix, version.Enforcer)
+		"Limit %q counts over a day or more, and its Redis loses its data when the Redis pod is replaced; %s RateLimitEnforcer %s", version.LongLimit, fix, version.Enforcer)
 }
 
 func (f *PolicyFacts) routeProblems() []wire.Problem {
@@ -211,7 +211,7 @@ func (f *PolicyFacts) directions(targets []v1alpha1.TargetStatus) string {
 	case f.Binding.InForce.Proxy:
 		return "No request yet. Send them to " + list + "; those sent to the target itself are not limited"
 	default:
-		return "No request yet. Have a gateway or an application ask, as by POST " + list
+		return "No request yet. Have a gateway or an application call the enforcer, for example with POST " + list
 	}
 }
 

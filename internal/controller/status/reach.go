@@ -90,7 +90,7 @@ func (f *PolicyFacts) selection() *v1alpha1.Selection {
 
 func (f *PolicyFacts) nothingSelected() *resolve.Issue {
 	if b := f.Binding; b.Selection != nil && b.Selection.Unseen == nil && b.Selection.Replaced == 0 && len(b.Anchors)+len(b.Backends) == 0 {
-		return resolve.Issuef(v1alpha1.ReasonNothingSelected, "The selectors match nothing that can be limited. Targets that appear later will be")
+		return resolve.Issuef(v1alpha1.ReasonNothingSelected, "The selectors match nothing that can be limited. Targets that appear later are limited automatically")
 	}
 	return nil
 }

@@ -44,8 +44,8 @@ policy /cap:
 - selects in [blog shop], 0 replaced, 0 skipped
 policy shop/escape:
 - 'refused as Conflicted - spec.targetRefs[0]: ClusterRateLimitPolicy "cap" is a ceiling
-  on Service shop/web through the enforcer headgate-system/shared, and a request is
-  shown to only one; name that in enforcerRef'
+  on Service shop/web through the enforcer headgate-system/shared, and a request can
+  go to only one enforcer; name that one in enforcerRef'
 policy shop/proxied:
 - limit 1 on [web] through shop/default
 - under cap in Enforce
@@ -59,7 +59,7 @@ policy /cap:
 - in place on blog/web [http]
 - selects in [blog shop], 0 replaced, 0 skipped
 - missing - the policy shop/escape limits Service shop/web through the enforcer shop/own,
-  and a request is shown to only one
+  and a request can go to only one enforcer
 policy shop/escape:
 - limit 1 on [web] through shop/own
 - in place on shop/web [http]

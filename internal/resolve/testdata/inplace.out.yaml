@@ -5,18 +5,17 @@ policy shop/all-ports:
 policy shop/half:
 - limit 1 on [half] through headgate-system/shared
 - in place on shop/half [http]
-- 'missing - port 8080 of Service shop/half has a number for its targetPort, and a
-  sidecar takes over a name. Give the pods'' port one, as in ports: [{name: http-direct,
-  containerPort: 8080}], roll them out, and then set targetPort: http-direct in the
-  Service'
+- 'missing - port 8080 of Service shop/half has a numeric targetPort, but the sidecar
+  needs a named one. Name the pods'' port, as in ports: [{name: http-direct, containerPort:
+  8080}], roll them out, and then set targetPort: http-direct in the Service'
 policy shop/no-such-port:
 - 'refused as TargetNotFound - spec.targetRefs[0]: Service "web" has no port named
   "grpc"'
 policy shop/numbered:
 - 'refused as NumericTargetPort - spec.targetRefs[0]: port 80 of Service shop/numbered
-  has a number for its targetPort, and a sidecar takes over a name. Give the pods''
-  port one, as in ports: [{name: http, containerPort: 8080}], roll them out, and then
-  set targetPort: http in the Service'
+  has a numeric targetPort, but the sidecar needs a named one. Name the pods'' port,
+  as in ports: [{name: http, containerPort: 8080}], roll them out, and then set targetPort:
+  http in the Service'
 policy shop/one-port:
 - limit 1 on [web] through headgate-system/shared
 - in place on shop/web [admin]
@@ -32,12 +31,12 @@ policy shop/selecting:
 - in place on shop/half [http]
 - in place on shop/web [web]
 - selects in [shop], 0 replaced, 3 skipped
-- 'missing - port 8080 of Service shop/half has a number for its targetPort, and a
-  sidecar takes over a name. Give the pods'' port one, as in ports: [{name: http-direct,
-  containerPort: 8080}], roll them out, and then set targetPort: http-direct in the
-  Service; port 80/TCP of Service shop/numbered is not marked as plain HTTP or gRPC;
-  if it is one, set appProtocol: http on it; port 9000/TCP of Service shop/unmarked
-  is not marked as plain HTTP or gRPC; if it is one, set appProtocol: http on it'
+- 'missing - port 8080 of Service shop/half has a numeric targetPort, but the sidecar
+  needs a named one. Name the pods'' port, as in ports: [{name: http-direct, containerPort:
+  8080}], roll them out, and then set targetPort: http-direct in the Service; port
+  80/TCP of Service shop/numbered is not marked as plain HTTP or gRPC; if it is one,
+  set appProtocol: http on it; port 9000/TCP of Service shop/unmarked is not marked
+  as plain HTTP or gRPC; if it is one, set appProtocol: http on it'
 --- # step 3
 front shop/numbered-ratelimited:
 - port 80 of Service shop/numbered to http://numbered.shop.svc:80 through shop/default
@@ -48,7 +47,7 @@ front shop/numbered-ratelimited:
 - port 80 of Service shop/numbered to http://numbered.shop.svc:80 through shop/default
 policy shop/moving:
 - 'refused as NumericTargetPort - spec.targetRefs[0]: port 80 of Service shop/numbered
-  has a number for its targetPort, and a sidecar takes over a name. Give the pods''
-  port one, as in ports: [{name: http, containerPort: 8080}], roll them out, and then
-  set targetPort: http in the Service'
+  has a numeric targetPort, but the sidecar needs a named one. Name the pods'' port,
+  as in ports: [{name: http, containerPort: 8080}], roll them out, and then set targetPort:
+  http in the Service'
 - limit 1 on [numbered] through shop/default

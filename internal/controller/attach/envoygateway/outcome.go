@@ -60,7 +60,7 @@ func (p *planner) judge(claim *gateway.Claim, outcome *gateway.Outcome) {
 		text, _ := json.Marshal(entry(claim.Enforcer)) // it holds only strings, numbers and booleans
 		outcome.Partial = limited && outcome.Issue == nil
 		outcome.Issue = resolve.Issuef(v1alpha1.ReasonExtensionConflict, "Envoy Gateway runs one extension policy for a request, and Headgate does not displace yours. "+
-			"So these are taken, and not limited: %s. To have both, %s: %s", resolve.ListSome(conflicts), strings.Join(remedies, ", and "), text)
+			"These are taken by an extension policy of yours, so they are not limited: %s. To have both, %s: %s", resolve.ListSome(conflicts), strings.Join(remedies, ", and "), text)
 	}
 }
 

@@ -130,7 +130,7 @@ func (c *Claim) ExtProcNotes() []resolve.Issue {
 		return nil
 	}
 	return []resolve.Issue{*resolve.Issuef(wire.ProblemCannotDelay,
-		"a gateway waits only so long, so a LeakyBucket denies what it would hold for more than %s; lower maxDelay to that", wire.ExtProcMaxDelay)}
+		"a gateway waits at most %s, so a LeakyBucket denies requests that it would delay for longer; lower maxDelay to that", wire.ExtProcMaxDelay)}
 }
 
 // IsShared reports whether an enforcer is the shared one.

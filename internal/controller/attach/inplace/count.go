@@ -47,11 +47,11 @@ func count(backend *resolve.Backend, enforcer inject.Enforcer, table []inject.Se
 			unseen = resolve.Issuef(v1alpha1.ReasonPending, "%s has a new pod", title)
 		case e.pod.obstacle != "":
 			lasting = cmp.Or(lasting, resolve.Issuef(v1alpha1.ReasonUnsupportedTarget,
-				"%s is not limited in full: its pod %s can have no sidecar, as it %s. Change that, or use integration: Proxy", title, e.name, e.pod.obstacle))
+				"%s is only partly limited: its pod %s cannot have a sidecar, because it %s. Change that, or use integration: Proxy", title, e.name, e.pod.obstacle))
 		default:
 			if winner := inject.Choose(table, e.pod.Labels, bypassed); winner != nil && winner.Enforcer != enforcer {
 				lasting = cmp.Or(lasting, resolve.Issuef(v1alpha1.ReasonConflicted,
-					"%s is not limited in full: port %q of its pod %s is also behind Service %q, whose policy uses the enforcer %s/%s. A port asks one enforcer, so name that one in enforcerRef",
+					"%s is only partly limited: port %q of its pod %s is also behind Service %q, whose policy uses the enforcer %s/%s. A port can use only one enforcer, so name that one in enforcerRef",
 					title, bypassed, e.name, winner.Name, winner.Enforcer.Namespace, winner.Enforcer.Name))
 			} else {
 				commands[e.pod.replaceCommand()] = true
@@ -59,7 +59,7 @@ func count(backend *resolve.Backend, enforcer inject.Enforcer, table []inject.Se
 		}
 	}
 	if state.Issue = cmp.Or(lasting, unseen); lasting == nil && len(commands) > 0 {
-		state.Issue = resolve.Issuef(v1alpha1.ReasonRolloutNeeded, "%s is limited on %d of its %d pods, since a pod gets its sidecar when it is made. Run: %s",
+		state.Issue = resolve.Issuef(v1alpha1.ReasonRolloutNeeded, "%s is limited on %d of its %d pods, because the sidecar is added only when a pod is created. Run: %s",
 			title, state.Limited, state.Total, listCommands(slices.Sorted(maps.Keys(commands))))
 	}
 	return state
