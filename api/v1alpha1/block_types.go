@@ -2,9 +2,11 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// BanSettings opens the list of an enforcer's banned and blocked addresses, at /v1/bans of its checkEndpoint.
+// BanSettings enables the list of an enforcer's banned and blocked addresses, at /v1/bans of its
+// checkEndpoint.
 type BanSettings struct {
-	// tokenSecretRef names a Secret whose key "token" opens that list, and nothing else.
+	// tokenSecretRef names a Secret whose key "token" holds the token for reading that list. The token gives
+	// access to nothing else.
 	// +required
 	TokenSecretRef LocalRef `json:"tokenSecretRef"`
 }
@@ -15,7 +17,7 @@ type Blocks struct {
 	// +required
 	Count int32 `json:"count"`
 
-	// newest has the latest of them first.
+	// newest lists the most recent blocks, newest first.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -24,7 +26,7 @@ type Blocks struct {
 
 // Block answers 403 to a network until it expires.
 type Block struct {
-	// network is a CIDR.
+	// network is the blocked network, as a CIDR.
 	// +required
 	// +kubebuilder:validation:MaxLength=43
 	Network string `json:"network"`
@@ -33,16 +35,16 @@ type Block struct {
 	// +required
 	Since metav1.Time `json:"since"`
 
-	// until is when it ends.
+	// until is when the block ends.
 	// +required
 	Until metav1.Time `json:"until"`
 
-	// by is the user who made it, as the plugin stated.
+	// by is the user who made the block, as reported by the kubectl plugin.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	By string `json:"by,omitempty"`
 
-	// reason is what that user gave with --reason.
+	// reason is the text that the user gave with --reason.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Reason string `json:"reason,omitempty"`

@@ -2,8 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ClusterRateLimitPolicy limits the Services, routes and Gateways that it selects in many namespaces,
-// either as a default that a team's own policy replaces, or as a ceiling that applies beside it.
+// ClusterRateLimitPolicy limits the Services, routes and Gateways that it selects in many namespaces. It
+// is either a default, which a team can replace with its own policy, or a ceiling, which applies in
+// addition to the team's policies.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -57,13 +58,13 @@ type ClusterRateLimitPolicySpec struct {
 
 // ClusterScope says where a cluster policy applies.
 type ClusterScope struct {
-	// type is Default or Ceiling. A Default applies to a target until an accepted RateLimitPolicy in
-	// Enforce mode limits all of it. A Ceiling always applies, beside the team's own policies.
+	// type is Default or Ceiling. A Default applies to a target until an accepted RateLimitPolicy in Enforce
+	// mode limits the whole target. A Ceiling always applies, in addition to the team's own policies.
 	// +required
 	Type ClusterPolicyType `json:"type"`
 
-	// namespaceSelector goes by the namespace's labels. With {}, it chooses every namespace but the
-	// manager's own and those whose names start with kube-.
+	// namespaceSelector selects namespaces by their labels. The empty selector {} selects every namespace
+	// except the manager's own and those whose names start with kube-.
 	// +required
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
 }

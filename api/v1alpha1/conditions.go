@@ -127,7 +127,7 @@ const (
 //   - UnmeteredCall: a WebSocket or a background job ran a model, and paid only its deposit.
 //   - GatewayBufferFull: a body was larger than the gateway holds, and so could not be read.
 //   - UnknownLimit: an application gave a cost for a limit that no policy on its target has.
-//   - QuotaPathSkipped: a request for quotaPath came through a door that cannot answer it.
+//   - QuotaPathSkipped: a request for quotaPath came through forward-auth or RLS, which cannot answer it.
 //   - HistoryFailed: Redis raised an error on a limit's history, so some usage is missing from it.
 //   - NotificationsOff: a limit has notifyAtPercent, and its enforcer sends nothing for this namespace.
 //   - NotificationsFailing: the receiver is down or slow, or events could not be kept for it.

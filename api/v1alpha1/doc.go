@@ -1,4 +1,4 @@
-// Package v1alpha1 holds Headgate's two kinds, RateLimitPolicy and RateLimitEnforcer.
+// Package v1alpha1 holds Headgate's three kinds: RateLimitPolicy, ClusterRateLimitPolicy and RateLimitEnforcer.
 //
 // The schema defaults nothing in a spec, so an object reads back exactly as it was applied.
 // The comment on each field says what leaving it out means.

@@ -9,9 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// RateLimitEnforcer stands for one Deployment of enforcers and its Redis. The manager creates
-// one named "default" where a policy needs it, and one named "shared" in its own namespace for routes
-// and Gateways. So write one only to change its settings or to share it between namespaces.
+// RateLimitEnforcer describes a Deployment of enforcer pods, which decide whether to admit each request,
+// and the Redis that holds their counters.
+//
+// The manager creates enforcers as policies need them: one named "default" in the policy's namespace, or
+// one named "shared" in its own namespace for routes, Gateways and Services that are limited in place.
+// Write one yourself only to change its settings or to share it between namespaces.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -75,7 +78,7 @@ type RateLimitEnforcerSpec struct {
 	// +kubebuilder:validation:Maximum=1000
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// autoscaling lets a HorizontalPodAutoscaler set the number of pods, in place of replicas.
+	// autoscaling lets a HorizontalPodAutoscaler set the number of pods. Set it instead of replicas.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
@@ -83,19 +86,21 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
 
-	// drainTimeout is how long a stopping pod lets open requests and streams go on before it cuts
-	// them, as in an upgrade, from 1s to 24h. The default is 45s. The pod's grace period follows it.
+	// drainTimeout is how long a pod that is shutting down, as in an upgrade, waits for open requests and
+	// streams before it closes them. It can be from 1s to 24h, and the default is 45s. The pod's termination
+	// grace period is adjusted to fit.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!self.contains('d') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be from 1s to 24h, such as 10m"
 	DrainTimeout Duration `json:"drainTimeout,omitempty"`
 
-	// allowedNamespaces says whose Check and Gateway policies may use this enforcer, besides those of its own
-	// namespace. Revoking takes effect at once.
+	// allowedNamespaces says which other namespaces may use this enforcer, for policies with the integration
+	// Check, InPlace or Gateway. By default, only the enforcer's own namespace may. Removing a namespace takes
+	// effect at once.
 	// +optional
 	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
 
-	// whenUnreachable says what a gateway does with a request while this enforcer does not answer.
-	// Allow, the default, lets it through unlimited, and Deny fails it.
+	// whenUnreachable says what a gateway or a sidecar does with a request while this enforcer does not
+	// answer. Allow, the default, lets the request through without limits. Deny fails the request.
 	// +optional
 	WhenUnreachable WhenUnreachable `json:"whenUnreachable,omitempty"`
 
@@ -103,24 +108,27 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	ClientIP *ClientIP `json:"clientIP,omitempty"`
 
-	// check guards forward-auth, the check API, ext_authz and RLS.
+	// check controls access to forward-auth, the check API, ext_authz and Envoy's rate limit service (RLS).
 	// +optional
 	Check *CheckSettings `json:"check,omitempty"`
 
-	// usageAPI lets a seller's own backend read what keys have used, and grant them more. It is off by default.
+	// usageAPI lets your own backend read what each key has used, and grant a key extra allowance. It is off
+	// by default.
 	// +optional
 	UsageAPI *UsageAPI `json:"usageAPI,omitempty"`
 
-	// bans lets a job read the banned and blocked addresses, to keep a CDN's list current. It is off by default.
+	// bans publishes the banned and blocked addresses at /v1/bans of the checkEndpoint, so that a job can copy
+	// them to a CDN. It is off by default.
 	// +optional
 	Bans *BanSettings `json:"bans,omitempty"`
 
-	// notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned.
+	// notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned. By
+	// default, no events are sent.
 	// +optional
 	Notifications *Notifications `json:"notifications,omitempty"`
 
-	// usageNamespaces are the namespaces whose policies usageAPI and notifications serve, besides the
-	// enforcer's own. Changing them replaces the pods.
+	// usageNamespaces lists other namespaces whose policies usageAPI and notifications cover. By default, they
+	// cover only the enforcer's own namespace. Changing this list replaces the pods.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=256
@@ -128,8 +136,8 @@ type RateLimitEnforcerSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	UsageNamespaces []string `json:"usageNamespaces,omitempty"`
 
-	// jwksHosts are the only hosts that policies in other namespaces may name in jwt.jwksURI.
-	// An entry without a port stands for the default port of the URL's scheme.
+	// jwksHosts lists the only hosts that policies in other namespaces may name in jwt.jwksURI. An entry
+	// without a port allows only the default port of the URL's scheme.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -157,20 +165,20 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="self.?minReplicas.orValue(2) <= self.maxReplicas",message="maxReplicas must be at least minReplicas, which defaults to 2"
 type Autoscaling struct {
-	// minReplicas is the least number of pods. The default is 2.
+	// minReplicas is the minimum number of pods. The default is 2.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	MinReplicas *int32 `json:"minReplicas,omitempty"`
 
-	// maxReplicas is the greatest number of pods.
+	// maxReplicas is the maximum number of pods.
 	// +required
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	MaxReplicas int32 `json:"maxReplicas"`
 
-	// targetCPUUtilization is the average CPU use to aim for, in percent of the pods' request.
-	// The default is 70.
+	// targetCPUUtilization is the average CPU use to aim for, as a percentage of the pods' CPU request. The
+	// default is 70.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
@@ -181,12 +189,12 @@ type Autoscaling struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.selector) == (self.?from.orValue('Same') == 'Selector')",message="from: Selector and selector go together: set both or neither"
 type AllowedNamespaces struct {
-	// from is Same, the default, for no other namespace, Selector for those that selector
-	// matches, or All.
+	// from says which other namespaces are allowed. Same, the default, allows none. Selector allows those that
+	// match the selector field. All allows every namespace.
 	// +optional
 	From NamespacesFrom `json:"from,omitempty"`
 
-	// selector matches the labels of namespaces.
+	// selector selects the allowed namespaces by their labels, when from is Selector.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }
@@ -203,11 +211,11 @@ const (
 	NamespacesFromAll      NamespacesFrom = "All"
 )
 
-// CheckSettings guards the doors that gateways and applications ask.
+// CheckSettings controls access to the endpoints at which gateways and applications check requests.
 type CheckSettings struct {
-	// tokenSecretRef names a Secret whose key "token" callers must present. Without it, anyone
-	// who can reach the enforcer's Service may ask, except on the shared enforcer that the manager
-	// makes, which has a generated token.
+	// tokenSecretRef names a Secret whose key "token" holds the token that callers must present. If it is not
+	// set, anyone who can reach the enforcer's Service may send checks. The exception is the shared enforcer
+	// that the manager creates, which has a generated token.
 	// +optional
 	TokenSecretRef *LocalRef `json:"tokenSecretRef,omitempty"`
 }
@@ -220,8 +228,9 @@ type RateLimitEnforcerStatus struct {
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions are Accepted (the spec is valid), Ready (its pods are serving), Degraded
-	// (something keeps it from working as written) and Stalled (only an edit can help).
+	// conditions describe the state of the enforcer. Accepted means that the spec is valid. Ready means that
+	// its pods are serving. Degraded means that something keeps it from working as written. Stalled means that
+	// it cannot make progress without an edit.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -232,7 +241,7 @@ type RateLimitEnforcerStatus struct {
 	// +optional
 	Replicas int32 `json:"replicas"`
 
-	// readyReplicas is how many of them are ready.
+	// readyReplicas is the number of enforcer pods that are ready.
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
 
@@ -246,7 +255,8 @@ type RateLimitEnforcerStatus struct {
 	// +kubebuilder:validation:MaxLength=1024
 	CheckEndpoint string `json:"checkEndpoint,omitempty"`
 
-	// blocks are those that kubectl headgate block has made. It is absent without any.
+	// blocks describes the networks that are blocked by "kubectl headgate block". It is absent if there are
+	// none.
 	// +optional
 	Blocks *Blocks `json:"blocks,omitempty"`
 }

@@ -4,37 +4,41 @@ package v1alpha1
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.prices) || !has(self.pricesFrom)",message="pricesFrom takes the place of prices: remove one of them",fieldPath=".pricesFrom"
 type LLM struct {
-	// prices are for a million tokens, all in one currency. The first entry that matches a call wins.
+	// prices lists what a million tokens of each model cost. All prices must be in the same currency. A call
+	// is priced by the first entry that matches it.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=1000
 	Prices []Price `json:"prices,omitempty"`
 
-	// pricesFrom names a ConfigMap in this namespace, whose key "prices" holds such a list in YAML.
+	// pricesFrom names a ConfigMap in this namespace whose key "prices" holds the price list in YAML. Set it
+	// instead of prices.
 	// +optional
 	PricesFrom *LocalRef `json:"pricesFrom,omitempty"`
 
-	// whenUnpriced says what a budget does with a call to a model that has no price. Deny, the default,
-	// answers 403. HighestPrice charges each kind of token at the highest price that the list has for it.
+	// whenUnpriced says what a limit with a budget does with a call to a model that has no price. Deny, the
+	// default, answers 403. HighestPrice charges each kind of token at the highest price in the list for that
+	// kind.
 	// +optional
 	WhenUnpriced WhenUnpriced `json:"whenUnpriced,omitempty"`
 
-	// deposit says how much a call is charged until its usage is known. Estimate, the default, takes its
-	// likely input and all of the output that it allows. WorstCase takes an upper bound, so that text
-	// calls cannot overdraw a budget, and refuses the calls that have none.
+	// deposit says how much a call is charged up front, before its usage is known. Estimate, the default,
+	// charges the likely input and the most output that the call allows. WorstCase charges an upper bound, so
+	// that text calls cannot overdraw a budget. WorstCase also refuses calls whose cost has no upper bound.
 	// +optional
 	Deposit Deposit `json:"deposit,omitempty"`
 
-	// maxOutputTokens is assumed for a call that does not cap its output. WorstCase writes it into
-	// the call. The default is 4096.
+	// maxOutputTokens is the output that the deposit assumes for a call that sets no cap of its own. With
+	// deposit: WorstCase, Headgate also writes this cap into the call. The default is 4096.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000000
 	MaxOutputTokens *int64 `json:"maxOutputTokens,omitempty"`
 
-	// chatOutputCap is the member that caps a chat completion at the model server, for WorstCase. The
-	// default is max_completion_tokens. Ollama and some other compatible servers heed only max_tokens.
+	// chatOutputCap is the request field that caps the output of a chat completion on your model server. It is
+	// used with deposit: WorstCase. The default is max_completion_tokens. Set max_tokens for Ollama and other
+	// compatible servers that ignore the default field.
 	// +optional
 	// +kubebuilder:validation:Enum=max_completion_tokens;max_tokens
 	ChatOutputCap string `json:"chatOutputCap,omitempty"`
@@ -42,13 +46,14 @@ type LLM struct {
 
 // Price is what a million tokens of some models cost.
 type Price struct {
-	// model is a model's name in any letter case. A * stands for any text.
+	// model is the name of the model, in any letter case. A * matches any text, as in "large-*".
 	// +required
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	Model string `json:"model"`
 
-	// minInputTokens keeps the entry for calls with at least this much input. Put it before the model's usual entry.
+	// minInputTokens restricts this entry to calls with at least this many input tokens. Put the entry before
+	// the model's usual one. By default, the entry applies to calls of any size.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000000000
@@ -58,15 +63,15 @@ type Price struct {
 	// +required
 	Input Money `json:"input"`
 
-	// cachedInput is the price of input that is read from a cache. The default is input.
+	// cachedInput is the price of input that is read from a cache. It defaults to the input price.
 	// +optional
 	CachedInput Money `json:"cachedInput,omitempty"`
 
-	// cacheWrite is the price of input that is written to a cache. The default is input.
+	// cacheWrite is the price of input that is written to a cache. It defaults to the input price.
 	// +optional
 	CacheWrite Money `json:"cacheWrite,omitempty"`
 
-	// output is the price of output, reasoning included. The default is input.
+	// output is the price of output, including reasoning. It defaults to the input price.
 	// +optional
 	Output Money `json:"output,omitempty"`
 }

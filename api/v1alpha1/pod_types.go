@@ -8,8 +8,8 @@ type PodSettings struct {
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 
-	// env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
-	// They win over those that the manager sets.
+	// env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
+	// variables of the same name that the manager sets.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -32,7 +32,7 @@ type PodSettings struct {
 	// +optional
 	Affinity *corev1.Affinity `json:"affinity,omitempty"`
 
-	// labels are added to the pods. Headgate's own labels win.
+	// labels are added to the pods. They cannot override Headgate's own labels.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(key, size(key) <= 317)",message="a key has at most 317 characters"
@@ -70,8 +70,8 @@ func Strings[V ~string](values map[string]V) map[string]string {
 	return plain
 }
 
-// EnvVar is an environment variable. It is written as in a Pod, whose own type has defaults that
-// a GitOps tool would take for drift.
+// EnvVar is an environment variable, written as in a Pod. It is a separate type because the Pod's type has
+// defaults, which a GitOps tool would report as drift.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.value) || !has(self.valueFrom)",message="set only one of value and valueFrom"
 type EnvVar struct {
@@ -81,7 +81,8 @@ type EnvVar struct {
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z][-_.a-zA-Z0-9]*$`
 	Name string `json:"name"`
 
-	// value is its value, in which $(NAME) stands for an earlier variable. The default is empty.
+	// value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
+	// default is empty.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Value string `json:"value,omitempty"`

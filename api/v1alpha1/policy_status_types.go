@@ -16,9 +16,10 @@ type RateLimitPolicyStatus struct {
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions are Accepted (the spec is valid), Ready (every ready enforcer pod runs it),
-	// Receiving (a request has arrived), Degraded (something keeps it from working as written)
-	// and Stalled (only an edit can help).
+	// conditions describe the state of the policy. Accepted means that the spec is valid. Ready means that
+	// every ready enforcer pod runs this version. Receiving means that a request has arrived. Degraded means
+	// that something keeps the policy from working as written. Stalled means that the policy cannot make
+	// progress without an edit.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -39,14 +40,14 @@ type RateLimitPolicyStatus struct {
 	// +optional
 	Selection *Selection `json:"selection,omitempty"`
 
-	// ceilings are the cluster policies that apply to this policy's targets as well, up to 16 of them.
+	// ceilings lists up to 16 cluster policies of the type Ceiling that also apply to this policy's targets.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Ceilings []Ceiling `json:"ceilings,omitempty"`
 
-	// ancestors has an entry for each Gateway that the policy's routes belong to, or that it names.
-	// Its conditions are Accepted and Programmed, as the Gateway API defines them for policies.
+	// ancestors has an entry for each Gateway that the policy names, or that its routes belong to. Each entry
+	// has the conditions Accepted and Programmed, as the Gateway API defines them for policies.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -56,17 +57,17 @@ type RateLimitPolicyStatus struct {
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
 
-	// consumers is the number of customers that were read from the consumers ConfigMap.
+	// consumers is the number of customers that were read from the ConfigMaps in spec.consumers.
 	// +optional
 	Consumers *int32 `json:"consumers,omitempty"`
 
-	// passes are the keys that kubectl headgate allow is letting through, up to 64 of them.
+	// passes lists up to 64 keys that are temporarily let through a limit by "kubectl headgate allow".
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Passes []Pass `json:"passes,omitempty"`
 
-	// usage is the policy's traffic.
+	// usage reports the policy's traffic.
 	// +optional
 	Usage *Usage `json:"usage,omitempty"`
 }
@@ -83,48 +84,51 @@ type TargetStatus struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// endpoint is the address of the front Service, or of a Service that is limited in place. For a
-	// Check policy it is the URL to ask.
+	// endpoint is the address to send traffic to: that of the front Service, or of the Service itself if it is
+	// limited in place. With integration: Check, it is the URL to send checks to.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// pods counts those behind a Service that is limited in place.
+	// pods counts the pods of a Service that is limited in place. Ready is false until all of them are
+	// limited.
 	// +optional
 	Pods *Pods `json:"pods,omitempty"`
 }
 
 // Pods counts the pods behind a Service. Ready is false until the two figures are equal.
 type Pods struct {
-	// limited is how many have a sidecar that asks the policy's enforcer.
+	// limited is the number of pods whose sidecar uses the policy's enforcer.
 	// +required
 	Limited int32 `json:"limited"`
 
-	// total is how many the Service's EndpointSlices list.
+	// total is the number of pods in the Service's EndpointSlices.
 	// +required
 	Total int32 `json:"total"`
 }
 
-// Selection is what a policy's targetSelectors and targetRefs have come to.
+// Selection counts the targets that a policy's targetSelectors and targetRefs resolve to.
 type Selection struct {
 	// selected is the number of targets that the policy should limit.
 	// +required
 	Selected int32 `json:"selected"`
 
-	// limited is how many of those it limits in full.
+	// limited is the number of selected targets that are fully limited.
 	// +required
 	Limited int32 `json:"limited"`
 
-	// replaced is the number of further targets on which a team's own policy takes the place of a Default.
+	// replaced is the number of targets on which a team's own policy replaces this Default. They are not
+	// counted in selected.
 	// +optional
 	Replaced int32 `json:"replaced,omitempty"`
 
-	// skipped is the number of further Services that match a selector, but are headless, select no pods, are a
-	// gateway's or Headgate's own, or have only ports that are marked as something other than HTTP.
+	// skipped is the number of matching Services that the policy leaves out. A Service is left out if it is
+	// headless, selects no pods, belongs to a gateway or to Headgate, or has only ports that are marked as
+	// something other than HTTP. These Services are not counted in selected.
 	// +optional
 	Skipped int32 `json:"skipped,omitempty"`
 
-	// unlimited names up to 20 of the selected targets that are not limited in full.
+	// unlimited lists up to 20 selected targets that are not fully limited, with the reason for each.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
@@ -148,30 +152,30 @@ type UnlimitedTarget struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// reason is one of those of the Ready condition.
+	// reason says why the target is not limited. It is one of the reasons of the Ready condition.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	Reason string `json:"reason"`
 
-	// message says what to do.
+	// message says how to fix the problem.
 	// +required
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message"`
 }
 
-// Ceiling is a cluster policy that applies beside a team's own.
+// Ceiling is a cluster policy that applies in addition to a team's own.
 type Ceiling struct {
 	// name is the name of the ClusterRateLimitPolicy.
 	// +required
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// limits gives each of its limits' allowance, such as 100/1m.
+	// limits summarises the allowance of each of the ceiling's limits, such as 100/1m.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Limits string `json:"limits,omitempty"`
 
-	// mode is its mode.
+	// mode is the ceiling's mode.
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
 }
@@ -215,19 +219,19 @@ type Pass struct {
 	// +required
 	Until metav1.Time `json:"until"`
 
-	// by is the user who made it, as the plugin stated.
+	// by is the user who made the pass, as reported by the kubectl plugin.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	By string `json:"by,omitempty"`
 
-	// reason is what that user gave with --reason.
+	// reason is the text that the user gave with --reason.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Reason string `json:"reason,omitempty"`
 }
 
-// Usage is a policy's traffic. Totals cover all replicas and outlast their restarts. Rates,
-// activeKeys and topKeys cover about the last minute.
+// Usage is a policy's traffic. Totals cover all replicas and survive their restarts. Rates, activeKeys and
+// topKeys cover about the last minute.
 type Usage struct {
 	// updatedAt is when these figures last changed.
 	// +optional
@@ -237,11 +241,11 @@ type Usage struct {
 	// +optional
 	LastRequestAt *metav1.Time `json:"lastRequestAt,omitempty"`
 
-	// allowed is the total of admitted requests.
+	// allowed is the total number of admitted requests.
 	// +optional
 	Allowed int64 `json:"allowed"`
 
-	// denied is the total of denied requests.
+	// denied is the total number of denied requests.
 	// +optional
 	Denied int64 `json:"denied"`
 
@@ -257,8 +261,8 @@ type Usage struct {
 	// +kubebuilder:validation:MaxItems=32
 	Limits []LimitUsage `json:"limits,omitempty"`
 
-	// checkpoint is the manager's own record, by which totals outlast a Redis that lost its data.
-	// Its format may change.
+	// checkpoint is for the manager's own use. It preserves the totals if Redis loses its data. Its format may
+	// change.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
 	Checkpoint string `json:"checkpoint,omitempty"`
@@ -271,15 +275,16 @@ type LimitUsage struct {
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
-	// allowed is the total of admitted requests that the limit applied to.
+	// allowed is the total number of admitted requests that this limit applied to.
 	// +optional
 	Allowed int64 `json:"allowed"`
 
-	// denied is the total of requests that this limit denied.
+	// denied is the total number of requests that this limit denied.
 	// +optional
 	Denied int64 `json:"denied"`
 
-	// shadowDenied is the total of requests that it would have denied, had it not been in Shadow.
+	// shadowDenied is the total number of requests that this limit would have denied if it had not been in
+	// Shadow mode.
 	// +optional
 	ShadowDenied int64 `json:"shadowDenied"`
 
@@ -287,7 +292,7 @@ type LimitUsage struct {
 	// +optional
 	ActiveKeys int64 `json:"activeKeys"`
 
-	// topKeys are the heaviest keys of about the last minute, heaviest first.
+	// topKeys lists the busiest keys of about the last minute, busiest first.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
@@ -305,7 +310,7 @@ type KeyUsage struct {
 	// +optional
 	Requests int64 `json:"requests"`
 
-	// denied is how many of them were denied or, in Shadow, would have been.
+	// denied is how many of those requests were denied. In Shadow mode, it is how many would have been.
 	// +optional
 	Denied int64 `json:"denied"`
 
@@ -313,20 +318,22 @@ type KeyUsage struct {
 	// +optional
 	Limit int64 `json:"limit"`
 
-	// remaining is what was left of limit at the key's last request.
+	// remaining is the allowance that was left at the key's last request.
 	// +optional
 	Remaining int64 `json:"remaining"`
 
-	// overdraft is how far the key had gone beyond limit by then.
+	// overdraft is how far the key had exceeded its allowance at its last request.
 	// +optional
 	Overdraft int64 `json:"overdraft,omitempty"`
 
-	// budget is limit as money, if the limit has a budget. The other figures are then in millionths.
+	// budget is the key's allowance as an amount of money, if the limit has a budget. The fields limit,
+	// remaining and overdraft are then in millionths of the currency.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Budget string `json:"budget,omitempty"`
 
-	// remainingBudget is remaining as money. It is negative for an overdraft.
+	// remainingBudget is the remaining allowance as an amount of money. It is negative if the budget is
+	// overdrawn.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	RemainingBudget string `json:"remainingBudget,omitempty"`

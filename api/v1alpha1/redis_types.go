@@ -6,12 +6,13 @@ import "k8s.io/apimachinery/pkg/api/resource"
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.managed) || !has(self.external)",message="set only one of managed and external"
 type Redis struct {
-	// managed, the default, is a Redis that the manager runs, with a generated password, a
-	// NetworkPolicy that admits only its enforcer and the manager, an append-only file and no eviction.
+	// managed configures a Redis that the manager runs, which is the default. It has a generated password,
+	// writes an append-only file and never evicts keys. A NetworkPolicy admits only its enforcer and the
+	// manager.
 	// +optional
 	Managed *ManagedRedis `json:"managed,omitempty"`
 
-	// external is a Redis or Valkey that you run.
+	// external connects to a Redis or Valkey that you run. Set it instead of managed.
 	// +optional
 	External *ExternalRedis `json:"external,omitempty"`
 
@@ -24,20 +25,21 @@ type Redis struct {
 
 // ManagedRedis is a Redis that the manager runs.
 type ManagedRedis struct {
-	// maxMemory caps the memory of counters. The default is 256Mi. Degraded reports a full Redis.
-	// A change keeps the counters: without storage it is made in the running pod, and Degraded says
-	// if that is not possible.
+	// maxMemory is the most memory that Redis may use for counters. The default is 256Mi. The Degraded
+	// condition reports when Redis is full. Changing it keeps the counters. Without storage, the manager
+	// changes it in the running pod, and Degraded reports if that is not possible.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!quantity(string(self)).isLessThan(quantity('1Mi'))",message="must be at least 1Mi: write a size such as 256Mi"
 	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
 
-	// storage keeps counters on a PersistentVolume. Without it Redis forgets them with its pod.
-	// Adding or removing it waits until you restart that pod, since Redis then starts empty.
+	// storage keeps the counters on a PersistentVolume. Without it, the counters are lost when the Redis pod
+	// is replaced. Adding or removing storage makes Redis start empty, so the change waits until you restart
+	// the pod.
 	// +optional
 	Storage *Storage `json:"storage,omitempty"`
 
-	// pod adjusts the Redis pod. Without storage, a change of more than its memory waits until you
-	// restart that pod, which forgets the counters. Degraded reports it meanwhile.
+	// pod adjusts the Redis pod. Without storage, replacing the pod loses the counters, so any change except
+	// to its memory waits until you restart the pod. The Degraded condition reports a change that is waiting.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
 }
@@ -61,11 +63,12 @@ type Storage struct {
 // +kubebuilder:validation:XValidation:rule="self.?topology.orValue('Standalone') != 'Standalone' || size(self.addresses) == 1",message="a Standalone Redis has one address: remove the others or set topology"
 // +kubebuilder:validation:XValidation:rule="self.?topology.orValue('Standalone') != 'Cluster' || self.?database.orValue(0) == 0",message="Redis Cluster has only database 0: remove database"
 type ExternalRedis struct {
-	// topology is Standalone, the default, Sentinel or Cluster.
+	// topology is Standalone, Sentinel or Cluster. The default is Standalone.
 	// +optional
 	Topology RedisTopology `json:"topology,omitempty"`
 
-	// addresses are host:port of the one server, of the sentinels, or of some Cluster nodes.
+	// addresses lists servers as host:port. For Standalone, give the one server. For Sentinel, give the
+	// sentinels. For Cluster, give some of the nodes.
 	// +required
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -74,7 +77,8 @@ type ExternalRedis struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.matches('^([-_.a-zA-Z0-9]+|[[][0-9a-fA-F:.]+[]]):[0-9]{1,5}$')",message="must be host:port, such as redis.data:6379, without a scheme"
 	Addresses []string `json:"addresses"`
 
-	// masterName is the name under which the sentinels know the primary. Sentinel only.
+	// masterName is the name under which the sentinels know the primary. Set it only with topology: Sentinel,
+	// which requires it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z0-9]*$`
@@ -91,11 +95,11 @@ type ExternalRedis struct {
 	// +optional
 	CredentialsSecretRef *LocalRef `json:"credentialsSecretRef,omitempty"`
 
-	// tls turns on TLS. Left empty, as {}, it trusts the public certificate authorities.
+	// tls turns on TLS. With the empty value {}, the enforcer trusts the public certificate authorities.
 	// +optional
 	TLS *RedisTLS `json:"tls,omitempty"`
 
-	// keyPrefix starts the name of every key. The default is "headgate".
+	// keyPrefix is the prefix of every key that Headgate stores in Redis. The default is "headgate".
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:Pattern=`^[-_.:a-zA-Z0-9]+$`
@@ -121,8 +125,8 @@ type RedisTLS struct {
 	// +optional
 	SecretRef *LocalRef `json:"secretRef,omitempty"`
 
-	// serverName is the name that every server's certificate must have. The default is the host that
-	// is dialled. Set it for a Cluster or Sentinel that announces IP addresses.
+	// serverName is the name that every server's certificate must have. It defaults to the host that the
+	// enforcer connects to. Set it for a Cluster or Sentinel that announces IP addresses.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z0-9]+$`

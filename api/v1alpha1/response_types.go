@@ -1,12 +1,13 @@
 package v1alpha1
 
-// Response shapes denials and rate limit headers.
+// Response customises denials and rate limit headers.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.contentType) || has(self.body)",message="contentType describes body: set body or remove contentType"
 type Response struct {
-	// rateLimitHeaders picks the headers of allowed and denied responses. XRateLimit, the default,
-	// sends X-RateLimit-Limit, -Remaining and -Reset (epoch seconds). IETFDraft11 and IETFDraft12
-	// send RateLimit and RateLimit-Policy. None sends only Retry-After, which every style has on a denial.
+	// rateLimitHeaders chooses the rate limit headers on allowed and denied responses. XRateLimit, the
+	// default, sends X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds).
+	// IETFDraft11 and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate limit headers. This
+	// choice does not affect Retry-After on a denial.
 	// +optional
 	RateLimitHeaders HeaderStyle `json:"rateLimitHeaders,omitempty"`
 
@@ -23,15 +24,14 @@ type Response struct {
 	// +kubebuilder:validation:MaxLength=256
 	ContentType string `json:"contentType,omitempty"`
 
-	// body is sent as it is, in place of the standard denial:
-	// {"error":"Too Many Requests","retryAfter":N,"limitName":"..."}, whose error names the status.
+	// body replaces the body of a denial, and is sent unchanged. The default is {"error":"Too Many
+	// Requests","retryAfter":N,"limitName":"..."}, in which error is the name of the HTTP status.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=8192
 	Body string `json:"body,omitempty"`
 
-	// denialHeaders are added to the response when a limit denies a request, such as a Link to
-	// your pricing page.
+	// denialHeaders lists headers to add when a limit denies a request, such as a Link to your pricing page.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -48,7 +48,7 @@ type Header struct {
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z0-9]+$`
 	Name string `json:"name"`
 
-	// value is sent as it is. It is printable ASCII.
+	// value is the header's value, in printable ASCII. It is sent unchanged.
 	// +required
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^[!-~]([ -~]*[!-~])?$`
@@ -73,9 +73,9 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="!self.?allowCredentials.orValue(false) || !('*' in self.allowOrigins)",message="browsers refuse credentials with the origin *: list the origins, or remove allowCredentials"
 type CORS struct {
-	// allowOrigins are origins such as https://app.example.com, without a path. A leading "*." in
-	// the host stands for one or more labels, and "*" alone for every origin. A preflight from one
-	// of them needs no credential, and counts only towards limits that name OPTIONS.
+	// allowOrigins lists origins without a path, such as https://app.example.com. "https://*.example.com"
+	// matches subdomains of any depth, and "*" matches every origin. A preflight request from a listed origin
+	// needs no API key or token, and counts only towards limits whose match names OPTIONS.
 	// +required
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -84,7 +84,8 @@ type CORS struct {
 	// +kubebuilder:validation:items:Pattern=`^(\*|[a-zA-Z][-+.a-zA-Z0-9]*://((\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)$`
 	AllowOrigins []string `json:"allowOrigins"`
 
-	// allowCredentials lets those pages read the answers to requests that they sent with cookies.
+	// allowCredentials lets pages on those origins read the responses to requests that they sent with cookies.
+	// The default is false.
 	// +optional
 	AllowCredentials bool `json:"allowCredentials,omitempty"`
 }

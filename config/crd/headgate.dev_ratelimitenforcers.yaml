@@ -46,9 +46,12 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          RateLimitEnforcer stands for one Deployment of enforcers and its Redis. The manager creates
-          one named "default" where a policy needs it, and one named "shared" in its own namespace for routes
-          and Gateways. So write one only to change its settings or to share it between namespaces.
+          RateLimitEnforcer describes a Deployment of enforcer pods, which decide whether to admit each request,
+          and the Redis that holds their counters.
+
+          The manager creates enforcers as policies need them: one named "default" in the policy's namespace, or
+          one named "shared" in its own namespace for routes, Gateways and Services that are limited in place.
+          Write one yourself only to change its settings or to share it between namespaces.
         properties:
           apiVersion:
             description: |-
@@ -73,20 +76,22 @@ spec:
             properties:
               allowedNamespaces:
                 description: |-
-                  allowedNamespaces says whose Check and Gateway policies may use this enforcer, besides those of its own
-                  namespace. Revoking takes effect at once.
+                  allowedNamespaces says which other namespaces may use this enforcer, for policies with the integration
+                  Check, InPlace or Gateway. By default, only the enforcer's own namespace may. Removing a namespace takes
+                  effect at once.
                 properties:
                   from:
                     description: |-
-                      from is Same, the default, for no other namespace, Selector for those that selector
-                      matches, or All.
+                      from says which other namespaces are allowed. Same, the default, allows none. Selector allows those that
+                      match the selector field. All allows every namespace.
                     enum:
                     - Same
                     - Selector
                     - All
                     type: string
                   selector:
-                    description: selector matches the labels of namespaces.
+                    description: selector selects the allowed namespaces by their
+                      labels, when from is Selector.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -137,16 +142,16 @@ spec:
                   rule: has(self.selector) == (self.?from.orValue('Same') == 'Selector')
               autoscaling:
                 description: autoscaling lets a HorizontalPodAutoscaler set the number
-                  of pods, in place of replicas.
+                  of pods. Set it instead of replicas.
                 properties:
                   maxReplicas:
-                    description: maxReplicas is the greatest number of pods.
+                    description: maxReplicas is the maximum number of pods.
                     format: int32
                     maximum: 1000
                     minimum: 1
                     type: integer
                   minReplicas:
-                    description: minReplicas is the least number of pods. The default
+                    description: minReplicas is the minimum number of pods. The default
                       is 2.
                     format: int32
                     maximum: 1000
@@ -154,8 +159,8 @@ spec:
                     type: integer
                   targetCPUUtilization:
                     description: |-
-                      targetCPUUtilization is the average CPU use to aim for, in percent of the pods' request.
-                      The default is 70.
+                      targetCPUUtilization is the average CPU use to aim for, as a percentage of the pods' CPU request. The
+                      default is 70.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -168,12 +173,14 @@ spec:
                     to 2
                   rule: self.?minReplicas.orValue(2) <= self.maxReplicas
               bans:
-                description: bans lets a job read the banned and blocked addresses,
-                  to keep a CDN's list current. It is off by default.
+                description: |-
+                  bans publishes the banned and blocked addresses at /v1/bans of the checkEndpoint, so that a job can copy
+                  them to a CDN. It is off by default.
                 properties:
                   tokenSecretRef:
-                    description: tokenSecretRef names a Secret whose key "token" opens
-                      that list, and nothing else.
+                    description: |-
+                      tokenSecretRef names a Secret whose key "token" holds the token for reading that list. The token gives
+                      access to nothing else.
                     properties:
                       name:
                         description: name is the object's name.
@@ -187,14 +194,14 @@ spec:
                 - tokenSecretRef
                 type: object
               check:
-                description: check guards forward-auth, the check API, ext_authz and
-                  RLS.
+                description: check controls access to forward-auth, the check API,
+                  ext_authz and Envoy's rate limit service (RLS).
                 properties:
                   tokenSecretRef:
                     description: |-
-                      tokenSecretRef names a Secret whose key "token" callers must present. Without it, anyone
-                      who can reach the enforcer's Service may ask, except on the shared enforcer that the manager
-                      makes, which has a generated token.
+                      tokenSecretRef names a Secret whose key "token" holds the token that callers must present. If it is not
+                      set, anyone who can reach the enforcer's Service may send checks. The exception is the shared enforcer
+                      that the manager creates, which has a generated token.
                     properties:
                       name:
                         description: name is the object's name.
@@ -211,39 +218,42 @@ spec:
                 properties:
                   header:
                     description: |-
-                      header is where trusted proxies list addresses, nearest hop last. The default is
-                      X-Forwarded-For. Forwarded is read as RFC 7239.
+                      header names the header in which trusted proxies list addresses, with the nearest hop last. The default
+                      is X-Forwarded-For. The header Forwarded is parsed according to RFC 7239.
                     maxLength: 128
                     pattern: ^[-_.a-zA-Z0-9]+$
                     type: string
                   ipv4Prefix:
-                    description: ipv4Prefix is how many leading bits of an IPv4 address
-                      make one client. The default is 32.
+                    description: |-
+                      ipv4Prefix is how many leading bits of an IPv4 address identify a client. With 24, a whole /24 network
+                      shares one key. The default is 32.
                     format: int32
                     maximum: 32
                     minimum: 1
                     type: integer
                   ipv6Prefix:
-                    description: ipv6Prefix is how many leading bits of an IPv6 address
-                      make one client. The default is 64.
+                    description: |-
+                      ipv6Prefix is how many leading bits of an IPv6 address identify a client. The default is 64, so a whole
+                      /64 network shares one key.
                     format: int32
                     maximum: 128
                     minimum: 1
                     type: integer
                   trustedHops:
                     description: |-
-                      trustedHops is how many further entries of header to skip, after the trusted proxies. Set 1
-                      for a load balancer that appends its own address after the client's, as Google Cloud's does.
-                      The default is 0. A number that is too high lets clients choose their address.
+                      trustedHops is how many more entries of the forwarding header to skip after the trusted proxies. Set 1
+                      for a load balancer that appends its own address after the client's, as Google Cloud's does. The default
+                      is 0. If the number is too high, clients can choose their own address.
                     format: int32
                     maximum: 8
                     minimum: 0
                     type: integer
                   trustedProxies:
                     description: |-
-                      trustedProxies are the CIDRs or addresses whose forwarded header is believed. The client is
-                      the nearest hop outside them. None is trusted by default, and in a policy an empty list
-                      overrides the enforcer's. Degraded reports clients that all arrive through an untrusted proxy.
+                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding header Headgate believes. The
+                      client is the nearest hop that is not in this list. By default, no proxy is trusted. In a policy, an
+                      empty list overrides the enforcer's list. The Degraded condition reports when nearly all requests arrive
+                      through a proxy that is not trusted.
                     items:
                       maxLength: 43
                       type: string
@@ -257,8 +267,9 @@ spec:
                 type: object
               drainTimeout:
                 description: |-
-                  drainTimeout is how long a stopping pod lets open requests and streams go on before it cuts
-                  them, as in an upgrade, from 1s to 24h. The default is 45s. The pod's grace period follows it.
+                  drainTimeout is how long a pod that is shutting down, as in an upgrade, waits for open requests and
+                  streams before it closes them. It can be from 1s to 24h, and the default is 45s. The pod's termination
+                  grace period is adjusted to fit.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -274,8 +285,8 @@ spec:
                     86400) : duration(self) <= duration(''8784h''))'
               jwksHosts:
                 description: |-
-                  jwksHosts are the only hosts that policies in other namespaces may name in jwt.jwksURI.
-                  An entry without a port stands for the default port of the URL's scheme.
+                  jwksHosts lists the only hosts that policies in other namespaces may name in jwt.jwksURI. An entry
+                  without a port allows only the default port of the URL's scheme.
                 items:
                   maxLength: 259
                   type: string
@@ -287,13 +298,15 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               notifications:
-                description: notifications says where to send an event when a key
-                  reaches a limit's notifyAtPercent, or is banned.
+                description: |-
+                  notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned. By
+                  default, no events are sent.
                 properties:
                   signingSecretRef:
                     description: |-
-                      signingSecretRef names a Secret whose key "secret" signs the events. It holds whsec_ and at least
-                      24 bytes in base64. With one on each of several lines, events are signed with all of them.
+                      signingSecretRef names a Secret whose key "secret" holds the secret that signs the events. The value is
+                      whsec_ followed by at least 24 bytes in base64. To rotate it, put several secrets on separate lines.
+                      Events are then signed with all of them.
                     properties:
                       name:
                         description: name is the object's name.
@@ -305,8 +318,8 @@ spec:
                     type: object
                   url:
                     description: |-
-                      url gets each event by POST, until it answers with a 2xx status or three days have passed.
-                      Redirects are not followed. Degraded reports a receiver that is down or slow.
+                      url is where the enforcer sends each event, by POST. It retries until it gets a 2xx status, for up to
+                      three days. Redirects are not followed. The Degraded condition reports a receiver that is down or slow.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -1253,12 +1266,12 @@ spec:
                       rule: self.all(key, size(key) <= 317)
                   env:
                     description: |-
-                      env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
-                      They win over those that the manager sets.
+                      env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
+                      variables of the same name that the manager sets.
                     items:
                       description: |-
-                        EnvVar is an environment variable. It is written as in a Pod, whose own type has defaults that
-                        a GitOps tool would take for drift.
+                        EnvVar is an environment variable, written as in a Pod. It is a separate type because the Pod's type has
+                        defaults, which a GitOps tool would report as drift.
                       properties:
                         name:
                           description: name is the variable's name.
@@ -1266,8 +1279,9 @@ spec:
                           pattern: ^[-_.a-zA-Z][-_.a-zA-Z0-9]*$
                           type: string
                         value:
-                          description: value is its value, in which $(NAME) stands
-                            for an earlier variable. The default is empty.
+                          description: |-
+                            value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
+                            default is empty.
                           maxLength: 4096
                           type: string
                         valueFrom:
@@ -1346,8 +1360,8 @@ spec:
                       maxLength: 63
                       pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                       type: string
-                    description: labels are added to the pods. Headgate's own labels
-                      win.
+                    description: labels are added to the pods. They cannot override
+                      Headgate's own labels.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -1477,11 +1491,13 @@ spec:
                   a managed Redis without storage.
                 properties:
                   external:
-                    description: external is a Redis or Valkey that you run.
+                    description: external connects to a Redis or Valkey that you run.
+                      Set it instead of managed.
                     properties:
                       addresses:
-                        description: addresses are host:port of the one server, of
-                          the sentinels, or of some Cluster nodes.
+                        description: |-
+                          addresses lists servers as host:port. For Standalone, give the one server. For Sentinel, give the
+                          sentinels. For Cluster, give some of the nodes.
                         items:
                           maxLength: 259
                           type: string
@@ -1514,20 +1530,21 @@ spec:
                         minimum: 0
                         type: integer
                       keyPrefix:
-                        description: keyPrefix starts the name of every key. The default
-                          is "headgate".
+                        description: keyPrefix is the prefix of every key that Headgate
+                          stores in Redis. The default is "headgate".
                         maxLength: 64
                         pattern: ^[-_.:a-zA-Z0-9]+$
                         type: string
                       masterName:
-                        description: masterName is the name under which the sentinels
-                          know the primary. Sentinel only.
+                        description: |-
+                          masterName is the name under which the sentinels know the primary. Set it only with topology: Sentinel,
+                          which requires it.
                         maxLength: 128
                         pattern: ^[-_.a-zA-Z0-9]*$
                         type: string
                       tls:
-                        description: tls turns on TLS. Left empty, as {}, it trusts
-                          the public certificate authorities.
+                        description: tls turns on TLS. With the empty value {}, the
+                          enforcer trusts the public certificate authorities.
                         properties:
                           secretRef:
                             description: |-
@@ -1544,15 +1561,15 @@ spec:
                             type: object
                           serverName:
                             description: |-
-                              serverName is the name that every server's certificate must have. The default is the host that
-                              is dialled. Set it for a Cluster or Sentinel that announces IP addresses.
+                              serverName is the name that every server's certificate must have. It defaults to the host that the
+                              enforcer connects to. Set it for a Cluster or Sentinel that announces IP addresses.
                             maxLength: 253
                             pattern: ^[-_.a-zA-Z0-9]+$
                             type: string
                         type: object
                       topology:
-                        description: topology is Standalone, the default, Sentinel
-                          or Cluster.
+                        description: topology is Standalone, Sentinel or Cluster.
+                          The default is Standalone.
                         enum:
                         - Standalone
                         - Sentinel
@@ -1575,17 +1592,18 @@ spec:
                         == 0
                   managed:
                     description: |-
-                      managed, the default, is a Redis that the manager runs, with a generated password, a
-                      NetworkPolicy that admits only its enforcer and the manager, an append-only file and no eviction.
+                      managed configures a Redis that the manager runs, which is the default. It has a generated password,
+                      writes an append-only file and never evicts keys. A NetworkPolicy admits only its enforcer and the
+                      manager.
                     properties:
                       maxMemory:
                         anyOf:
                         - type: integer
                         - type: string
                         description: |-
-                          maxMemory caps the memory of counters. The default is 256Mi. Degraded reports a full Redis.
-                          A change keeps the counters: without storage it is made in the running pod, and Degraded says
-                          if that is not possible.
+                          maxMemory is the most memory that Redis may use for counters. The default is 256Mi. The Degraded
+                          condition reports when Redis is full. Changing it keeps the counters. Without storage, the manager
+                          changes it in the running pod, and Degraded reports if that is not possible.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -1593,8 +1611,8 @@ spec:
                           rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
                       pod:
                         description: |-
-                          pod adjusts the Redis pod. Without storage, a change of more than its memory waits until you
-                          restart that pod, which forgets the counters. Degraded reports it meanwhile.
+                          pod adjusts the Redis pod. Without storage, replacing the pod loses the counters, so any change except
+                          to its memory waits until you restart the pod. The Degraded condition reports a change that is waiting.
                         properties:
                           affinity:
                             description: affinity is the pods' scheduling affinity,
@@ -2538,12 +2556,12 @@ spec:
                               rule: self.all(key, size(key) <= 317)
                           env:
                             description: |-
-                              env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
-                              They win over those that the manager sets.
+                              env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
+                              variables of the same name that the manager sets.
                             items:
                               description: |-
-                                EnvVar is an environment variable. It is written as in a Pod, whose own type has defaults that
-                                a GitOps tool would take for drift.
+                                EnvVar is an environment variable, written as in a Pod. It is a separate type because the Pod's type has
+                                defaults, which a GitOps tool would report as drift.
                               properties:
                                 name:
                                   description: name is the variable's name.
@@ -2551,9 +2569,9 @@ spec:
                                   pattern: ^[-_.a-zA-Z][-_.a-zA-Z0-9]*$
                                   type: string
                                 value:
-                                  description: value is its value, in which $(NAME)
-                                    stands for an earlier variable. The default is
-                                    empty.
+                                  description: |-
+                                    value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
+                                    default is empty.
                                   maxLength: 4096
                                   type: string
                                 valueFrom:
@@ -2634,8 +2652,8 @@ spec:
                               maxLength: 63
                               pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
                               type: string
-                            description: labels are added to the pods. Headgate's
-                              own labels win.
+                            description: labels are added to the pods. They cannot
+                              override Headgate's own labels.
                             maxProperties: 64
                             type: object
                             x-kubernetes-validations:
@@ -2765,8 +2783,9 @@ spec:
                         type: object
                       storage:
                         description: |-
-                          storage keeps counters on a PersistentVolume. Without it Redis forgets them with its pod.
-                          Adding or removing it waits until you restart that pod, since Redis then starts empty.
+                          storage keeps the counters on a PersistentVolume. Without it, the counters are lost when the Redis pod
+                          is replaced. Adding or removing storage makes Redis start empty, so the change waits until you restart
+                          the pod.
                         properties:
                           size:
                             anyOf:
@@ -2817,12 +2836,14 @@ spec:
                 minimum: 1
                 type: integer
               usageAPI:
-                description: usageAPI lets a seller's own backend read what keys have
-                  used, and grant them more. It is off by default.
+                description: |-
+                  usageAPI lets your own backend read what each key has used, and grant a key extra allowance. It is off
+                  by default.
                 properties:
                   grantTokenSecretRef:
-                    description: grantTokenSecretRef names a Secret whose key "token"
-                      opens /v1/grants.
+                    description: |-
+                      grantTokenSecretRef names a Secret whose key "token" holds the token for /v1/grants. If it is not set,
+                      that route is off.
                     properties:
                       name:
                         description: name is the object's name.
@@ -2833,8 +2854,9 @@ spec:
                     - name
                     type: object
                   readTokenSecretRef:
-                    description: readTokenSecretRef names a Secret whose key "token"
-                      opens /v1/usage and /v1/history.
+                    description: |-
+                      readTokenSecretRef names a Secret whose key "token" holds the token for /v1/usage and /v1/history. If it
+                      is not set, those routes are off.
                     properties:
                       name:
                         description: name is the object's name.
@@ -2851,8 +2873,8 @@ spec:
                   rule: has(self.readTokenSecretRef) || has(self.grantTokenSecretRef)
               usageNamespaces:
                 description: |-
-                  usageNamespaces are the namespaces whose policies usageAPI and notifications serve, besides the
-                  enforcer's own. Changing them replaces the pods.
+                  usageNamespaces lists other namespaces whose policies usageAPI and notifications cover. By default, they
+                  cover only the enforcer's own namespace. Changing this list replaces the pods.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2862,8 +2884,8 @@ spec:
                 x-kubernetes-list-type: set
               whenUnreachable:
                 description: |-
-                  whenUnreachable says what a gateway does with a request while this enforcer does not answer.
-                  Allow, the default, lets it through unlimited, and Deny fails it.
+                  whenUnreachable says what a gateway or a sidecar does with a request while this enforcer does not
+                  answer. Allow, the default, lets the request through without limits. Deny fails the request.
                 enum:
                 - Allow
                 - Deny
@@ -2877,8 +2899,9 @@ spec:
             description: status says whether the pods are serving.
             properties:
               blocks:
-                description: blocks are those that kubectl headgate block has made.
-                  It is absent without any.
+                description: |-
+                  blocks describes the networks that are blocked by "kubectl headgate block". It is absent if there are
+                  none.
                 properties:
                   count:
                     description: count is the number of blocks in force. kubectl headgate
@@ -2886,20 +2909,22 @@ spec:
                     format: int32
                     type: integer
                   newest:
-                    description: newest has the latest of them first.
+                    description: newest lists the most recent blocks, newest first.
                     items:
                       description: Block answers 403 to a network until it expires.
                       properties:
                         by:
-                          description: by is the user who made it, as the plugin stated.
+                          description: by is the user who made the block, as reported
+                            by the kubectl plugin.
                           maxLength: 256
                           type: string
                         network:
-                          description: network is a CIDR.
+                          description: network is the blocked network, as a CIDR.
                           maxLength: 43
                           type: string
                         reason:
-                          description: reason is what that user gave with --reason.
+                          description: reason is the text that the user gave with
+                            --reason.
                           maxLength: 256
                           type: string
                         since:
@@ -2907,7 +2932,7 @@ spec:
                           format: date-time
                           type: string
                         until:
-                          description: until is when it ends.
+                          description: until is when the block ends.
                           format: date-time
                           type: string
                       required:
@@ -2929,8 +2954,9 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Accepted (the spec is valid), Ready (its pods are serving), Degraded
-                  (something keeps it from working as written) and Stalled (only an edit can help).
+                  conditions describe the state of the enforcer. Accepted means that the spec is valid. Ready means that
+                  its pods are serving. Degraded means that something keeps it from working as written. Stalled means that
+                  it cannot make progress without an edit.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3003,7 +3029,8 @@ spec:
                 format: int32
                 type: integer
               readyReplicas:
-                description: readyReplicas is how many of them are ready.
+                description: readyReplicas is the number of enforcer pods that are
+                  ready.
                 format: int32
                 type: integer
               replicas:

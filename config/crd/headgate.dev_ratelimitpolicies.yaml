@@ -68,11 +68,11 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          RateLimitPolicy limits the requests that reach Services, or that pass through routes or Gateways,
-          and shows in its status who is using the allowance.
+          RateLimitPolicy limits the requests that reach Services, or that pass through routes or Gateways. Its
+          status shows who is using the allowance.
 
-          Several policies may name one target, and all of them apply. Where they disagree on the
-          enforcer, integration, front Service or upstream, the oldest wins. The other does not limit
+          If several policies name one target, all of them apply. If they disagree on the enforcer, the
+          integration, the front Service or the upstream, the oldest policy wins. The newer policy does not limit
           that target, and gets Ready=False with the reason Conflicted.
         properties:
           apiVersion:
@@ -97,44 +97,47 @@ spec:
             properties:
               clientIP:
                 description: |-
-                  clientIP says how to find the client's address behind proxies. Each field that is left out
-                  comes from the enforcer's clientIP.
+                  clientIP says how to find the client's address behind proxies. Any field that you leave out is inherited
+                  from the enforcer's clientIP.
                 properties:
                   header:
                     description: |-
-                      header is where trusted proxies list addresses, nearest hop last. The default is
-                      X-Forwarded-For. Forwarded is read as RFC 7239.
+                      header names the header in which trusted proxies list addresses, with the nearest hop last. The default
+                      is X-Forwarded-For. The header Forwarded is parsed according to RFC 7239.
                     maxLength: 128
                     pattern: ^[-_.a-zA-Z0-9]+$
                     type: string
                   ipv4Prefix:
-                    description: ipv4Prefix is how many leading bits of an IPv4 address
-                      make one client. The default is 32.
+                    description: |-
+                      ipv4Prefix is how many leading bits of an IPv4 address identify a client. With 24, a whole /24 network
+                      shares one key. The default is 32.
                     format: int32
                     maximum: 32
                     minimum: 1
                     type: integer
                   ipv6Prefix:
-                    description: ipv6Prefix is how many leading bits of an IPv6 address
-                      make one client. The default is 64.
+                    description: |-
+                      ipv6Prefix is how many leading bits of an IPv6 address identify a client. The default is 64, so a whole
+                      /64 network shares one key.
                     format: int32
                     maximum: 128
                     minimum: 1
                     type: integer
                   trustedHops:
                     description: |-
-                      trustedHops is how many further entries of header to skip, after the trusted proxies. Set 1
-                      for a load balancer that appends its own address after the client's, as Google Cloud's does.
-                      The default is 0. A number that is too high lets clients choose their address.
+                      trustedHops is how many more entries of the forwarding header to skip after the trusted proxies. Set 1
+                      for a load balancer that appends its own address after the client's, as Google Cloud's does. The default
+                      is 0. If the number is too high, clients can choose their own address.
                     format: int32
                     maximum: 8
                     minimum: 0
                     type: integer
                   trustedProxies:
                     description: |-
-                      trustedProxies are the CIDRs or addresses whose forwarded header is believed. The client is
-                      the nearest hop outside them. None is trusted by default, and in a policy an empty list
-                      overrides the enforcer's. Degraded reports clients that all arrive through an untrusted proxy.
+                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding header Headgate believes. The
+                      client is the nearest hop that is not in this list. By default, no proxy is trusted. In a policy, an
+                      empty list overrides the enforcer's list. The Degraded condition reports when nearly all requests arrive
+                      through a proxy that is not trusted.
                     items:
                       maxLength: 43
                       type: string
@@ -147,14 +150,14 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               consumers:
-                description: consumers maps opaque API keys to named customers and
-                  their tiers. The source Consumer needs it.
+                description: consumers maps API keys to named customers and their
+                  tiers. The source Consumer requires it.
                 properties:
                   configMapRef:
                     description: |-
-                      configMapRef names a ConfigMap in this namespace with one entry per customer, such as
-                      acme: '{tier: pro, keySHA256: [9f86...]}'. An entry may also have a periodStart, and limits of
-                      its own. A bad entry is named in status and does not drop the others.
+                      configMapRef names a ConfigMap in this namespace that has one entry for each customer, such as acme:
+                      '{tier: pro, keySHA256: [9f86...]}'. An entry can also set the customer's periodStart and its own
+                      limits. Status names any invalid entry, and the other entries still apply.
                     properties:
                       name:
                         description: name is the object's name.
@@ -166,9 +169,10 @@ spec:
                     type: object
                   configMapSelector:
                     description: |-
-                      configMapSelector takes the customers from all ConfigMaps of this namespace that have these
-                      labels, up to 200,000 in all. A ConfigMap that is deleted or no longer matches revokes its
-                      customers. A name or a key that appears twice stays with whoever had it, and is named in status.
+                      configMapSelector reads customers from all ConfigMaps in this namespace that have these labels, up to
+                      200,000 customers in total. Set it instead of configMapRef. If a ConfigMap is deleted or stops matching,
+                      its customers are revoked. If a name or an API key appears twice, the entry that already had it keeps
+                      it, and status names the duplicate.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -225,9 +229,11 @@ spec:
                     properties:
                       from:
                         description: |-
-                          from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                          Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                          JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                          the name of the language model that the request calls. Attribute reads a value that an application or a
+                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                          only in a key.
                         enum:
                         - ClientIP
                         - Host
@@ -246,8 +252,8 @@ spec:
                         type: string
                       name:
                         description: |-
-                          name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                          such as /phone. The other sources take none.
+                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                          a JSON pointer such as /phone. Leave it out for the other sources.
                         maxLength: 256
                         minLength: 1
                         type: string
@@ -263,8 +269,8 @@ spec:
                         'Path', 'Consumer', 'Model', 'Expression'])
                   whenUnknown:
                     description: |-
-                      whenUnknown says what happens to a request with no API key or an unlisted one. With
-                      Anonymous, the default, it goes on without a consumer. Deny answers 401.
+                      whenUnknown says what happens to a request whose API key is missing or not listed. With Anonymous, the
+                      default, the request continues without a consumer. Deny answers 401.
                     enum:
                     - Anonymous
                     - Deny
@@ -277,18 +283,19 @@ spec:
                   rule: has(self.configMapRef) != has(self.configMapSelector)
               cors:
                 description: |-
-                  cors lets web pages on other origins read denials and rate limit headers, and lets their
-                  preflights through. Without it, a preflight is a request like any other.
+                  cors lets web pages on other origins read denials and rate limit headers, and lets their preflight
+                  requests through. If it is not set, a preflight is limited like any other request.
                 properties:
                   allowCredentials:
-                    description: allowCredentials lets those pages read the answers
-                      to requests that they sent with cookies.
+                    description: |-
+                      allowCredentials lets pages on those origins read the responses to requests that they sent with cookies.
+                      The default is false.
                     type: boolean
                   allowOrigins:
                     description: |-
-                      allowOrigins are origins such as https://app.example.com, without a path. A leading "*." in
-                      the host stands for one or more labels, and "*" alone for every origin. A preflight from one
-                      of them needs no credential, and counts only towards limits that name OPTIONS.
+                      allowOrigins lists origins without a path, such as https://app.example.com. "https://*.example.com"
+                      matches subdomains of any depth, and "*" matches every origin. A preflight request from a listed origin
+                      needs no API key or token, and counts only towards limits whose match names OPTIONS.
                     items:
                       maxLength: 300
                       pattern: ^(\*|[a-zA-Z][-+.a-zA-Z0-9]*://((\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)$
@@ -306,9 +313,9 @@ spec:
                   rule: '!self.?allowCredentials.orValue(false) || !(''*'' in self.allowOrigins)'
               countPer:
                 description: |-
-                  countPer says which targets share a counter. With Target, each has its own. With Namespace, those
-                  of one namespace share, and with Policy, all do. It is required with targetSelectors, and otherwise
-                  the default is Policy. Changing it starts new counters.
+                  countPer says which targets share counters. With Target, each target has its own counters. With
+                  Namespace, the targets in one namespace share them. With Policy, all targets share them. It is required
+                  with targetSelectors, and otherwise defaults to Policy. Changing it starts the counters from zero.
                 enum:
                 - Target
                 - Namespace
@@ -316,9 +323,9 @@ spec:
                 type: string
               enforcerRef:
                 description: |-
-                  enforcerRef names the RateLimitEnforcer that runs this policy. For a Proxy or Check policy, the default
-                  is the one named "default" in this namespace. For any other it is the one named "shared" in the
-                  manager's. The manager creates either if it does not exist.
+                  enforcerRef names the RateLimitEnforcer that runs this policy. With the integration Proxy or Check, it
+                  defaults to the enforcer named "default" in this namespace. Otherwise it defaults to the enforcer named
+                  "shared" in the manager's namespace. The manager creates these two if they do not exist.
                 properties:
                   name:
                     description: name is the enforcer's name.
@@ -327,8 +334,9 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      namespace is the enforcer's namespace, by default the policy's or, for a cluster policy, the
-                      manager's. A Proxy policy may not set it, and the enforcer's allowedNamespaces must admit the policy.
+                      namespace is the enforcer's namespace. It defaults to the policy's namespace or, in a cluster policy, to
+                      the manager's. The enforcer's allowedNamespaces must admit the policy. It cannot be set with
+                      integration: Proxy.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -336,23 +344,26 @@ spec:
                 - name
                 type: object
               exempt:
-                description: exempt selects requests that this policy neither limits
-                  nor charges. Any entry may match.
+                description: |-
+                  exempt selects requests that this policy neither limits nor counts, such as health checks. A request is
+                  exempt if it matches at least one entry.
                 items:
                   description: |-
-                    Match selects requests. All of its fields must hold. Paths are compared after normalising,
-                    so no other spelling of a path slips past.
+                    Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
+                    they are compared, so a client cannot avoid a limit by spelling a path differently.
                   properties:
                     expression:
                       description: |-
-                        expression must be true, such as request.body.channel == "sms". If it fails, a limit matches,
-                        and an exemption or a tier does not.
+                        expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
+                        be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
+                        tier.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     hosts:
-                      description: hosts are host names without a port. Any of them
-                        matches. A leading "*." stands for one or more labels.
+                      description: |-
+                        hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
+                        subdomains of any depth.
                       items:
                         maxLength: 253
                         pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -363,8 +374,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     methods:
                       description: |-
-                        methods are HTTP methods, such as GET and POST. Any of them matches. HEAD counts as GET,
-                        unless the policy names HEAD somewhere.
+                        methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
+                        unless some match in the policy names HEAD.
                       items:
                         maxLength: 32
                         pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -375,16 +386,17 @@ spec:
                       x-kubernetes-list-type: atomic
                     path:
                       description: |-
-                        path is an exact path, without a query. A segment written {name} matches any one segment,
-                        and the source PathParam reads it.
+                        path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
+                        segment, and the source PathParam can read its value.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
                       - message: must start with /
                         rule: self.startsWith('/')
                     pathPrefix:
-                      description: 'pathPrefix matches whole leading segments: /api
-                        matches /api and /api/users, not /apis.'
+                      description: |-
+                        pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
+                        /api/users, but not /apis.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
@@ -392,14 +404,14 @@ spec:
                         rule: self.startsWith('/')
                     pathRegex:
                       description: |-
-                        pathRegex is an RE2 expression. It must match the whole path, unless it starts with ^ or
-                        ends with $. The source PathParam reads its named groups.
+                        pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
+                        with $. The source PathParam can read its named groups.
                       maxLength: 1024
                       minLength: 1
                       type: string
                     sourceCIDRs:
-                      description: sourceCIDRs are CIDRs or addresses. Any that holds
-                        the client's address matches.
+                      description: sourceCIDRs lists CIDRs or single addresses. The
+                        client's address must be in one of them.
                       items:
                         maxLength: 43
                         type: string
@@ -412,17 +424,20 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     where:
-                      description: where tests other parts of the request. All of
-                        its entries must hold.
+                      description: |-
+                        where tests other values of the request, such as headers or claims. The request must pass all of the
+                        tests.
                       items:
                         description: Where tests one value of a request with one of
                           in, notIn, regex and present.
                         properties:
                           from:
                             description: |-
-                              from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                              Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                              JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                              from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                              the name of the language model that the request calls. Attribute reads a value that an application or a
+                              descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                              spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                              only in a key.
                             enum:
                             - ClientIP
                             - Host
@@ -440,7 +455,7 @@ spec:
                             - Expression
                             type: string
                           in:
-                            description: in holds if the value is one of these.
+                            description: in passes if the value is one of these strings.
                             items:
                               maxLength: 1024
                               minLength: 1
@@ -451,14 +466,14 @@ spec:
                             x-kubernetes-list-type: atomic
                           name:
                             description: |-
-                              name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                              such as /phone. The other sources take none.
+                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                              a JSON pointer such as /phone. Leave it out for the other sources.
                             maxLength: 256
                             minLength: 1
                             type: string
                           notIn:
-                            description: notIn holds if the value is none of these,
-                              or is missing.
+                            description: notIn passes if the value is none of these
+                              strings, or is missing.
                             items:
                               maxLength: 1024
                               minLength: 1
@@ -468,13 +483,14 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           present:
-                            description: present holds, if true, when the request
-                              has the value and, if false, when it has not.
+                            description: |-
+                              present tests whether the request has the value. Set true to require that it does, or false to require
+                              that it does not.
                             type: boolean
                           regex:
-                            description: regex is an RE2 expression. It must match
-                              the whole value, unless it starts with ^ or ends with
-                              $.
+                            description: |-
+                              regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
+                              it starts with ^ or ends with $.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -513,10 +529,19 @@ spec:
                 x-kubernetes-list-type: atomic
               integration:
                 description: |-
-                  integration says how requests reach the enforcer. With Proxy, the default, clients call the
-                  front Service. With InPlace, they call the Service itself, whose new pods get a sidecar that asks.
-                  With Check, a gateway or an application asks, and no Service need exist. For routes and Gateways
-                  it is always Gateway, and the manager has the gateway ask.
+                  integration says how requests reach the enforcer.
+
+                  Proxy is the default for Services. The manager creates a second Service, the front Service, and requests
+                  to it pass through the enforcer.
+
+                  With InPlace, clients keep calling the Service itself. Its new pods get a sidecar that checks each
+                  request with the enforcer.
+
+                  With Check, your gateway or application checks each request with the enforcer. The Service does not need
+                  to exist.
+
+                  Gateway is the only choice for routes and Gateways. The manager configures the gateway to check each
+                  request with the enforcer.
                 enum:
                 - Proxy
                 - Check
@@ -525,12 +550,13 @@ spec:
                 type: string
               jwt:
                 description: |-
-                  jwt says how to verify a request's token. The source JWTClaim needs it. A token that fails
-                  counts as no token.
+                  jwt says how to verify a request's JSON Web Token, so that the source JWTClaim can read its claims. A
+                  token that fails verification counts as no token.
                 properties:
                   audiences:
-                    description: audiences must include one of the token's aud values.
-                      Without it, any audience passes.
+                    description: |-
+                      audiences lists the accepted audiences. The token's aud claim must contain one of them. If it is not
+                      set, any audience is accepted.
                     items:
                       maxLength: 512
                       minLength: 1
@@ -544,15 +570,16 @@ spec:
                     minLength: 1
                     type: string
                   jwks:
-                    description: jwks is a JSON Web Key Set of public keys, as a string.
+                    description: jwks holds the issuer's public keys as a JSON Web
+                      Key Set, in a string. Set it instead of jwksURI.
                     maxLength: 65536
                     minLength: 1
                     type: string
                   jwksURI:
                     description: |-
-                      jwksURI is where the enforcer fetches the issuer's public keys. It follows no redirects.
-                      With an enforcer in another namespace, the host must be among that enforcer's jwksHosts.
-                      Degraded reports keys that cannot be fetched.
+                      jwksURI is the URL from which the enforcer fetches the issuer's public keys. Redirects are not followed.
+                      If the enforcer is in another namespace, its jwksHosts must list the URL's host. The Degraded condition
+                      reports when the keys cannot be fetched.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -565,9 +592,11 @@ spec:
                     properties:
                       from:
                         description: |-
-                          from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                          Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                          JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                          the name of the language model that the request calls. Attribute reads a value that an application or a
+                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                          only in a key.
                         enum:
                         - ClientIP
                         - Host
@@ -586,8 +615,8 @@ spec:
                         type: string
                       name:
                         description: |-
-                          name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                          such as /phone. The other sources take none.
+                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                          a JSON pointer such as /phone. Leave it out for the other sources.
                         maxLength: 256
                         minLength: 1
                         type: string
@@ -609,35 +638,38 @@ spec:
                   rule: has(self.jwksURI) != has(self.jwks)
               jwtProvider:
                 description: |-
-                  jwtProvider names the gateway's JWT provider whose claims JWTClaim reads, in a policy on a route
-                  or a Gateway that has no jwt of its own. It is needed only if the gateway has several providers.
+                  jwtProvider names the gateway's JWT provider whose claims the source JWTClaim reads. It applies to a
+                  policy on a route or a Gateway that does not set jwt. You need it only if the gateway has several
+                  providers.
                 maxLength: 253
                 minLength: 1
                 type: string
               limits:
                 description: |-
-                  limits are the rules. Every one that matches a request applies, and a denied request is
-                  charged to none.
+                  limits lists the policy's rules. A request must fit into every limit that matches it. If one limit
+                  denies the request, none of the limits is charged.
                 items:
                   description: |-
-                    Limit is one rule of a policy. Its counters are named by namespace, policy name, limit name,
-                    algorithm, window, anchor, unit and key, so an edit of anything else keeps what has been used.
+                    Limit is one rule of a policy: how much traffic to allow, for which requests, and for whom. Editing a
+                    limit keeps the usage so far, unless you change its name, algorithm, window, calendar, unit or key.
                   properties:
                     algorithm:
                       description: |-
-                        algorithm is the way of counting.
+                        algorithm decides how the allowance is spread over time.
 
-                        TokenBucket holds burst tokens, starts full, and refills limit per window continuously.
+                        TokenBucket allows short bursts. Its bucket holds "burst" tokens, starts full, and refills continuously
+                        at "limit" tokens per window.
 
-                        LeakyBucket lets one request out every window/limit. The others wait their turn.
+                        LeakyBucket forwards requests at an even pace, one every window/limit. Other requests wait in a queue.
 
-                        FixedWindow admits limit per window, which starts at a key's first request or follows calendar.
+                        FixedWindow admits "limit" requests in each window. A window starts at a key's first request, or follows
+                        the calendar.
 
-                        SlidingWindowLog admits at most limit in any span of window, exactly.
+                        SlidingWindowLog admits at most "limit" requests in any period of the window's length. It is exact.
 
-                        SlidingWindowCounter keeps two counters, and weights the earlier one by its overlap.
+                        SlidingWindowCounter estimates a sliding window from the counts of the current and the previous window.
 
-                        Concurrency admits at most limit in flight, over all replicas.
+                        Concurrency admits at most "limit" requests in flight, across all replicas.
                       enum:
                       - TokenBucket
                       - LeakyBucket
@@ -647,12 +679,13 @@ spec:
                       - Concurrency
                       type: string
                     ban:
-                      description: ban blocks a key that keeps being denied, on the
-                        requests that this limit matches.
+                      description: |-
+                        ban blocks a key for a while after this limit has denied it repeatedly. The ban covers only the requests
+                        that this limit matches.
                       properties:
                         afterDenials:
-                          description: afterDenials is how many denials by this limit
-                            start a ban.
+                          description: afterDenials is how many times this limit must
+                            deny a key before the key is banned.
                           format: int64
                           maximum: 1000000
                           minimum: 1
@@ -674,8 +707,9 @@ spec:
                               + 1)) <= timestamp(366 * 86400) : duration(self) <=
                               duration(''8784h''))'
                         within:
-                          description: within is the span in which they must fall,
-                            from 1ms to 366d.
+                          description: |-
+                            within is the period in which those denials must occur, counted from the first. It can be from 1ms to
+                            366d.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -696,34 +730,37 @@ spec:
                       type: object
                     budget:
                       description: |-
-                        budget is the money that each key may spend on calls to a language model, such as "50.00", up to
-                        1000000. It takes the place of limit and unit, and needs prices in spec.llm.
+                        budget is the money that each key may spend on calls to a language model, such as "50.00". The maximum
+                        is 1000000. Set it instead of limit and unit. It requires prices in spec.llm.
                       maxLength: 14
                       pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                       type: string
                     burst:
-                      description: burst is how many tokens a TokenBucket holds or,
-                        with a budget, how many millionths. The default is limit.
+                      description: |-
+                        burst is the size of a TokenBucket, which is the most that a key can use at once. With a budget, it is
+                        in millionths of the currency. It defaults to the value of limit.
                       format: int64
                       maximum: 1000000000000
                       minimum: 1
                       type: integer
                     calendar:
-                      description: calendar aligns a FixedWindow to the clock or the
-                        calendar, in place of window.
+                      description: |-
+                        calendar aligns a FixedWindow to the clock or the calendar, for example to reset it at midnight. Set it
+                        instead of window.
                       properties:
                         anchor:
                           description: |-
-                            anchor says on which day a Week, Month or Year starts. With Calendar, the default, that is Monday,
-                            the 1st or 1 January. With Consumer it follows each consumer's periodStart, if it has one, and a
-                            month that lacks that day starts its period on its last.
+                            anchor says on which day a Week, Month or Year starts. With Calendar, the default, it starts on Monday,
+                            on the 1st or on 1 January. With Consumer, it follows each consumer's periodStart, if the consumer has
+                            one. In a month that lacks that day, such as the 31st, the period starts on the last day.
                           enum:
                           - Calendar
                           - Consumer
                           type: string
                         period:
-                          description: period is Minute, Hour, Day, Week, Month or
-                            Year. Days start at midnight, and weeks on Monday.
+                          description: |-
+                            period is the length of the window: Minute, Hour, Day, Week, Month or Year. Days start at midnight, and
+                            weeks start on Monday.
                           enum:
                           - Minute
                           - Hour
@@ -733,8 +770,9 @@ spec:
                           - Year
                           type: string
                         timeZone:
-                          description: timeZone is an IANA name, such as Europe/Berlin.
-                            The default is UTC.
+                          description: |-
+                            timeZone is the IANA name of the time zone in which periods start, such as Europe/Berlin. The default is
+                            UTC.
                           maxLength: 64
                           minLength: 1
                           type: string
@@ -748,38 +786,41 @@ spec:
                         rule: self.?anchor.orValue('Calendar') != 'Consumer' || self.period
                           in ['Week', 'Month', 'Year']
                     costs:
-                      description: costs prices requests. The first entry that matches
-                        wins, and other requests cost 1.
+                      description: |-
+                        costs makes some requests use more or less of the allowance. The first entry that matches a request sets
+                        its cost. A request that matches no entry costs 1.
                       items:
-                        description: Cost prices some requests.
+                        description: Cost says how much of the allowance some requests
+                          use.
                         properties:
                           expression:
                             description: |-
-                              expression works the cost out, in place of value, such as size(request.body.recipients).
-                              A request for which it fails gets 400.
+                              expression calculates the cost in CEL, such as size(request.body.recipients). Set it instead of value.
+                              If the expression fails, the request gets 400.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           match:
-                            description: match selects the requests. Any entry may
-                              match. With an expression it may be left out, for every
-                              request.
+                            description: |-
+                              match selects the requests that have this cost. A request must match at least one entry. If expression
+                              is set, you can leave match out to select every request.
                             items:
                               description: |-
-                                Match selects requests. All of its fields must hold. Paths are compared after normalising,
-                                so no other spelling of a path slips past.
+                                Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
+                                they are compared, so a client cannot avoid a limit by spelling a path differently.
                               properties:
                                 expression:
                                   description: |-
-                                    expression must be true, such as request.body.channel == "sms". If it fails, a limit matches,
-                                    and an exemption or a tier does not.
+                                    expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
+                                    be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
+                                    tier.
                                   maxLength: 2048
                                   minLength: 1
                                   type: string
                                 hosts:
-                                  description: hosts are host names without a port.
-                                    Any of them matches. A leading "*." stands for
-                                    one or more labels.
+                                  description: |-
+                                    hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
+                                    subdomains of any depth.
                                   items:
                                     maxLength: 253
                                     pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -790,8 +831,8 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 methods:
                                   description: |-
-                                    methods are HTTP methods, such as GET and POST. Any of them matches. HEAD counts as GET,
-                                    unless the policy names HEAD somewhere.
+                                    methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
+                                    unless some match in the policy names HEAD.
                                   items:
                                     maxLength: 32
                                     pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -802,16 +843,17 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 path:
                                   description: |-
-                                    path is an exact path, without a query. A segment written {name} matches any one segment,
-                                    and the source PathParam reads it.
+                                    path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
+                                    segment, and the source PathParam can read its value.
                                   maxLength: 1024
                                   type: string
                                   x-kubernetes-validations:
                                   - message: must start with /
                                     rule: self.startsWith('/')
                                 pathPrefix:
-                                  description: 'pathPrefix matches whole leading segments:
-                                    /api matches /api and /api/users, not /apis.'
+                                  description: |-
+                                    pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
+                                    /api/users, but not /apis.
                                   maxLength: 1024
                                   type: string
                                   x-kubernetes-validations:
@@ -819,14 +861,14 @@ spec:
                                     rule: self.startsWith('/')
                                 pathRegex:
                                   description: |-
-                                    pathRegex is an RE2 expression. It must match the whole path, unless it starts with ^ or
-                                    ends with $. The source PathParam reads its named groups.
+                                    pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
+                                    with $. The source PathParam can read its named groups.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
                                 sourceCIDRs:
-                                  description: sourceCIDRs are CIDRs or addresses.
-                                    Any that holds the client's address matches.
+                                  description: sourceCIDRs lists CIDRs or single addresses.
+                                    The client's address must be in one of them.
                                   items:
                                     maxLength: 43
                                     type: string
@@ -840,17 +882,20 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 where:
-                                  description: where tests other parts of the request.
-                                    All of its entries must hold.
+                                  description: |-
+                                    where tests other values of the request, such as headers or claims. The request must pass all of the
+                                    tests.
                                   items:
                                     description: Where tests one value of a request
                                       with one of in, notIn, regex and present.
                                     properties:
                                       from:
                                         description: |-
-                                          from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                                          Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                                          JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                                          the name of the language model that the request calls. Attribute reads a value that an application or a
+                                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                                          only in a key.
                                         enum:
                                         - ClientIP
                                         - Host
@@ -868,8 +913,8 @@ spec:
                                         - Expression
                                         type: string
                                       in:
-                                        description: in holds if the value is one
-                                          of these.
+                                        description: in passes if the value is one
+                                          of these strings.
                                         items:
                                           maxLength: 1024
                                           minLength: 1
@@ -880,14 +925,14 @@ spec:
                                         x-kubernetes-list-type: atomic
                                       name:
                                         description: |-
-                                          name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                                          such as /phone. The other sources take none.
+                                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                                          a JSON pointer such as /phone. Leave it out for the other sources.
                                         maxLength: 256
                                         minLength: 1
                                         type: string
                                       notIn:
-                                        description: notIn holds if the value is none
-                                          of these, or is missing.
+                                        description: notIn passes if the value is
+                                          none of these strings, or is missing.
                                         items:
                                           maxLength: 1024
                                           minLength: 1
@@ -897,14 +942,14 @@ spec:
                                         type: array
                                         x-kubernetes-list-type: atomic
                                       present:
-                                        description: present holds, if true, when
-                                          the request has the value and, if false,
-                                          when it has not.
+                                        description: |-
+                                          present tests whether the request has the value. Set true to require that it does, or false to require
+                                          that it does not.
                                         type: boolean
                                       regex:
-                                        description: regex is an RE2 expression. It
-                                          must match the whole value, unless it starts
-                                          with ^ or ends with $.
+                                        description: |-
+                                          regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
+                                          it starts with ^ or ends with $.
                                         maxLength: 1024
                                         minLength: 1
                                         type: string
@@ -947,8 +992,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           value:
                             description: |-
-                              value is how much of the allowance each takes. 0 makes them free. A request that costs more
-                              than the whole allowance gets a denial that says so.
+                              value is how much of the allowance each of these requests uses. 0 makes them free. A request that costs
+                              more than the whole allowance is denied, with a message that waiting will not help.
                             format: int64
                             maximum: 1000000000000
                             minimum: 0
@@ -975,8 +1020,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     countStatusClasses:
                       description: |-
-                        countStatusClasses are whole classes of statuses that count, such as 2xx. A response counts if
-                        it is in one of these or in countStatuses.
+                        countStatusClasses lists whole classes of response statuses that count, such as 2xx. A response counts
+                        if its status is in one of these classes or in countStatuses.
                       items:
                         description: StatusClass is the hundred HTTP statuses that
                           start with one digit.
@@ -993,9 +1038,10 @@ spec:
                       x-kubernetes-list-type: atomic
                     countStatuses:
                       description: |-
-                        countStatuses are the response statuses that count. A request is charged up front, and
-                        refunded for any other status. By default all count. Gateways never show Headgate the
-                        response, so they skip the limit, which Degraded reports.
+                        countStatuses lists the response statuses that count, such as 401 for failed logins. Each request is
+                        charged up front, and refunded if its status does not count. By default, all statuses count.
+                        Forward-auth, ext_authz and Envoy's rate limit service do not show Headgate the response. With those,
+                        the limit is skipped and the Degraded condition reports it.
                       items:
                         format: int32
                         maximum: 599
@@ -1007,12 +1053,13 @@ spec:
                       x-kubernetes-list-type: atomic
                     history:
                       description: |-
-                        history keeps the requests, cost and denials of each key and day in Redis, also for unlimited
-                        tiers. A managed Redis needs storage for it. By default none is kept.
+                        history records each key's requests, cost and denials for each day in Redis, even in unlimited tiers. It
+                        requires an external Redis, or a managed Redis with storage. By default, no history is kept.
                       properties:
                         retention:
-                          description: retention is how long a day's figures are kept
-                            at least, from 1d to 366d. They go a month at a time.
+                          description: |-
+                            retention is the minimum time for which a day's usage is kept, from 1d to 366d. Older usage is deleted a
+                            month at a time.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -1031,30 +1078,35 @@ spec:
                       type: object
                     key:
                       description: |-
-                        key says whose allowance a request spends. Each combination of its parts has a counter.
-                        The default is one counter for all.
+                        key says whose allowance a request uses. For example, [{from: ClientIP}] gives each client address its
+                        own counter. With several parts, each combination of values has its own counter. If it is not set, all
+                        requests share one counter.
                       items:
                         description: KeyPart is one part of a counter's key.
                         properties:
                           display:
                             description: |-
-                              display says how the value appears in status, logs and the CLI. The default is Hashed for
-                              Header, Query, Cookie, Body and Expression, which often hold secrets, and Plain for the others.
+                              display says how the value appears in status, logs and the kubectl plugin. The default is Hashed for
+                              Header, Query, Cookie, Body and Expression, because those often hold secrets. For the other sources it
+                              is Plain.
                             enum:
                             - Plain
                             - Hashed
                             type: string
                           expression:
-                            description: 'expression gives the value, for from: Expression.
-                              If it fails, the part is missing.'
+                            description: |-
+                              expression calculates the value in CEL when from is Expression. If the expression fails, the part counts
+                              as missing.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           from:
                             description: |-
-                              from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                              Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                              JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                              from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                              the name of the language model that the request calls. Attribute reads a value that an application or a
+                              descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                              spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                              only in a key.
                             enum:
                             - ClientIP
                             - Host
@@ -1073,13 +1125,13 @@ spec:
                             type: string
                           ignoreCase:
                             description: |-
-                              ignoreCase gives one counter to values that differ only in letter case or in the spaces around
-                              them, as email addresses and user names do. Changing it starts new counters.
+                              ignoreCase makes values share one counter if they differ only in letter case or in surrounding spaces.
+                              Use it for email addresses and user names. Changing it starts the counters from zero.
                             type: boolean
                           name:
                             description: |-
-                              name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                              such as /phone. The other sources take none.
+                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                              a JSON pointer such as /phone. Leave it out for the other sources.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -1100,33 +1152,34 @@ spec:
                       x-kubernetes-list-type: atomic
                     limit:
                       description: |-
-                        limit is the allowance of each key, in requests or in units of cost. 0 blocks every request
-                        that matches. For SlidingWindowLog and Concurrency it is at most 10000. It is required,
-                        unless the limit has a budget.
+                        limit is how much each key may use in a window. It counts requests, unless costs or unit says otherwise.
+                        0 blocks every request that matches. For SlidingWindowLog and Concurrency, the maximum is 10000. It is
+                        required unless budget is set.
                       format: int64
                       maximum: 1000000000000
                       minimum: 0
                       type: integer
                     match:
                       description: |-
-                        match selects the requests that the limit applies to. Any entry may match. The default is
-                        every request.
+                        match selects the requests that the limit applies to. A request must match at least one entry. If it is
+                        not set, the limit applies to every request.
                       items:
                         description: |-
-                          Match selects requests. All of its fields must hold. Paths are compared after normalising,
-                          so no other spelling of a path slips past.
+                          Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
+                          they are compared, so a client cannot avoid a limit by spelling a path differently.
                         properties:
                           expression:
                             description: |-
-                              expression must be true, such as request.body.channel == "sms". If it fails, a limit matches,
-                              and an exemption or a tier does not.
+                              expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
+                              be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
+                              tier.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           hosts:
-                            description: hosts are host names without a port. Any
-                              of them matches. A leading "*." stands for one or more
-                              labels.
+                            description: |-
+                              hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
+                              subdomains of any depth.
                             items:
                               maxLength: 253
                               pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -1137,8 +1190,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           methods:
                             description: |-
-                              methods are HTTP methods, such as GET and POST. Any of them matches. HEAD counts as GET,
-                              unless the policy names HEAD somewhere.
+                              methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
+                              unless some match in the policy names HEAD.
                             items:
                               maxLength: 32
                               pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -1149,16 +1202,17 @@ spec:
                             x-kubernetes-list-type: atomic
                           path:
                             description: |-
-                              path is an exact path, without a query. A segment written {name} matches any one segment,
-                              and the source PathParam reads it.
+                              path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
+                              segment, and the source PathParam can read its value.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
                             - message: must start with /
                               rule: self.startsWith('/')
                           pathPrefix:
-                            description: 'pathPrefix matches whole leading segments:
-                              /api matches /api and /api/users, not /apis.'
+                            description: |-
+                              pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
+                              /api/users, but not /apis.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -1166,14 +1220,14 @@ spec:
                               rule: self.startsWith('/')
                           pathRegex:
                             description: |-
-                              pathRegex is an RE2 expression. It must match the whole path, unless it starts with ^ or
-                              ends with $. The source PathParam reads its named groups.
+                              pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
+                              with $. The source PathParam can read its named groups.
                             maxLength: 1024
                             minLength: 1
                             type: string
                           sourceCIDRs:
-                            description: sourceCIDRs are CIDRs or addresses. Any that
-                              holds the client's address matches.
+                            description: sourceCIDRs lists CIDRs or single addresses.
+                              The client's address must be in one of them.
                             items:
                               maxLength: 43
                               type: string
@@ -1186,17 +1240,20 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           where:
-                            description: where tests other parts of the request. All
-                              of its entries must hold.
+                            description: |-
+                              where tests other values of the request, such as headers or claims. The request must pass all of the
+                              tests.
                             items:
                               description: Where tests one value of a request with
                                 one of in, notIn, regex and present.
                               properties:
                                 from:
                                   description: |-
-                                    from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                                    Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                                    JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                                    from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                                    the name of the language model that the request calls. Attribute reads a value that an application or a
+                                    descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                                    spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                                    only in a key.
                                   enum:
                                   - ClientIP
                                   - Host
@@ -1214,7 +1271,8 @@ spec:
                                   - Expression
                                   type: string
                                 in:
-                                  description: in holds if the value is one of these.
+                                  description: in passes if the value is one of these
+                                    strings.
                                   items:
                                     maxLength: 1024
                                     minLength: 1
@@ -1225,14 +1283,14 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 name:
                                   description: |-
-                                    name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                                    such as /phone. The other sources take none.
+                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                                    a JSON pointer such as /phone. Leave it out for the other sources.
                                   maxLength: 256
                                   minLength: 1
                                   type: string
                                 notIn:
-                                  description: notIn holds if the value is none of
-                                    these, or is missing.
+                                  description: notIn passes if the value is none of
+                                    these strings, or is missing.
                                   items:
                                     maxLength: 1024
                                     minLength: 1
@@ -1242,13 +1300,14 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 present:
-                                  description: present holds, if true, when the request
-                                    has the value and, if false, when it has not.
+                                  description: |-
+                                    present tests whether the request has the value. Set true to require that it does, or false to require
+                                    that it does not.
                                   type: boolean
                                 regex:
-                                  description: regex is an RE2 expression. It must
-                                    match the whole value, unless it starts with ^
-                                    or ends with $.
+                                  description: |-
+                                    regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
+                                    it starts with ^ or ends with $.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -1288,8 +1347,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     maxDelay:
                       description: |-
-                        maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to 5m. One that
-                        would wait longer is denied. The default is 5s.
+                        maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to 5m. A request that would
+                        have to wait longer is denied. The default is 5s.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -1304,23 +1363,26 @@ spec:
                           + self.substring(self.indexOf(''d'') + 1)) <= timestamp(366
                           * 86400) : duration(self) <= duration(''8784h''))'
                     mode:
-                      description: mode is Enforce, the default, Shadow or Disabled.
-                        The milder of this and the policy's mode wins.
+                      description: |-
+                        mode is Enforce, Shadow or Disabled, as in spec.mode. The default is Enforce. If it differs from the
+                        policy's mode, the less strict of the two applies.
                       enum:
                       - Enforce
                       - Shadow
                       - Disabled
                       type: string
                     name:
-                      description: name identifies the limit in status, headers and
-                        denials. Renaming it starts new counters.
+                      description: |-
+                        name identifies the limit in status, response headers and denials. Renaming a limit starts its counters
+                        from zero.
                       maxLength: 63
                       pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                       type: string
                     notifyAtPercent:
                       description: |-
-                        notifyAtPercent sends an event when a key has used this much of a FixedWindow's allowance, once
-                        for each key and period. The enforcer needs spec.notifications, and Degraded reports one without.
+                        notifyAtPercent lists percentages of a FixedWindow's allowance, such as [80, 100]. When a key's usage
+                        reaches one, the enforcer sends an event, once for each key and period. If the enforcer has no
+                        spec.notifications, the Degraded condition reports it.
                       items:
                         format: int32
                         maximum: 100
@@ -1331,8 +1393,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     onStoreError:
-                      description: onStoreError is Local, Allow or Deny. The default
-                        is the policy's.
+                      description: onStoreError overrides spec.onStoreError for this
+                        limit. It is Local, Allow or Deny.
                       enum:
                       - Local
                       - Allow
@@ -1340,28 +1402,31 @@ spec:
                       type: string
                     prefetch:
                       description: |-
-                        prefetch lets each replica take allowance for a busy key from Redis ahead of need, and spend it
-                        without a round trip. It never admits more than Redis gave, but may deny early by what other
-                        replicas hold, and a bucket's burst may be larger by that much. It is for TokenBucket and FixedWindow.
+                        prefetch lets each enforcer replica reserve part of a busy key's allowance, so that requests do not wait
+                        for Redis. The limit never admits more than Redis has granted. It may deny a request while other
+                        replicas hold unused reserves, and a bucket's burst may be larger by the size of the reserves. It works
+                        with TokenBucket and FixedWindow. The default is false.
                       type: boolean
                     queueSize:
                       description: |-
-                        queueSize is how many requests of one key may wait in a LeakyBucket. By default only
-                        maxDelay bounds the queue.
+                        queueSize is how many requests of one key may wait in a LeakyBucket. If it is not set, only maxDelay
+                        bounds the queue.
                       format: int64
                       maximum: 1000000
                       minimum: 1
                       type: integer
                     responseCost:
                       description: |-
-                        responseCost says where a response states its cost. That replaces the up-front cost, and may
-                        overdraw. When the response names none, the up-front cost stands. Gateways never show
-                        Headgate the response, so they skip the limit, which Degraded reports.
+                        responseCost reads a request's final cost from its response. That cost replaces the one that was charged
+                        up front, even if it overdraws the allowance. If the response states no cost, the first charge stays.
+                        Forward-auth, ext_authz and Envoy's rate limit service do not show Headgate the response. With those,
+                        the limit is skipped and the Degraded condition reports it.
                       properties:
                         expression:
                           description: |-
-                            expression works the cost out, and may also read response.status, response.headers and
-                            response.body, such as size(response.body.results). If it fails, the up-front cost stands.
+                            expression calculates the cost in CEL, such as size(response.body.results). In addition to the request,
+                            it can read response.status, response.headers and response.body. If the expression fails, the cost that
+                            was charged up front stays.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -1373,9 +1438,9 @@ spec:
                           type: string
                         jsonPointers:
                           description: |-
-                            jsonPointers locate numbers in a JSON body or in each item of a stream, such as
-                            /usage/total_tokens (RFC 6901). The cost is their sum. Tokens that an answer states under the
-                            names of two LLM APIs count once.
+                            jsonPointers lists JSON pointers (RFC 6901) to numbers in a JSON response, or in each item of a stream,
+                            such as /usage/total_tokens. The cost is the sum of those numbers. If a response states the same tokens
+                            under the field names of two LLM APIs, they are counted once.
                           items:
                             maxLength: 256
                             type: string
@@ -1394,39 +1459,42 @@ spec:
                           ? 1 : 0) + (has(self.expression) ? 1 : 0) == 1'
                     tiers:
                       description: |-
-                        tiers gives tiers from spec.tiers their own figures. Other requests get the limit's own.
-                        A key that changes tier keeps what it has used.
+                        tiers sets a different allowance for tiers that are declared in spec.tiers. Requests in any other tier,
+                        or in none, get the limit's own allowance. A key that changes tier keeps its usage so far.
                       items:
-                        description: TierFigures replaces a limit's figures for one
-                          tier.
+                        description: TierFigures overrides a limit's allowance for
+                          one tier.
                         properties:
                           budget:
-                            description: budget takes the place of limit, if the limit
-                              itself has a budget.
+                            description: |-
+                              budget is the money that each key in this tier may spend. Set it instead of limit if the enclosing limit
+                              has a budget.
                             maxLength: 14
                             pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                             type: string
                           burst:
-                            description: burst is how many tokens a TokenBucket holds
-                              in this tier. The default is the tier's limit.
+                            description: burst is the size of a TokenBucket in this
+                              tier. It defaults to the tier's limit.
                             format: int64
                             maximum: 1000000000000
                             minimum: 1
                             type: integer
                           limit:
-                            description: limit is the allowance of each key in this
-                              tier. 0 blocks.
+                            description: |-
+                              limit is the allowance of each key in this tier. 0 blocks all of the tier's requests that the limit
+                              matches.
                             format: int64
                             maximum: 1000000000000
                             minimum: 0
                             type: integer
                           name:
-                            description: name is a tier from spec.tiers.
+                            description: name is the name of a tier in spec.tiers.
                             maxLength: 63
                             pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                             type: string
                           unlimited:
-                            description: unlimited frees the tier from this limit.
+                            description: unlimited exempts the tier from this limit.
+                              Set it instead of limit, budget and burst.
                             type: boolean
                         required:
                         - name
@@ -1444,8 +1512,8 @@ spec:
                       x-kubernetes-list-type: map
                     unit:
                       description: |-
-                        unit is what limit counts: Requests, the default, or the Tokens, InputTokens or OutputTokens of
-                        calls to a language model. Input includes cached tokens, and output includes reasoning.
+                        unit says what the limit counts. The default is Requests. Tokens, InputTokens and OutputTokens count the
+                        tokens of calls to a language model. Input includes cached tokens, and output includes reasoning.
                       enum:
                       - Requests
                       - Tokens
@@ -1454,8 +1522,9 @@ spec:
                       type: string
                     whenKeyMissing:
                       description: |-
-                        whenKeyMissing says what happens to a request that lacks a part of key. With ClientIP, the
-                        default, it is counted by its address. Skip leaves it out of this limit, and Deny answers 403.
+                        whenKeyMissing says what happens to a request that lacks a part of the key. ClientIP, the default, uses
+                        the client's address in place of the missing part. Skip does not apply this limit to the request. Deny
+                        answers 403.
                       enum:
                       - ClientIP
                       - Skip
@@ -1463,8 +1532,8 @@ spec:
                       type: string
                     window:
                       description: |-
-                        window is the span that limit covers, from 1ms to 366d, such as 500ms, 90s, 1h30m or 7d.
-                        It is required, except with calendar and for Concurrency, which take none.
+                        window is the period that the limit covers, such as 500ms, 90s, 1h30m or 7d. It can be from 1ms to 366d.
+                        Leave it out if calendar is set or the algorithm is Concurrency. Otherwise it is required.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -1579,49 +1648,51 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               llm:
-                description: llm has the prices of language models, and says what
-                  deposit a call to one pays.
+                description: llm sets the prices of language models, and how much
+                  a call to one is charged before its usage is known.
                 properties:
                   chatOutputCap:
                     description: |-
-                      chatOutputCap is the member that caps a chat completion at the model server, for WorstCase. The
-                      default is max_completion_tokens. Ollama and some other compatible servers heed only max_tokens.
+                      chatOutputCap is the request field that caps the output of a chat completion on your model server. It is
+                      used with deposit: WorstCase. The default is max_completion_tokens. Set max_tokens for Ollama and other
+                      compatible servers that ignore the default field.
                     enum:
                     - max_completion_tokens
                     - max_tokens
                     type: string
                   deposit:
                     description: |-
-                      deposit says how much a call is charged until its usage is known. Estimate, the default, takes its
-                      likely input and all of the output that it allows. WorstCase takes an upper bound, so that text
-                      calls cannot overdraw a budget, and refuses the calls that have none.
+                      deposit says how much a call is charged up front, before its usage is known. Estimate, the default,
+                      charges the likely input and the most output that the call allows. WorstCase charges an upper bound, so
+                      that text calls cannot overdraw a budget. WorstCase also refuses calls whose cost has no upper bound.
                     enum:
                     - Estimate
                     - WorstCase
                     type: string
                   maxOutputTokens:
                     description: |-
-                      maxOutputTokens is assumed for a call that does not cap its output. WorstCase writes it into
-                      the call. The default is 4096.
+                      maxOutputTokens is the output that the deposit assumes for a call that sets no cap of its own. With
+                      deposit: WorstCase, Headgate also writes this cap into the call. The default is 4096.
                     format: int64
                     maximum: 10000000
                     minimum: 1
                     type: integer
                   prices:
-                    description: prices are for a million tokens, all in one currency.
-                      The first entry that matches a call wins.
+                    description: |-
+                      prices lists what a million tokens of each model cost. All prices must be in the same currency. A call
+                      is priced by the first entry that matches it.
                     items:
                       description: Price is what a million tokens of some models cost.
                       properties:
                         cacheWrite:
                           description: cacheWrite is the price of input that is written
-                            to a cache. The default is input.
+                            to a cache. It defaults to the input price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
                         cachedInput:
                           description: cachedInput is the price of input that is read
-                            from a cache. The default is input.
+                            from a cache. It defaults to the input price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
@@ -1632,22 +1703,22 @@ spec:
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
                         minInputTokens:
-                          description: minInputTokens keeps the entry for calls with
-                            at least this much input. Put it before the model's usual
-                            entry.
+                          description: |-
+                            minInputTokens restricts this entry to calls with at least this many input tokens. Put the entry before
+                            the model's usual one. By default, the entry applies to calls of any size.
                           format: int64
                           maximum: 1000000000000
                           minimum: 0
                           type: integer
                         model:
-                          description: model is a model's name in any letter case.
-                            A * stands for any text.
+                          description: model is the name of the model, in any letter
+                            case. A * matches any text, as in "large-*".
                           maxLength: 256
                           minLength: 1
                           type: string
                         output:
-                          description: output is the price of output, reasoning included.
-                            The default is input.
+                          description: output is the price of output, including reasoning.
+                            It defaults to the input price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
@@ -1660,8 +1731,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pricesFrom:
-                    description: pricesFrom names a ConfigMap in this namespace, whose
-                      key "prices" holds such a list in YAML.
+                    description: |-
+                      pricesFrom names a ConfigMap in this namespace whose key "prices" holds the price list in YAML. Set it
+                      instead of prices.
                     properties:
                       name:
                         description: name is the object's name.
@@ -1673,8 +1745,9 @@ spec:
                     type: object
                   whenUnpriced:
                     description: |-
-                      whenUnpriced says what a budget does with a call to a model that has no price. Deny, the default,
-                      answers 403. HighestPrice charges each kind of token at the highest price that the list has for it.
+                      whenUnpriced says what a limit with a budget does with a call to a model that has no price. Deny, the
+                      default, answers 403. HighestPrice charges each kind of token at the highest price in the list for that
+                      kind.
                     enum:
                     - Deny
                     - HighestPrice
@@ -1689,8 +1762,9 @@ spec:
                 - type: integer
                 - type: string
                 description: |-
-                  maxBodySize is the largest body that is read, up to 64Mi. A body is read only if a limit that could
-                  match needs it, and a larger one then gets 413. The default is 1Mi.
+                  maxBodySize is the size of the largest body that Headgate reads, up to 64Mi. The default is 1Mi.
+                  Headgate reads a request's body only if the policy needs it for that request, and then answers 413 if it
+                  is larger.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
@@ -1698,8 +1772,9 @@ spec:
                   rule: '!quantity(string(self)).isLessThan(quantity(''1'')) && !quantity(string(self)).isGreaterThan(quantity(''64Mi''))'
               mode:
                 description: |-
-                  mode is Enforce, the default, Shadow or Disabled. Shadow counts and reports, and never
-                  denies, delays or bans. A limit has a mode too, and the milder of the two wins.
+                  mode says whether the limits are enforced. Enforce, the default, denies requests over a limit. Shadow
+                  counts and reports them, but never denies, delays or bans. Disabled counts nothing. If a limit sets a
+                  different mode, the less strict of the two applies.
                 enum:
                 - Enforce
                 - Shadow
@@ -1707,9 +1782,9 @@ spec:
                 type: string
               onStoreError:
                 description: |-
-                  onStoreError says what the limits do while Redis does not answer. With Local, the default,
-                  each replica enforces its share of the limit from memory. Allow lets requests through, and
-                  Deny answers 503. The Degraded condition reports the outage.
+                  onStoreError says what the limits do while Redis is unavailable. With Local, the default, each enforcer
+                  replica enforces its share of the limit in memory. Allow lets all requests through. Deny answers 503.
+                  The Degraded condition reports the outage.
                 enum:
                 - Local
                 - Allow
@@ -1717,19 +1792,20 @@ spec:
                 type: string
               quotaPath:
                 description: |-
-                  quotaPath is a path, such as /v1/quota, at which Headgate itself answers a GET with what the caller
-                  has left of its own limits, as JSON. Asking is free. Forward-auth and RLS cannot answer, so there
-                  the request goes to the upstream as any other, which Degraded reports.
+                  quotaPath is a path, such as /v1/quota, at which callers can look up their remaining allowance. Headgate
+                  itself answers a GET there with JSON, and does not charge for it. Forward-auth and Envoy's rate limit
+                  service cannot give that answer. With those, the request goes to the upstream like any other, and the
+                  Degraded condition reports it.
                 maxLength: 256
                 pattern: ^(/\.?[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)+$
                 type: string
               response:
-                description: response shapes denials and rate limit headers.
+                description: response customises denials and rate limit headers.
                 properties:
                   body:
                     description: |-
-                      body is sent as it is, in place of the standard denial:
-                      {"error":"Too Many Requests","retryAfter":N,"limitName":"..."}, whose error names the status.
+                      body replaces the body of a denial, and is sent unchanged. The default is {"error":"Too Many
+                      Requests","retryAfter":N,"limitName":"..."}, in which error is the name of the HTTP status.
                     maxLength: 8192
                     minLength: 1
                     type: string
@@ -1741,9 +1817,8 @@ spec:
                     minLength: 1
                     type: string
                   denialHeaders:
-                    description: |-
-                      denialHeaders are added to the response when a limit denies a request, such as a Link to
-                      your pricing page.
+                    description: denialHeaders lists headers to add when a limit denies
+                      a request, such as a Link to your pricing page.
                     items:
                       description: Header is a response header.
                       properties:
@@ -1755,7 +1830,8 @@ spec:
                           pattern: ^[-_.a-zA-Z0-9]+$
                           type: string
                         value:
-                          description: value is sent as it is. It is printable ASCII.
+                          description: value is the header's value, in printable ASCII.
+                            It is sent unchanged.
                           maxLength: 1024
                           pattern: ^[!-~]([ -~]*[!-~])?$
                           type: string
@@ -1770,9 +1846,10 @@ spec:
                     x-kubernetes-list-type: map
                   rateLimitHeaders:
                     description: |-
-                      rateLimitHeaders picks the headers of allowed and denied responses. XRateLimit, the default,
-                      sends X-RateLimit-Limit, -Remaining and -Reset (epoch seconds). IETFDraft11 and IETFDraft12
-                      send RateLimit and RateLimit-Policy. None sends only Retry-After, which every style has on a denial.
+                      rateLimitHeaders chooses the rate limit headers on allowed and denied responses. XRateLimit, the
+                      default, sends X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds).
+                      IETFDraft11 and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate limit headers. This
+                      choice does not affect Retry-After on a denial.
                     enum:
                     - XRateLimit
                     - IETFDraft11
@@ -1792,31 +1869,33 @@ spec:
                   rule: '!has(self.contentType) || has(self.body)'
               targetRefs:
                 description: |-
-                  targetRefs are what to limit in this namespace: either Services, or HTTPRoutes, GRPCRoutes and
-                  Gateways. They share the policy's counters, unless countPer says otherwise. To limit several sections of a target, but not all,
-                  list it once for each sectionName. The policies of a Gateway and of its routes all apply.
-                  A policy needs targetRefs, targetSelectors or both.
+                  targetRefs names what to limit in this namespace. List either Services, or HTTPRoutes, GRPCRoutes and
+                  Gateways. The targets share the policy's counters, unless countPer says otherwise. To limit several
+                  sections of a target, list it once for each sectionName. If both a Gateway and its routes have policies,
+                  all of them apply. A policy needs targetRefs, targetSelectors or both.
                 items:
                   description: TargetRef names a Service, a route or a Gateway to
                     limit.
                   properties:
                     frontService:
                       description: |-
-                        frontService names the Service that the manager creates for limited traffic, with the
-                        target's ports. The default is <name>-ratelimited. Proxy only.
+                        frontService names the Service that the manager creates in front of the target, with the same ports.
+                        Requests to that Service are limited. The default is <name>-ratelimited. It can be used only with
+                        integration: Proxy.
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     group:
-                      description: group may be left out. It is gateway.networking.k8s.io
-                        for a route or a Gateway, and empty for a Service.
+                      description: |-
+                        group is the target's API group, which you can leave out. It is gateway.networking.k8s.io for a route or
+                        a Gateway, and empty for a Service.
                       enum:
                       - ""
                       - gateway.networking.k8s.io
                       type: string
                     kind:
-                      description: kind is Service, the default, HTTPRoute, GRPCRoute
-                        or Gateway.
+                      description: kind is Service, HTTPRoute, GRPCRoute or Gateway.
+                        The default is Service.
                       enum:
                       - Service
                       - HTTPRoute
@@ -1824,26 +1903,29 @@ spec:
                       - Gateway
                       type: string
                     name:
-                      description: name is the target's name. Gateways and applications
-                        ask about a Service as <namespace>/<name>.
+                      description: |-
+                        name is the target's name. When a gateway or an application checks a request for a Service, it refers to
+                        the Service as <namespace>/<name>.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     sectionName:
                       description: |-
-                        sectionName is the name of the one part to limit: a port of a Service, a rule of a route, or a
-                        listener of a Gateway. The default is all of the target. A Check policy takes none.
+                        sectionName restricts the policy to one named part of the target: a port of a Service, a rule of a
+                        route, or a listener of a Gateway. By default, the whole target is limited. It cannot be used with
+                        integration: Check.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     upstream:
-                      description: upstream says how to call the third-party API that
-                        an ExternalName Service stands for. Proxy only.
+                      description: |-
+                        upstream says how to call a third party's API when the target is an ExternalName Service. It can be used
+                        only with integration: Proxy.
                       properties:
                         host:
                           description: |-
-                            host replaces the request's Host, and is the name that TLS verifies. The default is the
-                            Service's externalName.
+                            host replaces the request's Host header, and is the name that the server's TLS certificate must have.
+                            The default is the Service's externalName.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -1852,8 +1934,9 @@ spec:
                               without a scheme, port or path
                             rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                         scheme:
-                          description: scheme is HTTPS, the default, or HTTP. Clients
-                            speak plain HTTP to the front Service either way.
+                          description: |-
+                            scheme is the protocol for calls to the third party: HTTPS, the default, or HTTP. Clients always use
+                            plain HTTP to call the front Service.
                           enum:
                           - HTTP
                           - HTTPS
@@ -1900,16 +1983,16 @@ spec:
                     t.?kind.orValue('Service') != 'Service')
               targetSelectors:
                 description: |-
-                  targetSelectors choose targets by kind and labels, also those that appear later. Selected Services
-                  are limited in place. One target that cannot be limited is named in status.selection, and the
-                  others are limited all the same.
+                  targetSelectors selects targets by kind and labels, including targets that are created later. Selected
+                  Services are limited in place, by a sidecar. If a target cannot be limited, status.selection names it,
+                  and the other targets are still limited.
                 items:
                   description: TargetSelector chooses targets of one kind.
                   properties:
                     kind:
                       description: |-
-                        kind is Service, HTTPRoute, GRPCRoute or Gateway. A Service is limited on the ports that its
-                        appProtocol or their names mark as HTTP or gRPC.
+                        kind is Service, HTTPRoute, GRPCRoute or Gateway. A selected Service is limited only on the ports whose
+                        appProtocol or name marks them as HTTP or gRPC.
                       enum:
                       - Service
                       - HTTPRoute
@@ -1917,8 +2000,8 @@ spec:
                       - Gateway
                       type: string
                     selector:
-                      description: selector goes by the target's labels. The default
-                        is all of the kind.
+                      description: selector selects targets by their labels. If it
+                        is not set, all targets of the kind are selected.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -1972,31 +2055,33 @@ spec:
                 x-kubernetes-list-type: atomic
               tiers:
                 description: |-
-                  tiers declares the plans that limits can give their own figures. A request has its
-                  consumer's tier, else the first one here that matches, else none.
+                  tiers declares classes of requests, such as paid plans, to which each limit can give a different
+                  allowance. If a request's consumer has a tier, that tier applies. Otherwise the request gets the first
+                  tier in this list that it matches, if any.
                 items:
-                  description: Tier is a named plan.
+                  description: Tier is a named class of requests, such as a paid plan.
                   properties:
                     match:
                       description: |-
-                        match selects the tier's requests. Any entry may match. Without it, the tier is reached
-                        only through a consumer's entry.
+                        match selects the requests that belong to the tier. A request must match at least one entry. If it is
+                        not set, only consumers whose entry names the tier belong to it.
                       items:
                         description: |-
-                          Match selects requests. All of its fields must hold. Paths are compared after normalising,
-                          so no other spelling of a path slips past.
+                          Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
+                          they are compared, so a client cannot avoid a limit by spelling a path differently.
                         properties:
                           expression:
                             description: |-
-                              expression must be true, such as request.body.channel == "sms". If it fails, a limit matches,
-                              and an exemption or a tier does not.
+                              expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
+                              be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
+                              tier.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           hosts:
-                            description: hosts are host names without a port. Any
-                              of them matches. A leading "*." stands for one or more
-                              labels.
+                            description: |-
+                              hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
+                              subdomains of any depth.
                             items:
                               maxLength: 253
                               pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -2007,8 +2092,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           methods:
                             description: |-
-                              methods are HTTP methods, such as GET and POST. Any of them matches. HEAD counts as GET,
-                              unless the policy names HEAD somewhere.
+                              methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
+                              unless some match in the policy names HEAD.
                             items:
                               maxLength: 32
                               pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -2019,16 +2104,17 @@ spec:
                             x-kubernetes-list-type: atomic
                           path:
                             description: |-
-                              path is an exact path, without a query. A segment written {name} matches any one segment,
-                              and the source PathParam reads it.
+                              path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
+                              segment, and the source PathParam can read its value.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
                             - message: must start with /
                               rule: self.startsWith('/')
                           pathPrefix:
-                            description: 'pathPrefix matches whole leading segments:
-                              /api matches /api and /api/users, not /apis.'
+                            description: |-
+                              pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
+                              /api/users, but not /apis.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -2036,14 +2122,14 @@ spec:
                               rule: self.startsWith('/')
                           pathRegex:
                             description: |-
-                              pathRegex is an RE2 expression. It must match the whole path, unless it starts with ^ or
-                              ends with $. The source PathParam reads its named groups.
+                              pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
+                              with $. The source PathParam can read its named groups.
                             maxLength: 1024
                             minLength: 1
                             type: string
                           sourceCIDRs:
-                            description: sourceCIDRs are CIDRs or addresses. Any that
-                              holds the client's address matches.
+                            description: sourceCIDRs lists CIDRs or single addresses.
+                              The client's address must be in one of them.
                             items:
                               maxLength: 43
                               type: string
@@ -2056,17 +2142,20 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           where:
-                            description: where tests other parts of the request. All
-                              of its entries must hold.
+                            description: |-
+                              where tests other values of the request, such as headers or claims. The request must pass all of the
+                              tests.
                             items:
                               description: Where tests one value of a request with
                                 one of in, notIn, regex and present.
                               properties:
                                 from:
                                   description: |-
-                                    from is the part of the request. JWTClaim needs spec.jwt or a gateway that verifies tokens, Consumer needs spec.consumers, and
-                                    Attribute, which an application or an RLS descriptor gives, needs integration: Check. Body is a value in a
-                                    JSON body or a form, and Model is the language model that the request calls. Expression is for keys alone.
+                                    from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
+                                    the name of the language model that the request calls. Attribute reads a value that an application or a
+                                    descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
+                                    spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
+                                    only in a key.
                                   enum:
                                   - ClientIP
                                   - Host
@@ -2084,7 +2173,8 @@ spec:
                                   - Expression
                                   type: string
                                 in:
-                                  description: in holds if the value is one of these.
+                                  description: in passes if the value is one of these
+                                    strings.
                                   items:
                                     maxLength: 1024
                                     minLength: 1
@@ -2095,14 +2185,14 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 name:
                                   description: |-
-                                    name says which Header, Query, Cookie, PathParam, JWTClaim or Attribute. For Body it is a JSON pointer,
-                                    such as /phone. The other sources take none.
+                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
+                                    a JSON pointer such as /phone. Leave it out for the other sources.
                                   maxLength: 256
                                   minLength: 1
                                   type: string
                                 notIn:
-                                  description: notIn holds if the value is none of
-                                    these, or is missing.
+                                  description: notIn passes if the value is none of
+                                    these strings, or is missing.
                                   items:
                                     maxLength: 1024
                                     minLength: 1
@@ -2112,13 +2202,14 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 present:
-                                  description: present holds, if true, when the request
-                                    has the value and, if false, when it has not.
+                                  description: |-
+                                    present tests whether the request has the value. Set true to require that it does, or false to require
+                                    that it does not.
                                   type: boolean
                                 regex:
-                                  description: regex is an RE2 expression. It must
-                                    match the whole value, unless it starts with ^
-                                    or ends with $.
+                                  description: |-
+                                    regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
+                                    it starts with ^ or ends with $.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -2171,11 +2262,11 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               usage:
-                description: usage says how much status shows about clients.
+                description: usage says how much detail about clients appears in status.
                 properties:
                   topKeys:
-                    description: topKeys is how many of its heaviest keys each limit
-                      shows. The default is 5, and 0 shows none.
+                    description: topKeys is how many of each limit's busiest keys
+                      appear in status. The default is 5. Set 0 to show none.
                     format: int32
                     maximum: 20
                     minimum: 0
@@ -2273,8 +2364,8 @@ spec:
             properties:
               ancestors:
                 description: |-
-                  ancestors has an entry for each Gateway that the policy's routes belong to, or that it names.
-                  Its conditions are Accepted and Programmed, as the Gateway API defines them for policies.
+                  ancestors has an entry for each Gateway that the policy names, or that its routes belong to. Each entry
+                  has the conditions Accepted and Programmed, as the Gateway API defines them for policies.
                 items:
                   description: |-
                     PolicyAncestorStatus describes the status of a route with respect to an
@@ -2567,19 +2658,19 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               ceilings:
-                description: ceilings are the cluster policies that apply to this
-                  policy's targets as well, up to 16 of them.
+                description: ceilings lists up to 16 cluster policies of the type
+                  Ceiling that also apply to this policy's targets.
                 items:
-                  description: Ceiling is a cluster policy that applies beside a team's
-                    own.
+                  description: Ceiling is a cluster policy that applies in addition
+                    to a team's own.
                   properties:
                     limits:
-                      description: limits gives each of its limits' allowance, such
-                        as 100/1m.
+                      description: limits summarises the allowance of each of the
+                        ceiling's limits, such as 100/1m.
                       maxLength: 256
                       type: string
                     mode:
-                      description: mode is its mode.
+                      description: mode is the ceiling's mode.
                       enum:
                       - Enforce
                       - Shadow
@@ -2597,9 +2688,10 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: |-
-                  conditions are Accepted (the spec is valid), Ready (every ready enforcer pod runs it),
-                  Receiving (a request has arrived), Degraded (something keeps it from working as written)
-                  and Stalled (only an edit can help).
+                  conditions describe the state of the policy. Accepted means that the spec is valid. Ready means that
+                  every ready enforcer pod runs this version. Receiving means that a request has arrived. Degraded means
+                  that something keeps the policy from working as written. Stalled means that the policy cannot make
+                  progress without an edit.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2661,7 +2753,7 @@ spec:
                 x-kubernetes-list-type: map
               consumers:
                 description: consumers is the number of customers that were read from
-                  the consumers ConfigMap.
+                  the ConfigMaps in spec.consumers.
                 format: int32
                 type: integer
               enforcer:
@@ -2674,8 +2766,9 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      namespace is the enforcer's namespace, by default the policy's or, for a cluster policy, the
-                      manager's. A Proxy policy may not set it, and the enforcer's allowedNamespaces must admit the policy.
+                      namespace is the enforcer's namespace. It defaults to the policy's namespace or, in a cluster policy, to
+                      the manager's. The enforcer's allowedNamespaces must admit the policy. It cannot be set with
+                      integration: Proxy.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -2690,13 +2783,14 @@ spec:
                 format: int64
                 type: integer
               passes:
-                description: passes are the keys that kubectl headgate allow is letting
-                  through, up to 64 of them.
+                description: passes lists up to 64 keys that are temporarily let through
+                  a limit by "kubectl headgate allow".
                 items:
                   description: Pass lets one key through a limit until it expires.
                   properties:
                     by:
-                      description: by is the user who made it, as the plugin stated.
+                      description: by is the user who made the pass, as reported by
+                        the kubectl plugin.
                       maxLength: 256
                       type: string
                     key:
@@ -2708,7 +2802,7 @@ spec:
                       maxLength: 63
                       type: string
                     reason:
-                      description: reason is what that user gave with --reason.
+                      description: reason is the text that the user gave with --reason.
                       maxLength: 256
                       type: string
                     until:
@@ -2728,12 +2822,14 @@ spec:
                   and names some that are not limited.
                 properties:
                   limited:
-                    description: limited is how many of those it limits in full.
+                    description: limited is the number of selected targets that are
+                      fully limited.
                     format: int32
                     type: integer
                   replaced:
-                    description: replaced is the number of further targets on which
-                      a team's own policy takes the place of a Default.
+                    description: |-
+                      replaced is the number of targets on which a team's own policy replaces this Default. They are not
+                      counted in selected.
                     format: int32
                     type: integer
                   selected:
@@ -2743,13 +2839,14 @@ spec:
                     type: integer
                   skipped:
                     description: |-
-                      skipped is the number of further Services that match a selector, but are headless, select no pods, are a
-                      gateway's or Headgate's own, or have only ports that are marked as something other than HTTP.
+                      skipped is the number of matching Services that the policy leaves out. A Service is left out if it is
+                      headless, selects no pods, belongs to a gateway or to Headgate, or has only ports that are marked as
+                      something other than HTTP. These Services are not counted in selected.
                     format: int32
                     type: integer
                   unlimited:
-                    description: unlimited names up to 20 of the selected targets
-                      that are not limited in full.
+                    description: unlimited lists up to 20 selected targets that are
+                      not fully limited, with the reason for each.
                     items:
                       description: UnlimitedTarget is a target with requests that
                         a policy does not see.
@@ -2759,7 +2856,7 @@ spec:
                           maxLength: 63
                           type: string
                         message:
-                          description: message says what to do.
+                          description: message says how to fix the problem.
                           maxLength: 1024
                           type: string
                         name:
@@ -2771,7 +2868,8 @@ spec:
                           maxLength: 63
                           type: string
                         reason:
-                          description: reason is one of those of the Ready condition.
+                          description: reason says why the target is not limited.
+                            It is one of the reasons of the Ready condition.
                           maxLength: 63
                           type: string
                       required:
@@ -2816,8 +2914,8 @@ spec:
                   properties:
                     endpoint:
                       description: |-
-                        endpoint is the address of the front Service, or of a Service that is limited in place. For a
-                        Check policy it is the URL to ask.
+                        endpoint is the address to send traffic to: that of the front Service, or of the Service itself if it is
+                        limited in place. With integration: Check, it is the URL to send checks to.
                       maxLength: 1024
                       type: string
                     kind:
@@ -2830,17 +2928,18 @@ spec:
                       maxLength: 253
                       type: string
                     pods:
-                      description: pods counts those behind a Service that is limited
-                        in place.
+                      description: |-
+                        pods counts the pods of a Service that is limited in place. Ready is false until all of them are
+                        limited.
                       properties:
                         limited:
-                          description: limited is how many have a sidecar that asks
-                            the policy's enforcer.
+                          description: limited is the number of pods whose sidecar
+                            uses the policy's enforcer.
                           format: int32
                           type: integer
                         total:
-                          description: total is how many the Service's EndpointSlices
-                            list.
+                          description: total is the number of pods in the Service's
+                            EndpointSlices.
                           format: int32
                           type: integer
                       required:
@@ -2854,20 +2953,20 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               usage:
-                description: usage is the policy's traffic.
+                description: usage reports the policy's traffic.
                 properties:
                   allowed:
-                    description: allowed is the total of admitted requests.
+                    description: allowed is the total number of admitted requests.
                     format: int64
                     type: integer
                   checkpoint:
                     description: |-
-                      checkpoint is the manager's own record, by which totals outlast a Redis that lost its data.
-                      Its format may change.
+                      checkpoint is for the manager's own use. It preserves the totals if Redis loses its data. Its format may
+                      change.
                     maxLength: 16384
                     type: string
                   denied:
-                    description: denied is the total of denied requests.
+                    description: denied is the total number of denied requests.
                     format: int64
                     type: integer
                   lastRequestAt:
@@ -2885,13 +2984,13 @@ spec:
                           format: int64
                           type: integer
                         allowed:
-                          description: allowed is the total of admitted requests that
-                            the limit applied to.
+                          description: allowed is the total number of admitted requests
+                            that this limit applied to.
                           format: int64
                           type: integer
                         denied:
-                          description: denied is the total of requests that this limit
-                            denied.
+                          description: denied is the total number of requests that
+                            this limit denied.
                           format: int64
                           type: integer
                         name:
@@ -2899,25 +2998,28 @@ spec:
                           maxLength: 63
                           type: string
                         shadowDenied:
-                          description: shadowDenied is the total of requests that
-                            it would have denied, had it not been in Shadow.
+                          description: |-
+                            shadowDenied is the total number of requests that this limit would have denied if it had not been in
+                            Shadow mode.
                           format: int64
                           type: integer
                         topKeys:
-                          description: topKeys are the heaviest keys of about the
-                            last minute, heaviest first.
+                          description: topKeys lists the busiest keys of about the
+                            last minute, busiest first.
                           items:
                             description: KeyUsage is one key's traffic in about the
                               last minute.
                             properties:
                               budget:
-                                description: budget is limit as money, if the limit
-                                  has a budget. The other figures are then in millionths.
+                                description: |-
+                                  budget is the key's allowance as an amount of money, if the limit has a budget. The fields limit,
+                                  remaining and overdraft are then in millionths of the currency.
                                 maxLength: 32
                                 type: string
                               denied:
-                                description: denied is how many of them were denied
-                                  or, in Shadow, would have been.
+                                description: denied is how many of those requests
+                                  were denied. In Shadow mode, it is how many would
+                                  have been.
                                 format: int64
                                 type: integer
                               key:
@@ -2931,18 +3033,19 @@ spec:
                                 format: int64
                                 type: integer
                               overdraft:
-                                description: overdraft is how far the key had gone
-                                  beyond limit by then.
+                                description: overdraft is how far the key had exceeded
+                                  its allowance at its last request.
                                 format: int64
                                 type: integer
                               remaining:
-                                description: remaining is what was left of limit at
-                                  the key's last request.
+                                description: remaining is the allowance that was left
+                                  at the key's last request.
                                 format: int64
                                 type: integer
                               remainingBudget:
-                                description: remainingBudget is remaining as money.
-                                  It is negative for an overdraft.
+                                description: |-
+                                  remainingBudget is the remaining allowance as an amount of money. It is negative if the budget is
+                                  overdrawn.
                                 maxLength: 32
                                 type: string
                               requests:
