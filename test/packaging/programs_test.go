@@ -1,7 +1,7 @@
 //go:build packaging
 
-// Package packaging tests what ships beside the programs: the chart, the monitoring files and the
-// samples for GitOps tools and network policies.
+// Package packaging tests what ships beside the programs: the chart, the monitoring files, the
+// samples for GitOps tools and network policies, and the YAML in the docs.
 package packaging
 
 import (
@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,6 +46,15 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(content)
+}
+
+func write(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file.yaml")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // objectsIn returns a manifest's objects by "<kind>/<name>".
