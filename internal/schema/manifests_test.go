@@ -1,7 +1,6 @@
 package schema_test
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,11 +13,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/testenv"
 )
 
-var (
-	ownManifest = regexp.MustCompile(`\bkind"?: *"?(Cluster)?RateLimit(Policy|Enforcer)\b`)
-	// A manifest stands in a YAML block, or in a shell's here-document.
-	yamlBlock = regexp.MustCompile("(?ms)(?:^```yaml|<< ?'?EOF'?[^\n]*)\n(.*?)^(?:```|EOF)")
-)
+var ownManifest = regexp.MustCompile(`\bkind"?: *"?(Cluster)?RateLimit(Policy|Enforcer)\b`)
 
 // filesUnder returns the text of each file with the extension, by path.
 func filesUnder(t *testing.T, extension string, globs ...string) map[string]string {
@@ -63,21 +58,4 @@ func validObjects(t *testing.T, name, text string) []source.Result {
 		}
 	}
 	return objects
-}
-
-func TestManifestsInTheDocsAreValid(t *testing.T) {
-	count := 0
-	for path, text := range filesUnder(t, ".md", "*.md", "docs", "clients/*/*.md") {
-		valid := 0
-		for i, block := range yamlBlock.FindAllStringSubmatch(text, -1) {
-			valid += len(validObjects(t, fmt.Sprintf("%s, block %d", path, i+1), block[1]))
-		}
-		if shown := len(ownManifest.FindAllString(text, -1)); valid < shown {
-			t.Errorf("%s shows %d manifests, and %d were found valid in its YAML blocks and here-documents", path, shown, valid)
-		}
-		count += valid
-	}
-	if count == 0 {
-		t.Error("found no manifest in the docs")
-	}
 }

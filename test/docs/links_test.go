@@ -1,4 +1,3 @@
-// Package docs tests the README and the pages under docs/ as a whole.
 package docs
 
 import (
@@ -14,27 +13,40 @@ import (
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
 )
 
 func TestEveryRelativeLinkAndAnchorResolves(t *testing.T) {
 	repository := os.DirFS("../..")
-	pages := []string{"README.md"}
-	err := fs.WalkDir(repository, "docs", func(name string, _ fs.DirEntry, err error) error {
-		if path.Ext(name) == ".md" {
-			pages = append(pages, name)
-		}
-		return err
-	})
+	pages, err := Pages(repository)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range pages {
 		for _, problem := range brokenLinks(repository, name) {
 			t.Errorf("%s: %s", name, problem)
+		}
+	}
+}
+
+// Messages, comments and manifests send their reader to a page by its path.
+func TestEveryPageThatTheCodeNamesExists(t *testing.T) {
+	repository, mention := os.DirFS("../.."), regexp.MustCompile(`\bdocs/[\w/-]+\.md(#[\w-]+)?`)
+	for _, root := range []string{"api", "charts", "cmd", "config", "hack", "internal"} {
+		err := fs.WalkDir(repository, root, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			source, err := fs.ReadFile(repository, name)
+			for _, link := range mention.FindAllString(string(source), -1) {
+				if err := follow(repository, name, "/"+link); err != nil {
+					t.Errorf("%s: %s: %v", name, link, err)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
 }
@@ -49,9 +61,15 @@ func TestLinksAreJudgedAsGitHubFollowsThem(t *testing.T) {
 
 | broken |
 |---|
-| [](#bottom) [](b.md#comment) [](b.md#use-2) ![](gone.svg) |`)},
+| [](#bottom) [](b.md#comment) [](b.md#use-2) ![](gone.svg) <img src="inline.svg"> |
+
+<a href="block.md">
+`)},
 	}
-	want := []string{"#bottom: no such heading", "b.md#comment: no such heading", "b.md#use-2: no such heading", "gone.svg: no such file"}
+	want := []string{
+		"#bottom: no such heading", "b.md#comment: no such heading", "b.md#use-2: no such heading",
+		"gone.svg: no such file", "inline.svg: no such file", "block.md: no such file",
+	}
 	if diff := cmp.Diff(want, brokenLinks(files, "docs/a.md")); diff != "" {
 		t.Error(diff)
 	}
@@ -109,13 +127,16 @@ func readPage(files fs.FS, name string) (page, error) {
 		return page{}, err
 	}
 	p := page{anchors: map[string]bool{}}
-	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
-	visit(document, func(node ast.Node) {
+	visit(parse(source), func(node ast.Node) {
 		switch node := node.(type) {
 		case *ast.Link:
 			p.links = append(p.links, string(node.Destination))
 		case *ast.Image:
 			p.links = append(p.links, string(node.Destination))
+		case *ast.HTMLBlock:
+			p.links = append(p.links, linksInHTML(node.Lines().Value(source))...)
+		case *ast.RawHTML:
+			p.links = append(p.links, linksInHTML(node.Segments.Value(source))...)
 		case *ast.Heading:
 			base := anchorOf(node, source)
 			anchor := base
@@ -126,6 +147,15 @@ func readPage(files fs.FS, name string) (page, error) {
 		}
 	})
 	return p, nil
+}
+
+var htmlLink = regexp.MustCompile(`\b(?:href|src|srcset)="([^"]*)"`)
+
+func linksInHTML(html []byte) (links []string) {
+	for _, found := range htmlLink.FindAllSubmatch(html, -1) {
+		links = append(links, string(found[1]))
+	}
+	return links
 }
 
 var punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
@@ -139,11 +169,4 @@ func anchorOf(heading ast.Node, source []byte) string {
 		}
 	})
 	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(words)), ""), " ", "-")
-}
-
-func visit(node ast.Node, do func(ast.Node)) {
-	do(node)
-	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
-		visit(child, do)
-	}
 }
