@@ -214,7 +214,7 @@ func (r remote) kustomize(image string, args ...string) error {
 	overlay := fmt.Sprintf(`resources: [%q]
 patches:
 - target: {kind: Deployment, name: %s}
-  patch: '[{op: replace, path: /spec/template/spec/containers/0/image, value: %q}]'
+  patch: '- {op: replace, path: /spec/template/spec/containers/0/image, value: %q}'
 `, base, managerDeployment, image)
 	if err := os.WriteFile(filepath.Join(folder, "kustomization.yaml"), []byte(overlay), 0o600); err != nil {
 		return err

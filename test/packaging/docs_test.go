@@ -54,7 +54,7 @@ func TestYAMLInTheDocs(t *testing.T) {
 			{"spec: {redis: {timeout: soon}}", "timeout"},
 			{"usage: {admitted: 1}", "admitted"},
 			{"monitoring: {alert: true}", "alert"},
-			{"{resources: [../default], patches: [{target: {kind: Deployment}, patch: '[{op: remove, path: /gone}]'}]}", "gone"},
+			{"{resources: [../default], patches: [{target: {kind: Deployment}, patch: '- {op: remove, path: /gone}'}]}", "nonexistent key"},
 			{"headgate.dev/sidecar-resources: '{limit: {memory: 1Gi}}'", "limit"},
 			{"headgate.dev/sidecar-resource: '{}'", "sidecar-resource"},
 			{"rules: [{backendRefs: [{name: orders}]}]", "port"},

@@ -33,6 +33,7 @@ spec:
   targetRefs: [{name: orders}]
   consumers: {key: {from: Header, name: X-Api-Key}, configMapRef: {name: customers}}
   jwt: {issuer: https://id.example.com, jwksURI: https://id.example.com/keys}
+  llm: {prices: [{model: '*', input: '1'}]}
   limits: [` + wholeLimit + "]"
 	wholeClusterPolicy = ownKind + `ClusterRateLimitPolicy
 spec: {type: Default, countPer: Target, namespaceSelector: {}, targetSelectors: [{kind: Service}], limits: [` + wholeLimit + "]}"
