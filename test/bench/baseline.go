@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 
+	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
 
@@ -22,6 +24,7 @@ const baselineVariable = "HEADGATE_BENCH_BASELINE"
 var (
 	stockGRPC      = baseline("gRPC that does nothing, stock", "grpc")
 	tunedGRPC      = baseline("gRPC that does nothing, tuned", "tuned-grpc", lazyGC)
+	idleExtProc    = baseline("ext_proc that does nothing", "tuned-grpc", lazyGC)
 	bareUpstream   = baseline("The upstream alone", "upstream")
 	bareProxy      = baseline("Bare ReverseProxy", "proxy")
 	tunedBareProxy = baseline("Bare ReverseProxy, "+lazyGC, "proxy", lazyGC)
@@ -57,15 +60,33 @@ func serveBaseline(role string, addrs []string) error {
 	}
 	server := grpc.NewServer(options...)
 	rlsv3.RegisterRateLimitServiceServer(server, allowAll{})
+	extprocv3.RegisterExternalProcessorServer(server, allowAll{})
 	return server.Serve(listener)
 }
 
 type allowAll struct {
 	rlsv3.UnimplementedRateLimitServiceServer
+	extprocv3.UnimplementedExternalProcessorServer
 }
 
 func (allowAll) ShouldRateLimit(context.Context, *rlsv3.RateLimitRequest) (*rlsv3.RateLimitResponse, error) {
 	return &rlsv3.RateLimitResponse{OverallCode: rlsv3.RateLimitResponse_OK}, nil
+}
+
+// Process makes the two exchanges without which no ext_proc server can add a header to the response.
+func (allowAll) Process(stream extprocv3.ExternalProcessor_ProcessServer) error {
+	for _, answer := range []*extprocv3.ProcessingResponse{
+		{Response: &extprocv3.ProcessingResponse_RequestHeaders{}, ModeOverride: &filterv3.ProcessingMode{ResponseHeaderMode: filterv3.ProcessingMode_SEND}},
+		{Response: &extprocv3.ProcessingResponse_ResponseHeaders{}},
+	} {
+		if _, err := stream.Recv(); err != nil {
+			return err
+		}
+		if err := stream.Send(answer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newBareProxy(upstream string) http.Handler {

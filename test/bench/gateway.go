@@ -18,7 +18,7 @@ var noLimiter = contender{"Envoy alone", kindBaseline, func(_ *scope, _ setup, b
 func (o *options) behindEnvoy(c contender) contender {
 	return contender{c.name, c.kind, func(s *scope, set setup, b backends) *server {
 		srv, addr := c.start(s, set, b), testenv.FreeAddr(s)
-		config := s.write("envoy.yaml", envoyConfig(s, set, c.kind, addr, srv.addr, b.upstream))
+		config := s.write("envoy.yaml", envoyConfig(s, set, c, addr, srv.addr, b.upstream))
 		envoy := launch(s, addr, nil, o.gateway, "--disable-hot-restart", "--concurrency", "1", "--log-level", "warning", "-c", config)
 		srv.front, srv.addr = envoy.Process, addr
 		return srv
@@ -27,7 +27,7 @@ func (o *options) behindEnvoy(c contender) contender {
 
 // envoyConfig adapts the sample that users are given. It fails closed, so that a check that was
 // not answered cannot pass for a fast one.
-func envoyConfig(s *scope, set setup, limiter kind, listen, ask, upstream string) string {
+func envoyConfig(s *scope, set setup, limiter contender, listen, ask, upstream string) string {
 	name := "envoy-rls.yaml"
 	if set.door == doorEnvoyExtProc {
 		name = "envoy-ext-proc.yaml"
@@ -54,10 +54,10 @@ func envoyConfig(s *scope, set setup, limiter kind, listen, ask, upstream string
 	replace("failure_mode_deny: false", "failure_mode_deny: true")
 	// The optional Lua filter is for statuses other than 429, which no contender has.
 	replace(`- name: headgate\.status.*?(- name: )`, "$1")
-	switch limiter {
-	case kindBaseline:
+	switch {
+	case limiter.name == noLimiter.name:
 		replace(`- name: envoy\.filters\.http\.ratelimit.*?(- name: )`, "$1")
-	case kindPeer:
+	case limiter.kind == kindPeer:
 		replace("domain: headgate", "domain: "+firstTarget)
 		replace(`rate_limits:.*?(\n *http_filters:)`, "rate_limits: ["+set.descriptorActions()+"]$1")
 	}

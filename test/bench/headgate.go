@@ -92,6 +92,9 @@ func (s setup) policyYAML() string {
 			}
 			text.WriteString("}\n")
 		}
+		if s.noHeaders {
+			text.WriteString("  response: {rateLimitHeaders: None}\n")
+		}
 	}
 	return text.String()
 }

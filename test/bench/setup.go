@@ -50,6 +50,8 @@ type setup struct {
 	// zero. Headgate counts them in token buckets.
 	burst, overall int
 	prefetch       bool
+	// noHeaders has Headgate send no rate limit headers, as the peers do not.
+	noHeaders bool
 	// The keys are spread evenly over the policies.
 	policies, keys int
 	door           door

@@ -24,9 +24,15 @@ func (o *options) gatewayWorkload() workload {
 	add := func(d door, c contender) { w.entries = append(w.entries, entry{o.behindEnvoy(c), threeLimitsAt(d)}) }
 	add(doorEnvoyRLS, rls)
 	add(doorEnvoyExtProc, extProc)
+	w.entries = append(w.entries, entry{
+		o.behindEnvoy(o.headgateAs("Headgate, ext_proc without headers")),
+		threeLimitsAt(doorEnvoyExtProc).with(func(s *setup) { s.noHeaders = true }),
+	})
 	for _, peer := range o.rlsPeers() {
 		add(doorEnvoyRLS, peer)
 	}
+	add(doorEnvoyRLS, tunedGRPC)
+	add(doorEnvoyExtProc, idleExtProc)
 	add(doorEnvoyRLS, noLimiter)
 	for _, c := range []contender{rls, extProc} {
 		for _, peer := range []string{envoyTuned, envoyDefaults} {
@@ -43,7 +49,7 @@ func (o *options) sidecarWorkload() workload {
 	return workload{
 		name: "sidecar", title: "Time added by the sidecar and by the proxy, three limits",
 		about:   aboutSteady + "The sidecar is a plain `go build`.",
-		entries: []entry{{sidecar, threeLimitsAt(doorSidecar)}, {proxy, threeLimitsAt(doorProxy)}, {bareUpstream, threeLimitsAt(doorProxy)}},
+		entries: append(entriesOf(threeLimitsAt(doorSidecar), sidecar), entriesOf(threeLimitsAt(doorProxy), proxy, bareProxy, bareUpstream)...),
 		trial:   speed(steady), columns: latencyColumns, unlimited: bareUpstream.name,
 		targets: []target{{metric: addedP50, of: sidecar.name, over: proxy.name, atMost: 1.5}},
 	}
