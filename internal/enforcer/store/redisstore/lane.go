@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -108,13 +107,6 @@ func (l *lane) overloaded() error {
 func (l *lane) nextBatch(batch []*call) []*call {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(batch) > 1 && len(l.queue) < maxBatch {
-		// A script costs Redis as much as many of its checks, so after a batch of several, requests
-		// that have been read and only wait for a CPU may join this one.
-		l.mu.Unlock()
-		runtime.Gosched()
-		l.mu.Lock()
-	}
 	if l.busy = len(l.queue) > 0; !l.busy {
 		return batch[:0]
 	}
