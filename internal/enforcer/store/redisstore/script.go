@@ -25,7 +25,7 @@ const (
 // batchScript defines the algorithms only for a batch that needs them, since Lua makes its functions anew on each run.
 func batchScript(firstLines string) script {
 	return newScript(firstLines + lua("common", "counter", "shortcuts", "named", "history", "batch") +
-		"if mixed > 0 then\n" + lua("pending", "bucket", "window", "log", "concurrency", "unlimited", "operations", "grants", "records", "turns") + "end\n" + lua("conclude"))
+		"if mixed > 0 then\n" + lua("ban", "pending", "bucket", "window", "log", "concurrency", "unlimited", "operations", "grants", "records", "turns") + "end\n" + lua("conclude"))
 }
 
 var builtIn = scripts{
