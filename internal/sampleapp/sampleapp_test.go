@@ -39,6 +39,24 @@ func TestServerCountsEachRunApart(t *testing.T) {
 	}
 }
 
+func TestServerAnswersAsTheGuidesNeed(t *testing.T) {
+	for uri, want := range map[string]struct {
+		status int
+		body   string
+	}{
+		"/login?status=401": {401, `"path":"/login"`},
+		"/login?status=101": {400, "status must be"},
+		"/login?status=x":   {400, "status must be"},
+		chatPath:            {200, `"completion_tokens":995`},
+	} {
+		got := httptest.NewRecorder()
+		NewServer().ServeHTTP(got, httptest.NewRequest(http.MethodPost, uri, nil))
+		if got.Code != want.status || !strings.Contains(got.Body.String(), want.body) {
+			t.Errorf("%s: got %d %s, want %+v", uri, got.Code, got.Body, want)
+		}
+	}
+}
+
 func TestStoppedLoadReportsTheRequestInFlight(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

@@ -3,9 +3,11 @@
 package sampleapp
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +17,12 @@ import (
 
 // ArrivalsPath answers with the Arrivals of the run in the query parameter "run".
 const ArrivalsPath = "/arrivals"
+
+// At chatPath every call gets chatAnswer, which is in OpenAI's format.
+const chatPath = "/v1/chat/completions"
+
+var chatAnswer = json.RawMessage(`{"choices":[{"index":0,"message":{"role":"assistant","content":"Hello"},"finish_reason":"stop"}],` +
+	`"usage":{"prompt_tokens":20,"completion_tokens":995,"total_tokens":1015}}`)
 
 // What the server remembers, so that its memory does not grow with traffic.
 const (
@@ -31,8 +39,8 @@ type Arrivals struct {
 	Host string `json:"host"`
 }
 
-// Server answers every request with 200, and counts it. With the query parameter "tokens" the answer
-// is a stream like a model's. It also serves gRPC.
+// Server answers every request with 200, or with the query parameter "status", and counts it. It answers as
+// a model would at chatPath, and streams as one with the query parameter "tokens". It also serves gRPC.
 type Server struct {
 	grpc http.Handler
 
@@ -58,6 +66,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		stream(w, r)
 		return
 	}
+	status, err := strconv.Atoi(cmp.Or(query.Get("status"), "200"))
+	if err != nil || status < 200 || status > 599 {
+		http.Error(w, "status must be a number from 200 to 599", http.StatusBadRequest)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	var answer any
 	switch r.URL.Path {
@@ -65,10 +78,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer = map[string]bool{"healthy": true}
 	case ArrivalsPath:
 		answer = s.arrivals(run)
+	case chatPath:
+		s.arrive(run, r.Host)
+		answer = chatAnswer
 	default:
 		answer = map[string]any{"order": s.arrive(run, r.Host), "path": r.URL.Path}
-		_, _ = io.Copy(io.Discard, r.Body)
 	}
+	_, _ = io.Copy(io.Discard, r.Body)
+	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(answer) // fails only if the client has left
 }
 
