@@ -57,10 +57,15 @@ func ParseNetwork(text string) (netip.Prefix, error) {
 	if network.Addr().Is4In6() && network.Bits() < 96 { // masking would leave none of the address
 		return netip.Prefix{}, fmt.Errorf("%s is IPv4 written as IPv6, whose length counts from 96; write it as IPv4, such as 203.0.113.0/24", network)
 	}
+	return CanonicalNetwork(network), nil
+}
+
+// CanonicalNetwork spells a network without host bits, and IPv4 as IPv4.
+func CanonicalNetwork(network netip.Prefix) netip.Prefix {
 	if network = network.Masked(); network.Addr().Is4In6() {
-		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
+		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
 	}
-	return network, nil
+	return network
 }
 
 // BlockRequest blocks networks, or ends their blocks.

@@ -91,7 +91,7 @@ func (s *scoper[T]) networks(cidrs []string) (test Test[T], err error) {
 		if networks[i], err = netip.ParsePrefix(cidr); err != nil {
 			return test, err
 		}
-		networks[i] = canonical(networks[i])
+		networks[i] = wire.CanonicalNetwork(networks[i])
 	}
 	return s.vendor.Networks(networks)
 }

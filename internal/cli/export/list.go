@@ -3,6 +3,8 @@ package export
 import (
 	"fmt"
 	"net/netip"
+
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Entry is one network for a vendor's IP list.
@@ -23,7 +25,7 @@ type ListBounds struct {
 func (b ListBounds) Fit(entries []Entry) (kept []Entry, leftOut []string) {
 	seen := map[netip.Prefix]bool{}
 	for _, entry := range entries {
-		entry.Network = canonical(entry.Network)
+		entry.Network = wire.CanonicalNetwork(entry.Network)
 		widest := b.WidestIPv6
 		if entry.Network.Addr().Is4() {
 			widest = b.WidestIPv4
@@ -45,12 +47,4 @@ func (b ListBounds) Fit(entries []Entry) (kept []Entry, leftOut []string) {
 }
 
 // IsIPv4 also holds for IPv4 that is written as IPv6.
-func (e Entry) IsIPv4() bool { return canonical(e.Network).Addr().Is4() }
-
-// canonical spells a network as a vendor sees it: without host bits, and IPv4 as IPv4.
-func canonical(network netip.Prefix) netip.Prefix {
-	if network = network.Masked(); network.Addr().Is4In6() {
-		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
-	}
-	return network
-}
+func (e Entry) IsIPv4() bool { return wire.CanonicalNetwork(e.Network).Addr().Is4() }
