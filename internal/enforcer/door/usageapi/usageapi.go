@@ -3,7 +3,6 @@
 package usageapi
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -14,13 +13,14 @@ import (
 
 	"github.com/headgate-dev/headgate/internal/enforcer"
 	"github.com/headgate-dev/headgate/internal/enforcer/admin"
+	"github.com/headgate-dev/headgate/internal/enforcer/door/gate"
 	"github.com/headgate-dev/headgate/internal/enforcer/door/token"
 	"github.com/headgate-dev/headgate/internal/enforcer/reply"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// maxPages bounds the pages of history that a replica holds at once, of up to 4 MiB each. A client has pageTime to read one.
-const maxPages, pageTime = 4, 30 * time.Second
+// maxPages bounds the pages of history that a replica holds at once, of up to 4 MiB each.
+const maxPages = 4
 
 // Options say who may use the API.
 type Options struct {
@@ -34,34 +34,38 @@ type handler struct {
 	Options
 	admin    admin.Admin
 	routes   []route
-	pages    chan struct{}
+	pages    gate.Room
 	next     http.Handler
 	storeLog *rate.Sometimes
 }
 
 type route struct {
-	prefix, method string
-	// guard admits the token that setting names.
-	guard   *token.Guard
-	setting string
-	// calls bounds them on this replica.
-	calls *rate.Limiter
-	serve func(r *http.Request, policy string) (any, error)
+	prefix string
+	gate   gate.Gate
+	serve  func(r *http.Request, policy string) (any, error)
 }
 
 // Wrap serves the API, and leaves all other paths to next.
 func Wrap(engine *enforcer.Engine, logger *slog.Logger, options Options, next http.Handler) http.Handler {
 	h := &handler{
 		Options: options, admin: admin.Admin{Engine: engine, Logger: logger, ShownOnly: true},
-		pages: make(chan struct{}, maxPages), next: next, storeLog: &rate.Sometimes{Interval: time.Minute},
+		pages: make(gate.Room, maxPages), next: next, storeLog: &rate.Sometimes{Interval: time.Minute},
 	}
 	const read, grant = "readTokenSecretRef", "grantTokenSecretRef"
 	h.routes = []route{
-		{wire.UsagePrefix, http.MethodGet, h.Read, read, rate.NewLimiter(1000, 1000), h.usage},
-		{wire.HistoryPrefix, http.MethodGet, h.Read, read, rate.NewLimiter(1000, 1000), h.history},
-		{wire.GrantsPrefix, http.MethodPost, h.Grant, grant, rate.NewLimiter(200, 200), h.grant},
+		{wire.UsagePrefix, newGate(http.MethodGet, h.Read, read, 1000), h.usage},
+		{wire.HistoryPrefix, newGate(http.MethodGet, h.Read, read, 1000), h.history},
+		{wire.GrantsPrefix, newGate(http.MethodPost, h.Grant, grant, 200), h.grant},
 	}
 	return h
+}
+
+// newGate admits the token that a setting of spec.usageAPI names.
+func newGate(method string, guard *token.Guard, setting string, perSecond int) gate.Gate {
+	return gate.Gate{
+		Method: method, Guard: guard, Calls: rate.NewLimiter(rate.Limit(perSecond), perSecond),
+		Setting: "spec.usageAPI." + setting, TokenName: setting, TooOften: "the usage API has been called too often",
+	}
 }
 
 // problem is the answer to a call that was not carried out.
@@ -80,7 +84,6 @@ func invalid(field, message string) error {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for i := range h.routes {
 		if path, found := strings.CutPrefix(r.URL.Path, h.routes[i].prefix); found {
-			w.Header().Set("Cache-Control", "no-store")
 			if err := h.serve(w, r, &h.routes[i], path); err != nil {
 				p := h.problemOf(err)
 				reply.WriteJSON(w, p.status, p)
@@ -93,44 +96,28 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, route *route, path string) error {
 	policy := strings.TrimPrefix(path, wire.ClusterNamespace)
-	switch {
-	case route.guard == nil:
-		return &problem{http.StatusNotFound, "this route is off, as the enforcer has no spec.usageAPI." + route.setting, ""}
-	case !route.guard.AdmitsBearer(r.Header.Get("Authorization")):
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		return &problem{http.StatusUnauthorized, "Authorization must be Bearer and the token in " + route.setting, "Authorization"}
-	case r.Method != route.method:
-		w.Header().Set("Allow", route.method)
-		return &problem{http.StatusMethodNotAllowed, "the method must be " + route.method, ""}
-	case !route.calls.AllowN(h.admin.Engine.Now(), 1):
-		w.Header().Set("Retry-After", "1")
-		return &problem{http.StatusTooManyRequests, "the usage API has been called too often", ""}
+	switch status, message := route.gate.Check(w, r, h.admin.Engine.Now()); {
+	case status == http.StatusUnauthorized:
+		return &problem{status, message, "Authorization"}
+	case status != 0:
+		return &problem{status, message, ""}
 	case wire.PolicyPath(policy) != path || !h.Serves(policy) || h.admin.Engine.Rules().Policy(policy) == nil:
 		// One answer for both, so that it does not tell which policies other namespaces have.
 		return &problem{http.StatusNotFound, "policy must be NAMESPACE/NAME of a policy on this enforcer, in its own namespace or its usageNamespaces", "policy"}
 	}
 	if route.prefix == wire.HistoryPrefix {
-		if err := h.awaitRoom(r.Context()); err != nil {
+		if err := h.pages.Enter(r.Context()); err != nil {
 			return err
 		}
-		defer func() { <-h.pages }()
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(pageTime)) // every connection of the door can
-		defer func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) }()
+		defer h.pages.Leave()
+		lift := gate.SetDeadline(w)
+		defer lift()
 	}
 	answer, err := route.serve(r, policy)
 	if err == nil {
 		reply.WriteJSON(w, http.StatusOK, answer)
 	}
 	return err
-}
-
-func (h *handler) awaitRoom(ctx context.Context) error {
-	select {
-	case h.pages <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (h *handler) problemOf(err error) *problem {
