@@ -32,7 +32,7 @@ func (a Admin) find(ctx context.Context, req wire.KeyRequest, grants bool) (step
 		}
 	}
 	if len(sure)+len(doubted) == 0 {
-		return nil, nil, misfit(lookups)
+		return nil, nil, fmt.Errorf("%w: %w", ErrBadKey, misfit(lookups))
 	}
 	var remembered bool
 	if !grants {
@@ -55,6 +55,8 @@ func (a Admin) find(ctx context.Context, req wire.KeyRequest, grants bool) (step
 	return steps, others, nil
 }
 
+// policy returns the one that a request names. If that lacks the request's limit or tier, it comes with a *Fault.
+// An unknown policy is no Fault: the usage API shows those, and the hint may name another namespace's policy.
 func (a Admin) policy(req wire.KeyRequest) (*rules.Policy, error) {
 	set := a.Engine.Rules()
 	p := set.Policy(req.Policy)
@@ -66,16 +68,20 @@ func (a Admin) policy(req wire.KeyRequest) (*rules.Policy, error) {
 		return nil, fmt.Errorf("policy %q: %w; %s", req.Policy, ErrNotFound, nearest.Hint(req.Policy, "this enforcer", ids))
 	}
 	if limits := p.LimitNames(); req.Limit != "" && !slices.Contains(limits, req.Limit) {
-		return nil, fmt.Errorf("limit %q: %w; %s", req.Limit, ErrNotFound, nearest.Hint(req.Limit, "the policy", limits))
+		return p, notInPolicy("limit", req.Limit, limits)
 	}
 	var tiers []string
 	for _, tier := range p.Tiers {
 		tiers = append(tiers, tier.Name)
 	}
 	if req.Tier != "" && !slices.Contains(tiers, req.Tier) {
-		return nil, fmt.Errorf("tier %q: %w; %s", req.Tier, ErrNotFound, nearest.Hint(req.Tier, "the policy", tiers))
+		return p, notInPolicy("tier", req.Tier, tiers)
 	}
 	return p, nil
+}
+
+func notInPolicy(field, name string, known []string) error {
+	return &Fault{field, fmt.Sprintf("%q: %v; %s", name, ErrNotFound, nearest.Hint(name, "the policy", known)), ErrNotFound}
 }
 
 func partsOf(l *rules.Limit) (parts []string) {
@@ -95,7 +101,7 @@ func misfit(lookups []rules.Lookup) error {
 			reason = lookup.Misfit
 		}
 	}
-	return fmt.Errorf("%w: %w: %s", ErrBadKey, reason, strings.Join(shapes, "; "))
+	return fmt.Errorf("%w: %s", reason, strings.Join(shapes, "; "))
 }
 
 // refuseMistake turns down a key that is no consumer's. Another limit may take any value, such as

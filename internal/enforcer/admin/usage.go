@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/headgate-dev/headgate/internal/enforcer/rules"
@@ -42,19 +43,17 @@ func (a Admin) stepsInUse(req wire.KeyRequest) (steps []rules.Step, err error) {
 	return steps, nil
 }
 
-// policyFor is policy with errors that name their field.
+// policyFor is policy for the usage API, where an unknown limit or tier makes a request invalid.
 func (a Admin) policyFor(req wire.KeyRequest) (*rules.Policy, error) {
-	p, err := a.policy(wire.KeyRequest{Policy: req.Policy})
-	if err != nil {
-		return nil, err
+	p, err := a.policy(req)
+	switch fault, isFault := errors.AsType[*Fault](err); {
+	case !isFault:
+		return p, err
+	case fault.Field == "limit":
+		return nil, invalid(fault.Field, "is not one of the policy's: %s", strings.Join(p.LimitNames(), ", "))
+	default:
+		return nil, invalid(fault.Field, "is not one of the policy's")
 	}
-	if _, err := a.policy(wire.KeyRequest{Policy: req.Policy, Limit: req.Limit}); err != nil {
-		return nil, invalid("limit", "is not one of the policy's: %s", strings.Join(p.LimitNames(), ", "))
-	}
-	if _, err := a.policy(req); err != nil {
-		return nil, invalid("tier", "is not one of the policy's")
-	}
-	return p, nil
 }
 
 // lookUp tries a key in the wanted limits. Each is asked alone, so that it shows the key as it does for a request.
@@ -80,7 +79,7 @@ func (a Admin) lookUp(p *rules.Policy, req wire.KeyRequest, wanted func(*rules.L
 	case credential:
 		return nil, invalid("key", "must be as status shows it, never a credential: give a consumer's name, or sha256: and the value's SHA-256 in hex")
 	case len(misfits) > 0:
-		return nil, invalid("key", "fits no limit: %s", strings.TrimPrefix(misfit(misfits).Error(), ErrBadKey.Error()+": "))
+		return nil, invalid("key", "fits no limit: %v", misfit(misfits))
 	}
 	return nil, invalid("limit", "is disabled")
 }
