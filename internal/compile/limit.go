@@ -73,7 +73,7 @@ func (c *compiler) limits(at *field.Path, mode v1alpha1.Mode, onStoreError v1alp
 
 func (c *compiler) mayPrefetch(at *field.Path, limit *wire.Limit) bool {
 	switch {
-	case limit.Algorithm != wire.TokenBucket && limit.Algorithm != wire.FixedWindow:
+	case !limit.Algorithm.CanPrefetch():
 		c.forbidden(at, "prefetch is for TokenBucket and FixedWindow: use one of those or remove prefetch")
 	case limit.NeedsEachCharge():
 		c.forbidden(at, "history, notifyAtPercent, ban, responseCost, countStatuses, tokens and money need each charge in Redis: remove prefetch, or move them to another limit")

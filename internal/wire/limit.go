@@ -60,6 +60,9 @@ func (l *Limit) CountsByConsumer() bool {
 	return slices.ContainsFunc(l.Key, func(part KeyPart) bool { return part.From == FromConsumer })
 }
 
+// CanPrefetch reports whether allowance can be taken from the algorithm ahead of need.
+func (a Algorithm) CanPrefetch() bool { return a == TokenBucket || a == FixedWindow }
+
 // NeedsEachCharge reports whether the store must be told of every request, so that the limit cannot prefetch.
 func (l *Limit) NeedsEachCharge() bool {
 	return l.NeedsResponse() || l.Ban != nil || l.HistoryDays > 0 || len(l.NotifyAtPercent) > 0

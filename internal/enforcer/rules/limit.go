@@ -67,7 +67,7 @@ func checkLimit(spec *wire.Limit) error {
 	case len(spec.NotifyAtPercent) > 0 && (spec.Algorithm != wire.FixedWindow || !slices.IsSorted(spec.NotifyAtPercent) ||
 		spec.NotifyAtPercent[0] < 1 || slices.Max(spec.NotifyAtPercent) > 100):
 		return fmt.Errorf("it cannot notify at %v percent", spec.NotifyAtPercent)
-	case spec.Prefetch && (spec.NeedsEachCharge() || spec.Algorithm != wire.TokenBucket && spec.Algorithm != wire.FixedWindow):
+	case spec.Prefetch && (spec.NeedsEachCharge() || !spec.Algorithm.CanPrefetch()):
 		return errors.New("it cannot prefetch")
 	case windowed && (spec.WindowMs < 1 || spec.WindowMs > wire.MaxWindow.Milliseconds()):
 		return fmt.Errorf("a window of %d ms is out of range", spec.WindowMs)

@@ -68,12 +68,20 @@ const (
 
 // RecordOf returns the record that is due for a charge with a code, in a request that was admitted or not.
 func RecordOf(charge *Charge, code Code, admitted bool) Record {
-	switch {
-	case !charge.KeepsHistory() || code == Unavailable:
+	if !charge.KeepsHistory() {
 		return NotRecorded
-	case code.Denies():
+	}
+	return code.Record(charge.Cost, admitted)
+}
+
+// Record is RecordOf for a charge that is known to keep history.
+func (v Code) Record(cost int64, admitted bool) Record {
+	switch {
+	case v == Unavailable:
+		return NotRecorded
+	case v.Denies():
 		return RecordedDenial
-	case admitted && charge.Cost > 0:
+	case admitted && cost > 0:
 		return RecordedCharge
 	}
 	return NotRecorded

@@ -193,6 +193,16 @@ const (
 // Denies reports whether the code holds a request back.
 func (v Code) Denies() bool { return v > Fits }
 
+// Denied reports whether the result of any charge holds its request back. That of a shadow charge never does.
+func Denied(charges []Charge, results []Result) bool {
+	for i := range charges {
+		if results[i].Code.Denies() && !charges[i].Shadow {
+			return true
+		}
+	}
+	return false
+}
+
 // Result is the state of a counter after a charge, or after it was refused or held back.
 type Result struct {
 	Code Code

@@ -71,7 +71,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 	for i := range charges {
 		if charges[i].KeepsHistory() {
 			// An error turns the request away, unless its limits only watch.
-			admitted := !denied(charges, results) && (err == nil || !slices.ContainsFunc(charges, func(c store.Charge) bool { return !c.Shadow }))
+			admitted := !store.Denied(charges, results) && (err == nil || !slices.ContainsFunc(charges, func(c store.Charge) bool { return !c.Shadow }))
 			s.completeHistory(&charges[i], &results[i], admitted)
 		}
 	}
@@ -90,21 +90,12 @@ func (s *Store) complete(ctx context.Context, charges []store.Charge, results []
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	if !denied(charges, results) {
-		if s.answer(ctx, charges, results); denied(charges, results) {
+	if !store.Denied(charges, results) {
+		if s.answer(ctx, charges, results); store.Denied(charges, results) {
 			s.refund(ctx, charges, results)
 		}
 	}
 	s.reconcile(charges, results)
-}
-
-func denied(charges []store.Charge, results []store.Result) bool {
-	for i := range charges {
-		if results[i].Code.Denies() && !charges[i].Shadow {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *Store) answer(ctx context.Context, charges []store.Charge, results []store.Result) {
@@ -122,7 +113,7 @@ func (s *Store) answer(ctx context.Context, charges []store.Charge, results []st
 			results[i].Code = store.Unavailable
 		}
 	}
-	if len(local) > 0 && !denied(charges, results) {
+	if len(local) > 0 && !store.Denied(charges, results) {
 		s.takeLocally(ctx, charges, results, local)
 	}
 }

@@ -23,7 +23,7 @@ func staysSent(rule *store.Rule, result *store.Result) bool {
 
 // reconcile brings the store's counters in line with how the request was answered.
 func (s *Store) reconcile(charges []store.Charge, results []store.Result) {
-	admitted := !denied(charges, results)
+	admitted := !store.Denied(charges, results)
 	for i, charge := range charges {
 		switch result := results[i]; {
 		case charge.Cost > 0 && result.Sent != nil:

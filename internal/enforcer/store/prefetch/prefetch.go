@@ -103,10 +103,7 @@ func (s *Store) takeAhead(ctx context.Context, charges []store.Charge, results [
 		return nil
 	}
 	err = s.remote.Take(ctx, r.charges, r.results)
-	admitted := err == nil
-	for i := range r.results {
-		admitted = admitted && (r.charges[i].Shadow || !r.results[i].Code.Denies())
-	}
+	admitted := err == nil && !store.Denied(r.charges, r.results)
 	asked := r.results
 	for i, paid := range r.parts {
 		if !paid.whole {

@@ -76,12 +76,8 @@ func (e *encoder) readRequest(r request, answers []byte, now int64) []byte {
 		if e.isCovered(op) {
 			e.counters[op.use].conclude(op, admitted, now)
 		}
-		switch code := op.result.Code; {
-		case !op.recorded:
-		case code.Denies():
-			op.result.Recorded = store.RecordedDenial
-		case code == store.Fits && admitted && op.amount > 0:
-			op.result.Recorded = store.RecordedCharge
+		if code := op.result.Code; op.recorded && code != store.Unknown {
+			op.result.Recorded = code.Record(op.amount, admitted)
 		}
 	}
 	return answers
