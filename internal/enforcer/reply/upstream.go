@@ -11,10 +11,22 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-// The headers of a style, as http.Header spells them. They describe one limit, and so go together.
+// ietfState is the field that has all of a balance. Like the names below, it is spelt as in an http.Header.
+const ietfState = "Ratelimit"
+
+// separate is a style that has a header for each figure.
+type separate struct{ remaining, reset string }
+
+// The styles in which an upstream may state its own limit, besides the IETF's. Headgate writes only the first.
 var (
-	xRateLimitNames = []string{"X-Ratelimit-Remaining", "X-Ratelimit-Reset", "X-Ratelimit-Limit"}
-	ietfNames       = []string{"Ratelimit", "Ratelimit-Policy"}
+	xRateLimit  = separate{"X-Ratelimit-Remaining", "X-Ratelimit-Reset"}
+	otherStyles = []separate{{"Ratelimit-Remaining", "Ratelimit-Reset"}, {"X-Rate-Limit-Remaining", "X-Rate-Limit-Reset"}}
+)
+
+// The headers of a style that Headgate writes. They describe one limit, and so go together.
+var (
+	xRateLimitNames = []string{xRateLimit.remaining, xRateLimit.reset, "X-Ratelimit-Limit"}
+	ietfNames       = []string{ietfState, "Ratelimit-Policy"}
 )
 
 // Merge puts an admitted request's headers on the upstream's response.
@@ -26,7 +38,13 @@ func Merge(header http.Header, status int, d *enforcer.Decision) {
 }
 
 // balanceNames are the fields from which setBalance reads an upstream's own limit.
-var balanceNames = []string{"X-Ratelimit-Remaining", "Ratelimit", "Ratelimit-Remaining", "X-Rate-Limit-Remaining"}
+var balanceNames = func() []string {
+	names := []string{xRateLimit.remaining, ietfState}
+	for _, style := range otherStyles {
+		names = append(names, style.remaining)
+	}
+	return names
+}()
 
 // Usual returns the fields that Merge sets on any response that is not a 429 and has none of the fields in unless.
 func Usual(d *enforcer.Decision) (header http.Header, unless []string) {
@@ -44,12 +62,13 @@ func setBalance(header http.Header, status int, d *enforcer.Decision) {
 		return
 	}
 	ours, names := balance{true, float64(d.Remaining), d.Reset}, ietfNames
-	alike, unlike := readIETF(header), readSeparate(header, "X-Ratelimit-Remaining", "X-Ratelimit-Reset", d.At)
+	alike, unlike := readIETF(header), xRateLimit.read(header, d.At)
 	if d.Response.Headers == wire.HeadersXRateLimit {
 		alike, unlike, names = unlike, alike, xRateLimitNames
 	}
-	unlike = unlike.or(readSeparate(header, "Ratelimit-Remaining", "Ratelimit-Reset", d.At)).
-		or(readSeparate(header, "X-Rate-Limit-Remaining", "X-Rate-Limit-Reset", d.At))
+	for _, style := range otherStyles {
+		unlike = unlike.or(style.read(header, d.At))
+	}
 	if age := header["Age"]; age != nil && age[0] != "0" { // a cache has kept these figures
 		alike, unlike = balance{}, balance{}
 	}
@@ -110,12 +129,11 @@ func (b balance) or(other balance) balance {
 	return b
 }
 
-// readSeparate reads the styles that have a header for each figure.
-func readSeparate(header http.Header, remainingName, resetName string, now time.Time) (tightest balance) {
-	for _, line := range header[remainingName] {
+func (s separate) read(header http.Header, now time.Time) (tightest balance) {
+	for _, line := range header[s.remaining] {
 		for text := range strings.SplitSeq(line, ",") {
 			remaining, ok := readFigure(text)
-			tightest = tightest.or(balance{ok, remaining, readWait(header.Get(resetName), now)})
+			tightest = tightest.or(balance{ok, remaining, readWait(header.Get(s.reset), now)})
 		}
 	}
 	return tightest
@@ -123,7 +141,7 @@ func readSeparate(header http.Header, remainingName, resetName string, now time.
 
 // readIETF reads the RateLimit field of any draft.
 func readIETF(header http.Header) (tightest balance) {
-	for _, line := range header["Ratelimit"] {
+	for _, line := range header[ietfState] {
 		for item := range strings.SplitSeq(line, ",") {
 			var b balance
 			for parameter := range strings.SplitSeq(item, ";") {
