@@ -70,5 +70,5 @@ func (u *usageSettings) notifications(enforcer string) (*notify.Options, error) 
 	if _, err := notify.ReadSecrets(u.notifySecretFile); err != nil {
 		return nil, fmt.Errorf("--notify-secret-file: %w", err)
 	}
-	return &notify.Options{URL: u.notifyURL, SecretFile: u.notifySecretFile, Enforcer: enforcer, Serves: u.serves(enforcer)}, nil
+	return &notify.Options{URL: u.notifyURL, SecretFile: u.notifySecretFile, Serves: u.serves(enforcer)}, nil
 }

@@ -30,7 +30,7 @@ type Options struct {
 	Store      store.Store
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
-	// Enforcer keeps the blocks of enforcers apart that share a Redis. It is empty in file mode.
+	// Enforcer keeps apart the blocks and events of enforcers that share a Redis. It is empty in file mode.
 	Enforcer string
 	// Replicas divides limits under OnErrorLocal, until Routes give the number. The default is 1.
 	Replicas int
@@ -83,7 +83,7 @@ func New(options Options) *Engine {
 	e.Reporter.Gauge("headgate_waiting_requests", "Requests that wait their turn in a LeakyBucket.", e.waiting.Taken)
 	e.lookups = memory.New(memory.Options{Now: options.Now, MaxCounters: maxAskers})
 	if options.Notifications != nil {
-		e.notifier = notify.New(options.Store, *options.Notifications, options.Now, options.Logger, options.Registerer)
+		e.notifier = notify.New(options.Store, options.Enforcer, *options.Notifications, options.Now, options.Logger, options.Registerer)
 		e.options.Store = settledAtOnce{options.Store, e}
 	}
 	if remote, ok := options.Store.(store.Remote); ok {

@@ -24,8 +24,6 @@ type Options struct {
 	URL string
 	// SecretFile is read for each round of deliveries. See ReadSecrets.
 	SecretFile string
-	// Enforcer keeps the events of enforcers apart that share a Redis. It is empty in file mode.
-	Enforcer string
 	// Serves reports whether the policy "<namespace>/<name>" has its events sent.
 	Serves func(policy string) bool
 }
@@ -33,9 +31,11 @@ type Options struct {
 // Notifier is safe for concurrent use.
 type Notifier struct {
 	Options
-	store  store.Store
-	logger *slog.Logger
-	now    func() time.Time
+	// enforcer keeps the events of enforcers apart that share a Redis. It is empty in file mode.
+	enforcer string
+	store    store.Store
+	logger   *slog.Logger
+	now      func() time.Time
 	// events counts them by what became of them.
 	events *prometheus.CounterVec
 
@@ -66,10 +66,10 @@ const (
 )
 
 // New returns a notifier that reads counters from a store, and keeps events in it.
-func New(counters store.Store, options Options, now func() time.Time, logger *slog.Logger, registerer prometheus.Registerer) *Notifier {
+func New(counters store.Store, enforcer string, options Options, now func() time.Time, logger *slog.Logger, registerer prometheus.Registerer) *Notifier {
 	raised, _ := simplelru.NewLRU[occasion, struct{}](maxRaised, nil) // fails only for a size below one
 	n := &Notifier{
-		Options: options, store: counters, logger: logger, now: now,
+		Options: options, enforcer: enforcer, store: counters, logger: logger, now: now,
 		raised: raised, changed: map[[16]byte]store.Charge{}, troubles: map[string]trouble{}, wake: make(chan struct{}, 1),
 		events: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "headgate_notifications_total", Help: "Events that were delivered or dropped, and attempts that failed.",
@@ -105,7 +105,7 @@ func (n *Notifier) Close(ctx context.Context) {
 	}
 }
 
-func (n *Notifier) queueOf(k kind) string { return k.name + ":" + n.Enforcer }
+func (n *Notifier) queueOf(k kind) string { return k.name + ":" + n.enforcer }
 
 // Trouble says why a policy's events are not getting through. It is empty if they are.
 func (n *Notifier) Trouble(policy string) string {
