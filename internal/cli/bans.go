@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -18,8 +19,8 @@ type bansResult struct {
 	Blocks []enforcerBlock   `json:"blocks"`
 	Passes []wire.PolicyPass `json:"passes"`
 	// Overflowed names the policies that have more bans than are listed.
-	Overflowed []string `json:"overflowed,omitempty"`
-	Missed     []miss   `json:"missed,omitempty"`
+	Overflowed []string     `json:"overflowed,omitempty"`
+	Missed     []admin.Miss `json:"missed,omitempty"`
 }
 
 func (a *app) bansCommand() *cobra.Command {
@@ -54,12 +55,12 @@ func (f *fleet) bans(ctx context.Context, policy string) (*bansResult, error) {
 	if err := f.find(ctx, policy); err != nil {
 		return nil, err
 	}
-	answers, misses := askFleet(f.sites, false, func(d door) (wire.BansResponse, error) {
+	answers, misses := admin.AskFleet(f.sites, false, func(d admin.Door) (wire.BansResponse, error) {
 		return ask(ctx, d, wire.BansPath, wire.BansRequest{Policy: f.policy}, hasBans)
 	})
 	result := &bansResult{Bans: []wire.BannedKey{}, Blocks: []enforcerBlock{}, Passes: []wire.PolicyPass{}, Missed: misses}
 	for _, a := range answers {
-		result.add(a.site.name, a.answer)
+		result.add(a.Site.Name, a.Answer)
 	}
 	return result, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -21,7 +22,7 @@ type blockResult struct {
 	// Blocks hold all of one of the command's networks.
 	Blocks  []enforcerBlock `json:"blocks"`
 	Revoked []netip.Prefix  `json:"revoked,omitempty"`
-	Missed  []miss          `json:"missed,omitempty"`
+	Missed  []admin.Miss    `json:"missed,omitempty"`
 }
 
 type enforcerBlock struct {
@@ -74,24 +75,24 @@ func (f *fleet) block(ctx context.Context, request wire.BlockRequest) error {
 		return err
 	}
 	request.By, request.DryRun = f.userName(ctx, f.cluster), true
-	call := func(d door) (wire.BlockResponse, error) {
+	call := func(d admin.Door) (wire.BlockResponse, error) {
 		return ask(ctx, d, wire.BlockPath, request, func(r *wire.BlockResponse) bool { return r.Blocks != nil })
 	}
-	willing, misses := askFleet(f.sites, true, call)
-	if refusals := slices.DeleteFunc(slices.Clone(misses), func(m miss) bool { return m.code != exitInvalid }); len(refusals) > 0 {
-		return missed("nothing has changed", slices.CompactFunc(refusals, func(a, b miss) bool { return a.Enforcer == b.Enforcer }))
+	willing, misses := admin.AskFleet(f.sites, true, call)
+	if refusals := slices.DeleteFunc(slices.Clone(misses), func(m admin.Miss) bool { return codeOf(m.Cause) != exitInvalid }); len(refusals) > 0 {
+		return missed("nothing has changed", slices.CompactFunc(refusals, func(a, b admin.Miss) bool { return a.Enforcer == b.Enforcer }))
 	}
-	var sites []site
-	for _, pod := range slices.CompactFunc(willing, func(a, b answered[wire.BlockResponse]) bool { return a.site.name == b.site.name }) {
-		sites = append(sites, pod.site)
+	var sites []admin.Site
+	for _, pod := range slices.CompactFunc(willing, func(a, b admin.Answered[wire.BlockResponse]) bool { return a.Site.Name == b.Site.Name }) {
+		sites = append(sites, pod.Site)
 	}
 	request.DryRun = false
-	answers, failed := askFleet(sites, false, call)
+	answers, failed := admin.AskFleet(sites, false, call)
 
 	result := blockResult{Enforcers: []string{}, Blocks: []enforcerBlock{}, Missed: append(misses, failed...)}
 	for _, a := range answers {
-		result.Enforcers, result.Revoked = append(result.Enforcers, a.site.name), append(result.Revoked, a.answer.Revoked...)
-		result.Blocks = appendBlocks(result.Blocks, a.site.name, a.answer.Blocks)
+		result.Enforcers, result.Revoked = append(result.Enforcers, a.Site.Name), append(result.Revoked, a.Answer.Revoked...)
+		result.Blocks = appendBlocks(result.Blocks, a.Site.Name, a.Answer.Blocks)
 	}
 	slices.SortFunc(result.Revoked, netip.Prefix.Compare)
 	result.Revoked = slices.Compact(result.Revoked)

@@ -18,17 +18,9 @@ import (
 	"github.com/headgate-dev/headgate/internal/nearest"
 )
 
-// door is the admin door of one enforcer. Each call to it has the timeout.
-type door struct {
-	addr    string
-	timeout time.Duration
-}
-
 // ask is admin.Call, with errors that have their exit code.
-func ask[Answer any](ctx context.Context, d door, path string, question any, valid func(*Answer) bool) (Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.timeout)
-	defer cancel()
-	answer, err := admin.Call(ctx, d.addr, path, question, valid)
+func ask[Answer any](ctx context.Context, d admin.Door, path string, question any, valid func(*Answer) bool) (Answer, error) {
+	answer, err := admin.Call(ctx, d, path, question, valid)
 	return answer, withExitCode(err)
 }
 
@@ -56,12 +48,12 @@ func withExitCode(err error) error {
 const adminAddrUsage = "HOST:PORT of the admin API of an enforcer outside Kubernetes"
 
 // doorAt reads --admin-addr.
-func doorAt(addr string) (door, error) {
+func doorAt(addr string) (admin.Door, error) {
 	addr = strings.TrimSuffix(strings.TrimPrefix(addr, "http://"), "/")
 	if _, _, err := net.SplitHostPort(addr); err != nil {
-		return door{}, fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
+		return admin.Door{}, fail(exitUsage, "--admin-addr takes HOST:PORT: %w", err)
 	}
-	return door{addr, defaultTimeout}, nil
+	return admin.Door{Addr: addr, Timeout: defaultTimeout}, nil
 }
 
 // localPolicy returns the ID of a policy without reading a kubeconfig.
@@ -71,7 +63,7 @@ func (a *app) localPolicy(text string) (string, error) {
 }
 
 // atDoor names the policy in the command's request, and calls use with the door of its enforcer.
-func (k *keyCommand) atDoor(ctx context.Context, policy string, use func(door) error) error {
+func (k *keyCommand) atDoor(ctx context.Context, policy string, use func(admin.Door) error) error {
 	if k.adminAddr == "" {
 		return k.atPod(ctx, policy, use)
 	}
@@ -85,7 +77,7 @@ func (k *keyCommand) atDoor(ctx context.Context, policy string, use func(door) e
 	return use(d)
 }
 
-func (k *keyCommand) atPod(ctx context.Context, name string, use func(door) error) error {
+func (k *keyCommand) atPod(ctx context.Context, name string, use func(admin.Door) error) error {
 	c, err := k.connect()
 	if err != nil {
 		return err
@@ -104,7 +96,7 @@ func (k *keyCommand) atPod(ctx context.Context, name string, use func(door) erro
 	enforcer := k.enforcerOf(policy)
 	addr, err := c.forwardToEnforcer(ctx, enforcer)
 	if connecting.Stop(); err == nil {
-		err = use(door{addr, c.config.Timeout})
+		err = use(admin.Door{Addr: addr, Timeout: c.config.Timeout})
 	} else if apierrors.IsForbidden(err) && policy.scope == nil && enforcer.Namespace != policy.Namespace {
 		err = fail(exitForbidden, "the enforcer %s/%s is shared between namespaces, so inspect, reset and allow on it are for administrators, as are grant and history. "+
 			"Ask one to run this, or name an enforcer of your own in spec.enforcerRef; 'kubectl headgate top %s' shows the heaviest keys.\nTo run it yourself, %w",

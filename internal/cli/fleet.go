@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,9 +23,6 @@ const fleetHelp = `
 It port-forwards to the enforcers' pods, so it needs to list ratelimitenforcers and pods, and to create
 pods/portforward, in their namespaces.`
 
-// askedTogether bounds the enforcers, and the pods of each, that are asked at once.
-const askedTogether = 8
-
 // fleet is what the commands share that ask many enforcers.
 type fleet struct {
 	*app
@@ -39,27 +34,7 @@ type fleet struct {
 	// find fills in the rest. cluster is nil with --admin-addr, and policy is the ID of the one that was named.
 	cluster *cluster
 	policy  string
-	sites   []site
-}
-
-// site is one enforcer. It has replicas, or an error that says why not.
-type site struct {
-	name     string
-	replicas []replica
-	err      error
-}
-
-type replica struct {
-	pod  string
-	open func() (door, error)
-}
-
-// miss is an enforcer, or one of its pods, that gave no answer.
-type miss struct {
-	Enforcer string `json:"enforcer"`
-	Pod      string `json:"pod,omitempty"`
-	Error    string `json:"error"`
-	code     int
+	sites   []admin.Site
 }
 
 func (a *app) newFleet(command *cobra.Command) *fleet {
@@ -78,7 +53,8 @@ func (f *fleet) find(ctx context.Context, policy string) (err error) {
 	}
 	if f.adminAddr != "" {
 		d, err := doorAt(f.adminAddr)
-		if f.sites = []site{{name: d.addr, replicas: []replica{{open: func() (door, error) { return d, nil }}}}}; err == nil && policy != "" {
+		only := admin.Replica{Open: func() (admin.Door, error) { return d, nil }}
+		if f.sites = []admin.Site{{Name: d.Addr, Replicas: []admin.Replica{only}}}; err == nil && policy != "" {
 			f.policy, err = f.localPolicy(policy)
 		}
 		return err
@@ -87,8 +63,8 @@ func (f *fleet) find(ctx context.Context, policy string) (err error) {
 		return err
 	}
 	refs, err := f.enforcers(ctx, policy)
-	f.sites = make([]site, len(refs))
-	together(refs, func(i int, ref v1alpha1.EnforcerRef) { f.sites[i] = f.cluster.site(ctx, ref) })
+	f.sites = make([]admin.Site, len(refs))
+	admin.Together(refs, func(i int, ref v1alpha1.EnforcerRef) { f.sites[i] = f.cluster.site(ctx, ref) })
 	return err
 }
 
@@ -153,76 +129,22 @@ func (c *cluster) namedEnforcer(ctx context.Context, text string) ([]v1alpha1.En
 }
 
 // site connects to a pod only when that is first asked.
-func (c *cluster) site(ctx context.Context, enforcer v1alpha1.EnforcerRef) site {
+func (c *cluster) site(ctx context.Context, enforcer v1alpha1.EnforcerRef) admin.Site {
 	pods, err := c.readyPods(ctx, enforcer)
-	s := site{name: enforcer.Namespace + "/" + enforcer.Name, err: err}
+	s := admin.Site{Name: enforcer.Namespace + "/" + enforcer.Name, Err: err}
 	for _, pod := range pods {
-		s.replicas = append(s.replicas, replica{pod, sync.OnceValues(func() (door, error) {
+		s.Replicas = append(s.Replicas, admin.Replica{Pod: pod, Open: sync.OnceValues(func() (admin.Door, error) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer time.AfterFunc(c.config.Timeout, cancel).Stop()
 			addr, err := admin.Forward(ctx, c.config, c.core, enforcer.Namespace, pod)
-			return door{addr, c.config.Timeout}, apiFailure(err, "create", "pods/portforward", enforcer.Namespace)
+			return admin.Door{Addr: addr, Timeout: c.config.Timeout}, apiFailure(err, "create", "pods/portforward", enforcer.Namespace)
 		})})
 	}
 	return s
 }
 
-func together[T any](items []T, do func(int, T)) {
-	var group errgroup.Group
-	group.SetLimit(askedTogether)
-	for i, item := range items {
-		group.Go(func() error {
-			do(i, item)
-			return nil
-		})
-	}
-	_ = group.Wait() // nothing fails
-}
-
-// answered is a pod's answer.
-type answered[Answer any] struct {
-	site   site
-	answer Answer
-}
-
-// askFleet asks every ready pod of each enforcer, or else one after the other until one answers for all.
-func askFleet[Answer any](sites []site, everyPod bool, call func(door) (Answer, error)) ([]answered[Answer], []miss) {
-	answers, misses := make([][]answered[Answer], len(sites)), make([][]miss, len(sites))
-	together(sites, func(i int, s site) {
-		if s.err != nil {
-			misses[i] = []miss{{s.name, "", s.err.Error(), codeOf(s.err)}}
-			return
-		}
-		var mu sync.Mutex
-		askPod := func(_ int, r replica) {
-			var answer Answer
-			d, err := r.open()
-			if err == nil {
-				answer, err = call(d)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if err != nil {
-				misses[i] = append(misses[i], miss{s.name, r.pod, err.Error(), codeOf(err)})
-			} else {
-				answers[i] = append(answers[i], answered[Answer]{s, answer})
-			}
-		}
-		if everyPod {
-			together(s.replicas, askPod)
-			slices.SortFunc(misses[i], func(a, b miss) int { return cmp.Compare(a.Pod, b.Pod) })
-			return
-		}
-		for n := 0; n < len(s.replicas) && answers[i] == nil; n++ {
-			misses[i] = nil
-			askPod(n, s.replicas[n])
-		}
-	})
-	return slices.Concat(answers...), slices.Concat(misses...)
-}
-
 // missed names each miss, and has the exit code of the first. It is nil without any.
-func missed(consequence string, misses []miss) error {
+func missed(consequence string, misses []admin.Miss) error {
 	if len(misses) == 0 {
 		return nil
 	}
@@ -233,5 +155,5 @@ func missed(consequence string, misses []miss) error {
 		}
 		lines = append(lines, fmt.Sprintf("  enforcer %s: %s", m.Enforcer, strings.ReplaceAll(m.Error, "\n", " ")))
 	}
-	return &failure{errors.New(strings.Join(lines, "\n")), misses[0].code}
+	return &failure{errors.New(strings.Join(lines, "\n")), codeOf(misses[0].Cause)}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -38,7 +39,7 @@ func (k *keyCommand) grant(ctx context.Context, args []string, id string) error 
 		return err
 	}
 	var response wire.GrantResponse
-	err := k.atDoor(ctx, args[0], func(d door) (err error) {
+	err := k.atDoor(ctx, args[0], func(d admin.Door) (err error) {
 		request := wire.GrantRequest{KeyRequest: k.request, ID: id, Amount: args[last]}
 		response, err = ask(ctx, d, k.path, request, func(r *wire.GrantResponse) bool { return hasLimits(&r.KeyResponse) })
 		if err != nil && codeOf(err) == exitUnavailable {

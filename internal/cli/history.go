@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/history"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -41,7 +42,7 @@ func (a *app) historyCommand() *cobra.Command {
 		if err := k.readKey(args[1:]); err != nil {
 			return err
 		}
-		return k.atDoor(ctx, args[0], func(d door) error {
+		return k.atDoor(ctx, args[0], func(d admin.Door) error {
 			return k.writeHistory(ctx, d, wire.HistoryRequest{Policy: k.request.Policy, From: from, To: to, Limit: k.request.Limit, Key: k.request.Key})
 		})
 	})
@@ -49,7 +50,7 @@ func (a *app) historyCommand() *cobra.Command {
 }
 
 // writeHistory holds one page at a time.
-func (k *keyCommand) writeHistory(ctx context.Context, d door, request wire.HistoryRequest) error {
+func (k *keyCommand) writeHistory(ctx context.Context, d admin.Door, request wire.HistoryRequest) error {
 	out := bufio.NewWriterSize(k.Out, 64<<10)
 	writer := history.NewWriter(out, k.output, request)
 	for {
@@ -68,7 +69,7 @@ func (k *keyCommand) writeHistory(ctx context.Context, d door, request wire.Hist
 	}
 }
 
-func readPage(ctx context.Context, d door, request wire.HistoryRequest) (wire.HistoryPage, error) {
+func readPage(ctx context.Context, d admin.Door, request wire.HistoryRequest) (wire.HistoryPage, error) {
 	for attempt := 1; ; attempt++ {
 		page, err := ask(ctx, d, wire.HistoryPath, request, func(page *wire.HistoryPage) bool { return page.Rows != nil })
 		if err == nil || codeOf(err) != exitUnavailable || request.Next == "" || attempt == pageAttempts || ctx.Err() != nil {

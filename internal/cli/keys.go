@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -115,7 +116,7 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 		return err
 	}
 	var response wire.KeyResponse
-	err := k.atDoor(ctx, args[0], func(d door) (err error) {
+	err := k.atDoor(ctx, args[0], func(d admin.Door) (err error) {
 		if k.path == wire.AllowPath {
 			k.request.By = k.userName(ctx, k.cluster)
 		}

@@ -20,16 +20,14 @@ import (
 const reportedKeys = 10
 
 // topOfDoor is top for one enforcer's report, in place of status. It shows the policy named, or else all.
-func (a *app) topOfDoor(ctx context.Context, d door, names []string) (result topResult, err error) {
+func (a *app) topOfDoor(ctx context.Context, d admin.Door, names []string) (result topResult, err error) {
 	var wanted string
 	if len(names) > 0 {
 		if wanted, err = a.localPolicy(names[0]); err != nil {
 			return result, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, d.timeout)
-	defer cancel()
-	report, err := admin.Get(ctx, "http://"+d.addr+wire.ReportPath, "", func(r *wire.Report) bool { return r.Policies != nil })
+	report, err := d.Report(ctx)
 	if err != nil {
 		return result, withExitCode(err)
 	}

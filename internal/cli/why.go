@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headgate-dev/headgate/internal/cli/admin"
 	"github.com/headgate-dev/headgate/internal/cli/render"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
@@ -19,7 +20,7 @@ type whyResult struct {
 	Holds  []foundHold       `json:"holds"`
 	Blocks []foundBlock      `json:"blocks"`
 	Passes []wire.PolicyPass `json:"passes"`
-	Missed []miss            `json:"missed,omitempty"`
+	Missed []admin.Miss      `json:"missed,omitempty"`
 	// Pods counts those that answered.
 	Pods int `json:"pods"`
 }
@@ -73,12 +74,12 @@ func (f *fleet) why(ctx context.Context, key string) (*whyResult, error) {
 	if err := f.find(ctx, ""); err != nil {
 		return nil, err
 	}
-	answers, misses := askFleet(f.sites, true, func(d door) (wire.WhyResponse, error) {
+	answers, misses := admin.AskFleet(f.sites, true, func(d admin.Door) (wire.WhyResponse, error) {
 		return ask(ctx, d, wire.WhyPath, wire.WhyRequest{Key: key}, func(r *wire.WhyResponse) bool { return r.Holds != nil })
 	})
 	result := &whyResult{Holds: []foundHold{}, Blocks: []foundBlock{}, Passes: []wire.PolicyPass{}, Missed: misses, Pods: len(answers)}
 	for _, a := range answers {
-		result.add(a.site.name, a.answer)
+		result.add(a.Site.Name, a.Answer)
 	}
 	for i := range result.Holds {
 		result.Holds[i].Lift = f.liftHold(&result.Holds[i].Hold)
@@ -127,8 +128,8 @@ func (r *whyResult) add(enforcer string, answer wire.WhyResponse) {
 			r.Passes = append(r.Passes, pass)
 		}
 	}
-	if answer.StoreError != "" && !slices.ContainsFunc(r.Missed, func(m miss) bool { return m.Enforcer == enforcer && m.Pod == "" }) {
-		r.Missed = append(r.Missed, miss{enforcer, "", "it cannot use its store, and knows only its recent denials: " + answer.StoreError, exitUnavailable})
+	if answer.StoreError != "" && !slices.ContainsFunc(r.Missed, func(m admin.Miss) bool { return m.Enforcer == enforcer && m.Pod == "" }) {
+		r.Missed = append(r.Missed, admin.NewMiss(enforcer, "", fail(exitUnavailable, "it cannot use its store, and knows only its recent denials: %s", answer.StoreError)))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package admin talks to an enforcer's admin door, directly or through a port-forward.
+// Package admin talks to the admin doors of enforcers, one or many at a time, directly or through a port-forward.
 package admin
 
 import (
@@ -8,11 +8,18 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 const maxAnswer = 64 << 20
+
+// Door is the admin door of one enforcer. Each call to it has the timeout.
+type Door struct {
+	Addr    string
+	Timeout time.Duration
+}
 
 // Refusal is an answer other than success.
 type Refusal struct {
@@ -29,17 +36,26 @@ var client = &http.Client{
 }
 
 // Call sends a request to one of the door's paths. valid tells an enforcer's answer from other JSON.
-func Call[Answer any](ctx context.Context, addr, path string, question any, valid func(*Answer) bool) (answer Answer, err error) {
+func Call[Answer any](ctx context.Context, d Door, path string, question any, valid func(*Answer) bool) (answer Answer, err error) {
+	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	defer cancel()
 	body, err := json.Marshal(question)
 	if err != nil {
 		return answer, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+addr+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+d.Addr+path, bytes.NewReader(body))
 	if err != nil {
 		return answer, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	return send(request, valid)
+}
+
+// Report reads the enforcer's report.
+func (d Door) Report(ctx context.Context) (wire.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	defer cancel()
+	return Get(ctx, "http://"+d.Addr+wire.ReportPath, "", func(r *wire.Report) bool { return r.Policies != nil })
 }
 
 // Get reads a URL of an enforcer, with a bearer token unless that is empty.
