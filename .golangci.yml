@@ -107,18 +107,24 @@ linters:
           - {pkg: github.com/headgate-dev/headgate/internal/enforcer/server, desc: the server wires the doors}
           - {pkg: github.com/headgate-dev/headgate/internal/enforcer/store/, desc: a door reaches the store through the engine}
           - {pkg: github.com/headgate-dev/headgate/internal/source, desc: a door does not read configuration}
+        roster:
+          list-mode: lax
+          files: ["**/internal/roster/**", "!$test"]
+          deny: *upward
+          allow: [*wire]
         compile:
           list-mode: lax
           files: ["**/internal/{names,compile,lint,schema,topology}/**", "!$test"]
           deny: *upward
           allow: [*wire, *expr, *llm, *match,
+            &roster github.com/headgate-dev/headgate/internal/roster,
             &api github.com/headgate-dev/headgate/api,
             &crd github.com/headgate-dev/headgate/config/crd]
         resolve:
           list-mode: lax
           files: ["**/internal/resolve/**", "!$test"]
           deny: *upward
-          allow: [*wire, *api,
+          allow: [*wire, *api, *roster,
             &names github.com/headgate-dev/headgate/internal/names,
             &topology github.com/headgate-dev/headgate/internal/topology,
             &lint github.com/headgate-dev/headgate/internal/lint,
@@ -138,7 +144,7 @@ linters:
           list-mode: lax
           files: ["**/internal/controller/{optional,admission,observe,webhook}/**", "!$test"]
           deny: *upward
-          allow: [*wire, *api, *names, *compile, *topology, *resolve,
+          allow: [*wire, *api, *names, *roster, *compile, *topology, *resolve,
             &apply github.com/headgate-dev/headgate/internal/controller/apply,
             &inject github.com/headgate-dev/headgate/internal/controller/inject,
             &optional github.com/headgate-dev/headgate/internal/controller/optional,

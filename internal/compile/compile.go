@@ -13,12 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/roster"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
-
-// MaxSize is the most bytes that a compiled policy may take, so that it fits the 1 MiB of a
-// ConfigMap. A consumer takes about 120 bytes, and 67 more for each further key.
-const MaxSize = 1_000_000
 
 const defaultTopKeys = 5
 
@@ -29,7 +26,7 @@ type Inputs struct {
 	// Consumers are the ConfigMaps that spec.consumers names or selects, in the order of their names.
 	// Roster is that of the version in force, and may be nil.
 	Consumers []*corev1.ConfigMap
-	Roster    *Roster
+	Roster    *roster.Roster
 	// Prices is the ConfigMap that spec.llm.pricesFrom names. Without it, no model has a price.
 	Prices *corev1.ConfigMap
 	// Cluster is set for a cluster policy, which is given as its AsPolicy.
@@ -40,7 +37,7 @@ type Inputs struct {
 type Result struct {
 	Policy *wire.Policy
 	// Roster is nil for a policy without consumers.
-	Roster *Roster
+	Roster *roster.Roster
 }
 
 // compiler carries what the parts of one policy need to know of each other.
@@ -92,14 +89,14 @@ func Policy(p *v1alpha1.RateLimitPolicy, in Inputs) (Result, field.ErrorList) {
 	}
 	compiled.MaxBodyBytes, compiled.LLM = c.maxBodySize(at.Child("maxBodySize")), c.llm(at.Child("llm"), compiled.Limits)
 	c.countPer(at.Child("countPer"), compiled.Limits)
-	roster := c.roster(at.Child("consumers"), compiled)
+	consumers := c.roster(at.Child("consumers"), compiled)
 	compiled.Version = compiled.LeastVersion()
 	c.size(at, compiled)
 	c.regexSize()
 	if len(c.errs) > 0 {
 		return Result{}, c.errs
 	}
-	return Result{Policy: compiled, Roster: roster}, nil
+	return Result{Policy: compiled, Roster: consumers}, nil
 }
 
 func (c *checker) identity(namespace, name string) {
@@ -118,14 +115,14 @@ func (c *checker) ownName(name string) {
 
 func (c *compiler) size(at *field.Path, compiled *wire.Policy) {
 	size := len(wire.Encode(compiled))
-	if size <= MaxSize {
+	if size <= wire.MaxPolicySize {
 		return
 	}
 	fix := "shorten its lists or split it"
 	if compiled.Consumers != nil && len(compiled.Consumers.Entries) > 0 {
 		fix = fmt.Sprintf("it has %d consumers, so remove unused ones and their old keys, or take them from consumers.configMapSelector, which holds more", len(compiled.Consumers.Entries))
 	}
-	c.forbidden(at, fmt.Sprintf("the policy compiles to %d bytes, and the most is %d: %s", size, MaxSize, fix))
+	c.forbidden(at, fmt.Sprintf("the policy compiles to %d bytes, and the most is %d: %s", size, wire.MaxPolicySize, fix))
 }
 
 func (c *compiler) isCheck() bool { return c.spec.Integration == v1alpha1.IntegrationCheck }

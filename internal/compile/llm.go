@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -40,7 +39,8 @@ func (c *compiler) llm(at *field.Path, limits []wire.Limit) *wire.LLM {
 	case c.inputs.Cluster != nil:
 		c.forbidden(from, "a ConfigMap belongs to one namespace: list the prices in spec.llm.prices")
 	case c.text(from.Child("name"), spec.PricesFrom.Name, objectName) && c.inputs.Prices != nil:
-		compiled.Prices = c.pricesIn(from, maps.Collect(textsOf(c.inputs.Prices))[pricesKey])
+		// kubectl puts a file that is not UTF-8 in binaryData, and the YAML reader takes UTF-16 too.
+		compiled.Prices = c.pricesIn(from, cmp.Or(c.inputs.Prices.Data[pricesKey], string(c.inputs.Prices.BinaryData[pricesKey])))
 	}
 	if !slices.ContainsFunc(limits, func(l wire.Limit) bool { return l.Unit != wire.Requests }) {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/roster"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -84,12 +84,12 @@ func (o Origin) Among(namespace string, configMaps iter.Seq[*corev1.ConfigMap]) 
 }
 
 // Shards returns those that the document lists. Only a version that was read from its ConfigMap can lack any.
-func (v *Version) Shards() []*compile.Shard { return cmp.Or(v.roster, &compile.Roster{}).Shards }
+func (v *Version) Shards() []*roster.Shard { return cmp.Or(v.roster, &roster.Roster{}).Shards }
 
 // setRoster finishes a new version.
-func (v *Version) setRoster(roster *compile.Roster, revision string) {
-	if roster != nil {
-		v.roster, v.ConsumersVersion, v.Warnings = roster, revision, roster.Warnings
+func (v *Version) setRoster(consumers *roster.Roster, revision string) {
+	if consumers != nil {
+		v.roster, v.ConsumersVersion, v.Warnings = consumers, revision, consumers.Warnings
 	}
 }
 
@@ -108,7 +108,7 @@ func (v *Version) WithStoredShards(find func(name string) (*corev1.ConfigMap, er
 		documents[hash] = cmp.Or(configMap, &corev1.ConfigMap{}).Data[wire.ShardKey]
 	}
 	next := new(*v)
-	next.setRoster(compile.RestoreRoster(v.Decode(), documents), "")
+	next.setRoster(roster.Restore(v.Decode(), documents), "")
 	next.Consumers = new(int32(next.Decode().Consumers.Len()))
 	return next, nil
 }
@@ -121,7 +121,7 @@ func (v *Version) withConsumers(origin Origin, configMaps []*corev1.ConfigMap) *
 		return v
 	}
 	compiled := v.Decode()
-	return v.withRoster(compiled, compile.ReadRoster(compiled, configMaps, origin.Selects(), v.roster), cmp.Or(v.Origin, origin), revision)
+	return v.withRoster(compiled, roster.Read(compiled, configMaps, origin.Selects(), v.roster), cmp.Or(v.Origin, origin), revision)
 }
 
 // WithConsumersOf returns a version with the consumers of its successor, if both have any.
@@ -134,11 +134,11 @@ func (v *Version) WithConsumersOf(successor *Version) *Version {
 	return v.withRoster(compiled, successor.roster.For(compiled), successor.Origin, successor.ConsumersVersion)
 }
 
-func (v *Version) withRoster(compiled *wire.Policy, roster *compile.Roster, origin Origin, revision string) *Version {
-	compiled, roster = roster.Into(compiled)
+func (v *Version) withRoster(compiled *wire.Policy, consumers *roster.Roster, origin Origin, revision string) *Version {
+	compiled, consumers = consumers.Into(compiled)
 	next := v.replaced(compiled)
 	next.Origin = origin
-	next.setRoster(roster, revision)
+	next.setRoster(consumers, revision)
 	return next
 }
 

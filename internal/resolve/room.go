@@ -4,7 +4,7 @@ import (
 	"sort"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // punctuation is at least what an entry of a document has besides its names.
@@ -43,7 +43,7 @@ func (b *binder) crowdedOut(offers []offer, room int) map[Target]*Issue {
 			used[target.Namespace] += sizes[target]
 			continue
 		}
-		out[target] = Issuef(v1alpha1.ReasonTooManyTargets, "%s: the policy has no room for it, because a compiled policy is at most %d bytes; split the policy into several with narrower selectors", target.Title(), compile.MaxSize)
+		out[target] = Issuef(v1alpha1.ReasonTooManyTargets, "%s: the policy has no room for it, because a compiled policy is at most %d bytes; split the policy into several with narrower selectors", target.Title(), wire.MaxPolicySize)
 	}
 	return out
 }

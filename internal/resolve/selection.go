@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/topology"
+	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 // Selection is what a policy's selectors have come to, besides its anchors and backends.
@@ -77,7 +77,7 @@ func (b *binder) placeSelected(version *Version, p *placement) {
 			offers = append(offers, offer{target, got, refusal})
 		}
 	}
-	p.crowdedOut = b.crowdedOut(offers, compile.MaxSize-version.specSize)
+	p.crowdedOut = b.crowdedOut(offers, wire.MaxPolicySize-version.specSize)
 	for _, o := range offers {
 		issue := cmp.Or(o.refusal, p.crowdedOut[o.target])
 		if issue == nil {

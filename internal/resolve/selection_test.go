@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
-	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/resolve"
 	"github.com/headgate-dev/headgate/internal/topology"
@@ -37,7 +36,7 @@ func TestNewServicesCrowdNoOlderOneOutOfAPolicy(t *testing.T) {
 	}
 	binding := c.apply(flood).Bindings[resolve.Key("", "cap")]
 	backends := binding.InForce.Decode().Backends
-	if size := len(binding.InForce.Document); size > compile.MaxSize || len(backends) < 4000 || backends[0].Service != "zoo" || binding.Missing.Reason != v1alpha1.ReasonTooManyTargets {
+	if size := len(binding.InForce.Document); size > wire.MaxPolicySize || len(backends) < 4000 || backends[0].Service != "zoo" || binding.Missing.Reason != v1alpha1.ReasonTooManyTargets {
 		t.Errorf("%d bytes hold %d Services, first %q, and the reason is %s", size, len(backends), backends[0].Service, binding.Missing.Reason)
 	}
 }
@@ -83,7 +82,7 @@ func TestOneTeamsRoutesCrowdNoOtherTeamOutOfAPolicy(t *testing.T) {
 		told := slices.ContainsFunc(binding.Anchors, func(a resolve.Anchor) bool {
 			return strings.Contains(fmt.Sprint(a.Refusal, a.Obstacle), "has no room")
 		})
-		if size := len(binding.InForce.Document); size > compile.MaxSize || len(got.Routes) < 2000 || len(got.Backends) != 1 || !kept || !told {
+		if size := len(binding.InForce.Document); size > wire.MaxPolicySize || len(got.Routes) < 2000 || len(got.Backends) != 1 || !kept || !told {
 			t.Errorf("selecting %s: %d bytes hold %d routes and %d Services; the other team's route is kept: %t; the loss is told: %t",
 				kind, size, len(got.Routes), len(got.Backends), kept, told)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/lint"
 	"github.com/headgate-dev/headgate/internal/names"
+	"github.com/headgate-dev/headgate/internal/roster"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -84,7 +85,7 @@ type Version struct {
 	Traits lint.Traits
 
 	// roster is nil without consumers.
-	roster      *compile.Roster
+	roster      *roster.Roster
 	countsApart bool
 	// specSize is that of the document before the manager fills it in.
 	specSize int
@@ -193,7 +194,7 @@ func ReadVersion(configMap *corev1.ConfigMap) *Version {
 		return nil
 	}
 	version := newVersion(*record, Key(configMap.Namespace, configMap.Labels[wire.EnforcerLabel]), compiled, []byte(document))
-	version.setRoster(compile.RestoreRoster(compiled, nil), "")
+	version.setRoster(roster.Restore(compiled, nil), "")
 	return version
 }
 

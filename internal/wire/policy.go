@@ -101,6 +101,9 @@ const UnnamedRule = "-"
 
 // Bounds that the schema, the compiler and the stores share.
 const (
+	// MaxPolicySize is the most bytes that a policy's document may take, so that it fits the 1 MiB of a
+	// ConfigMap. A consumer takes about 120 bytes, and 67 more for each further key.
+	MaxPolicySize = 1_000_000
 	// MaxAmount caps limits, bursts and costs.
 	MaxAmount = 1_000_000_000_000
 	// MaxLogLimit caps the limit of SlidingWindowLog and Concurrency, which keep an entry per request.

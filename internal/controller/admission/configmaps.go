@@ -13,14 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/controller/kube"
 	"github.com/headgate-dev/headgate/internal/resolve"
+	"github.com/headgate-dev/headgate/internal/roster"
 )
 
 // maxSelectedBytes is the most that is read for one selector. It lies well past what a policy may have,
 // so that a policy with too much keeps its consumers, and a careless selector cannot exhaust the manager.
-const maxSelectedBytes = compile.MaxConsumerBytes * 3 / 2
+const maxSelectedBytes = roster.MaxBytes * 3 / 2
 
 // lists are the ConfigMaps that a namespace was resolved with, and nil for a missing one, and the
 // selectors that would take more.
@@ -62,7 +62,7 @@ func (g *gatherer) addConsumers(ctx context.Context, namespace string, origin re
 		if err := g.addConfigMap(ctx, key); err != nil {
 			return err
 		}
-		_, size := compile.Measure(cmp.Or(g.ConfigMaps[key], &corev1.ConfigMap{}))
+		_, size := roster.Measure(cmp.Or(g.ConfigMaps[key], &corev1.ConfigMap{}))
 		total += size
 	}
 	return nil

@@ -1,4 +1,4 @@
-package compile_test
+package roster_test
 
 import (
 	"crypto/sha256"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/compile"
+	"github.com/headgate-dev/headgate/internal/roster"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -47,7 +48,7 @@ func (l lists) configMaps() (all []*corev1.ConfigMap) {
 	return all
 }
 
-func (l lists) compile(t *testing.T, p *v1alpha1.RateLimitPolicy, before *compile.Roster) compile.Result {
+func (l lists) compile(t *testing.T, p *v1alpha1.RateLimitPolicy, before *roster.Roster) compile.Result {
 	t.Helper()
 	result, errs := compile.Policy(p, compile.Inputs{Consumers: l.configMaps(), Roster: before})
 	if errs != nil {
@@ -80,7 +81,7 @@ func owners(policy *wire.Policy, keys ...string) string {
 }
 
 // restarted returns what a new manager recovers of a roster.
-func restarted(t *testing.T, result compile.Result) *compile.Roster {
+func restarted(t *testing.T, result compile.Result) *roster.Roster {
 	stored, err := wire.Decode[wire.Policy](wire.Encode(result.Policy))
 	if err != nil {
 		t.Fatal(err)
@@ -89,7 +90,7 @@ func restarted(t *testing.T, result compile.Result) *compile.Roster {
 	for _, shard := range result.Roster.Shards {
 		documents[shard.Hash] = shard.Document
 	}
-	return compile.RestoreRoster(stored, documents)
+	return roster.Restore(stored, documents)
 }
 
 func TestAnEntryKeepsWhatItSafelyCan(t *testing.T) {
@@ -179,7 +180,7 @@ func TestWhatAppearsTwiceNeverChangesHands(t *testing.T) {
 		"every ConfigMap goes": {{lists{"a": {"acme": k}}, "k=acme", ""}, {lists{}, "", "matches no ConfigMap"}},
 	} {
 		for _, restarts := range []bool{false, true} {
-			var before *compile.Roster
+			var before *roster.Roster
 			for i, step := range steps {
 				result := step.compile(t, plans(t, byLabels, monthly), before)
 				got, warnings := owners(result.Policy, "k", "l", "m"), strings.Join(result.Roster.Warnings, "; ")
@@ -202,7 +203,7 @@ func TestAnEditChangesOneShard(t *testing.T) {
 	first := all.compile(t, p, nil)
 	all["a"]["newcomer"] = withKeys("new")
 	second := all.compile(t, p, first.Roster)
-	fresh := slices.DeleteFunc(slices.Clone(second.Roster.Shards), func(s *compile.Shard) bool { return slices.Contains(first.Roster.Shards, s) })
+	fresh := slices.DeleteFunc(slices.Clone(second.Roster.Shards), func(s *roster.Shard) bool { return slices.Contains(first.Roster.Shards, s) })
 	if len(first.Roster.Shards) < 3 || len(fresh) != 1 || second.Policy.Consumers.Len() != 6001 {
 		t.Errorf("%d of %d shards are new, with %d consumers", len(fresh), len(first.Roster.Shards), second.Policy.Consumers.Len())
 	}
@@ -217,7 +218,7 @@ func TestAConsumerWithTooManyKeysStillFitsAConfigMap(t *testing.T) {
 		keys = append(keys, fmt.Sprint(i))
 	}
 	result := lists{"a": {"acme": withKeys(keys...)}}.compile(t, plans(t, byLabels, monthly), nil)
-	if got := owners(result.Policy, "999", "1000"); got != "999=acme" || len(result.Roster.Warnings) != 1 || len(result.Roster.Shards[0].Document) > compile.MaxSize {
+	if got := owners(result.Policy, "999", "1000"); got != "999=acme" || len(result.Roster.Warnings) != 1 || len(result.Roster.Shards[0].Document) > wire.MaxPolicySize {
 		t.Errorf("got %q, with %q", got, result.Roster.Warnings)
 	}
 }
@@ -226,18 +227,18 @@ func TestRevokingWorksPastTheMostConsumers(t *testing.T) {
 	p, all := plans(t, byLabels, monthly), lists{"a": {"stays": withKeys("k"), "removed": withKeys("l"), "rotated": withKeys("m")}}
 	good := all.compile(t, p, nil)
 	all["a"], all["crowd"] = map[string]string{"stays": withKeys("k"), "rotated": withKeys("n"), "waits": withKeys("o")}, map[string]string{}
-	for i := range compile.MaxConsumers - 2 {
+	for i := range roster.MaxConsumers - 2 {
 		all["crowd"][fmt.Sprint(i)] = ""
 	}
 	if _, errs := compile.Policy(p, compile.Inputs{Consumers: all.configMaps(), Roster: good.Roster}); !strings.Contains(fmt.Sprint(errs), "200001 entries") {
 		t.Errorf("got %v", errs)
 	}
-	followed, roster := compile.ReadRoster(good.Policy, all.configMaps(), true, good.Roster).Into(good.Policy)
+	followed, kept := roster.Read(good.Policy, all.configMaps(), true, good.Roster).Into(good.Policy)
 	if got := owners(followed, "k", "l", "m", "n", "o"); got != "k=stays n=rotated" {
 		t.Errorf("past the most, got %q", got)
 	}
 	delete(all, "crowd")
-	if got := owners(all.compile(t, p, roster).Policy, "o"); got != "o=waits" {
+	if got := owners(all.compile(t, p, kept).Policy, "o"); got != "o=waits" {
 		t.Errorf("with room again, got %q", got)
 	}
 }
@@ -246,8 +247,8 @@ func TestOwnFiguresAreReadAgainForAnotherVersion(t *testing.T) {
 	all := lists{"a": {"acme": fmt.Sprintf("{keySHA256: %s, limits: {monthly: 5}}", digest("k"))}}
 	requests := all.compile(t, plans(t, byName, monthly), nil)
 	money := all.compile(t, plans(t, byName, strings.Replace(monthly, "limit: 1", `budget: "1"`, 1)), requests.Roster)
-	figureUnder := func(policy *wire.Policy, roster *compile.Roster) string {
-		policy, _ = roster.For(policy).Into(policy)
+	figureUnder := func(policy *wire.Policy, r *roster.Roster) string {
+		policy, _ = r.For(policy).Into(policy)
 		return fmt.Sprint(policy.Version, policy.Consumers.Entries[0].Limits)
 	}
 	for got, want := range map[string]string{

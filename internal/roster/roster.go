@@ -1,4 +1,6 @@
-package compile
+// Package roster reads a policy's consumers from their ConfigMaps, and carries them from one version of
+// the policy to the next. It is pure.
+package roster
 
 import (
 	"cmp"
@@ -51,9 +53,9 @@ func textsOf(configMap *corev1.ConfigMap) iter.Seq2[string, string] {
 	}
 }
 
-// ReadRoster reads the consumers of a compiled policy from ConfigMaps in the order of their names. before
+// Read reads the consumers of a compiled policy from ConfigMaps in the order of their names. before
 // is the roster in force, or nil. Of ConfigMaps that hold too much, it reads only the consumers of that.
-func ReadRoster(policy *wire.Policy, configMaps []*corev1.ConfigMap, selected bool, before *Roster) *Roster {
+func Read(policy *wire.Policy, configMaps []*corev1.ConfigMap, selected bool, before *Roster) *Roster {
 	before = cmp.Or(before, &Roster{})
 	r, known := &Roster{selected: selected, terms: termsOf(policy)}, map[string]list{}
 	if before.selected == selected {
@@ -62,7 +64,7 @@ func ReadRoster(policy *wire.Policy, configMaps []*corev1.ConfigMap, selected bo
 		}
 	}
 	holders, wanted := holdersIn(before), func(string) bool { return true }
-	full := exceeds(Measure(configMaps...))
+	full := Exceeds(Measure(configMaps...))
 	if full {
 		wanted = func(name string) bool { return holders.ofName(name) != nil }
 	}
@@ -147,9 +149,9 @@ func consumersOf(entries []*entry) []*wire.Consumer {
 	return consumers
 }
 
-// RestoreRoster returns the roster of a stored policy, given the documents of its shards by their
+// Restore returns the roster of a stored policy, given the documents of its shards by their
 // hashes. It lacks the consumers of any that is missing or damaged, and is nil for a policy without consumers.
-func RestoreRoster(policy *wire.Policy, documents map[string]string) *Roster {
+func Restore(policy *wire.Policy, documents map[string]string) *Roster {
 	if policy.Consumers == nil {
 		return nil
 	}
@@ -180,20 +182,21 @@ func (r *Roster) For(policy *wire.Policy) *Roster {
 	return next
 }
 
-// Into returns a policy that has consumers with these in their place, as far as WithConsumers finds room
+// Into returns a policy that has consumers with these in their place, as far as withConsumers finds room
 // for them, and the roster of those that it then has.
 func (r *Roster) Into(policy *wire.Policy) (*wire.Policy, *Roster) {
 	next, kept := new(*policy), new(*r)
 	next.Consumers = new(*policy.Consumers)
-	if r.fill(next.Consumers); !r.selected {
-		next = WithConsumers(policy, next.Consumers.Entries)
+	if r.Fill(next.Consumers); !r.selected {
+		next = withConsumers(policy, next.Consumers.Entries)
 		kept.consumers = slices.Collect(next.Consumers.All())
 	}
 	next.Version = next.LeastVersion()
 	return next, kept
 }
 
-func (r *Roster) fill(settings *wire.Consumers) {
+// Fill puts the consumers, or their shards, in the settings of a policy that is being compiled.
+func (r *Roster) Fill(settings *wire.Consumers) {
 	settings.Entries, settings.ShardHashes, settings.Shards = nil, nil, nil
 	for _, shard := range r.Shards {
 		settings.ShardHashes, settings.Shards = append(settings.ShardHashes, shard.Hash), append(settings.Shards, shard.Shard)

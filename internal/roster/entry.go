@@ -1,4 +1,4 @@
-package compile
+package roster
 
 import (
 	"crypto/sha256"
@@ -164,7 +164,10 @@ type terms struct {
 }
 
 func termsOf(policy *wire.Policy) terms {
-	t := terms{tiers: tierNames(policy), most: policy.OwnFigureBounds(), money: map[string]bool{}}
+	t := terms{most: policy.OwnFigureBounds(), money: map[string]bool{}}
+	for _, tier := range policy.Tiers {
+		t.tiers = append(t.tiers, tier.Name)
+	}
 	for _, limit := range policy.Limits {
 		if limit.Unit == wire.Money {
 			t.money[limit.Name] = true

@@ -1,4 +1,4 @@
-package compile_test
+package roster
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/headgate-dev/headgate/internal/compile"
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
@@ -15,7 +14,7 @@ func TestOtherConsumersKeepAPolicyWithinItsSizeAndNoRemovedKeyAlive(t *testing.T
 		return wire.Consumer{Name: name, Tier: tier, KeySHA256: keys}
 	}
 	var many []string
-	for i := range compile.MaxSize / 64 {
+	for i := range wire.MaxPolicySize / 64 {
 		many = append(many, fmt.Sprintf("%064d", i))
 	}
 	policy := &wire.Policy{
@@ -37,7 +36,7 @@ func TestOtherConsumersKeepAPolicyWithinItsSizeAndNoRemovedKeyAlive(t *testing.T
 			[]wire.Consumer{consumer("a", "", "a2")},
 		},
 	} {
-		if diff := cmp.Diff(test.want, compile.WithConsumers(policy, test.given).Consumers.Entries); diff != "" {
+		if diff := cmp.Diff(test.want, withConsumers(policy, test.given).Consumers.Entries); diff != "" {
 			t.Errorf("%s:\n%.1000s", name, diff)
 		}
 		if after := string(wire.Encode(policy)); after != before {

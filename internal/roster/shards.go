@@ -1,4 +1,4 @@
-package compile
+package roster
 
 import (
 	"crypto/sha256"
