@@ -49,7 +49,7 @@ func (c *checker) overrideClientIP(at *field.Path, own *v1alpha1.ClientIP, resul
 
 func (c *compiler) jwtProvider(at *field.Path) string {
 	if c.optionalText(at, c.spec.JWTProvider, form{maxLength: 253}) && (c.spec.JWT != nil || !c.isGateway()) {
-		c.forbidden(at, "jwtProvider is for a route or a Gateway whose own tokens are read: remove it, or remove jwt")
+		c.forbidden(at, "jwtProvider works only in a policy that targets routes or Gateways and does not set jwt: remove jwtProvider, or target only those and remove jwt")
 	}
 	return c.spec.JWTProvider
 }

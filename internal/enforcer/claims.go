@@ -28,7 +28,7 @@ func (c *check) noteClaims() {
 				if others := slices.Sorted(maps.Keys(c.Request.Verified)); len(others) > 0 {
 					return fmt.Sprintf("the gateway sends claims from %s but none from %q, so JWTClaim has no value; correct jwtProvider", strings.Join(others, ", "), visit.JWTProvider)
 				}
-				return fmt.Sprintf("requests reach the %s door without claims from %s, so JWTClaim has no value; have the gateway verify tokens and send their claims by ext_proc, or set spec.jwt",
+				return fmt.Sprintf("requests that come through %s have no claims from %s, so JWTClaim has no value; have the gateway verify tokens and send their claims by ext_proc, or set spec.jwt",
 					c.Door.Name, cmp.Or(visit.JWTProvider, "any JWT provider"))
 			})
 		}

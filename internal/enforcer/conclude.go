@@ -79,14 +79,14 @@ func (c *check) deny(d *Decision, i int) {
 		}
 		if own, most := c.Steps[i].Rule(), c.Door.MaxDelay; own.MaxDelay != c.Charges[i].Rule.MaxDelay && most+result.RetryAfter <= queueTime(own) {
 			c.recorder.Note(l.Policy, wire.ProblemCannotDelay, func() string {
-				return fmt.Sprintf("the %s door can wait only %s, so limit %q denies what it would delay for longer; lower maxDelay to %[2]s", c.Door.Name, most, l.Name)
+				return fmt.Sprintf("requests that come through %s can wait only %s, so limit %q denies what it would delay for longer; lower maxDelay to %[2]s", c.Door.Name, most, l.Name)
 			})
 		}
 	case store.Banned:
 		d.Message = "banned after too many denials"
 	case store.MustWait:
 		c.recorder.Note(l.Policy, wire.ProblemCannotDelay, func() string {
-			return fmt.Sprintf("the %s door cannot wait, so limit %q denies what it would delay; use ext_authz or a TokenBucket", c.Door.Name, l.Name)
+			return fmt.Sprintf("requests that come through %s cannot wait, so limit %q denies what it would delay; use ext_authz or a TokenBucket", c.Door.Name, l.Name)
 		})
 	}
 }

@@ -50,7 +50,7 @@ var badPolicies = []struct{ spec, limit, want string }{
 	{target, fixed + ", key: [{from: Header}]", "need a name"},
 	{target, fixed + ", key: [{from: JWTClaim, name: sub}]", "set spec.jwt"},
 	{target, fixed + ", key: [{from: Consumer}]", "set spec.consumers"},
-	{target, fixed + ", key: [{from: Attribute, name: user}]", "have attributes"},
+	{target, fixed + ", key: [{from: Attribute, name: user}]", "only Check policies have attributes"},
 	{target, fixed + ", responseCost: {jsonPointers: [usage]}", "JSON pointer"},
 	{target, fixed + ", ban: {afterDenials: 1, within: 1m, duration: 1h}", "set key"},
 	{target + ", enforcerRef: {name: a, namespace: b}", fixed, "a Proxy policy cannot"},
@@ -64,8 +64,8 @@ var badPolicies = []struct{ spec, limit, want string }{
 	{"targetRefs: [{group: '', kind: Gateway, name: a}]", fixed, "set kind, or remove group"},
 	{"targetRefs: [{kind: Gateway, name: a, frontService: b}]", fixed, "are for Services"},
 	{"targetRefs: [{name: a.b, frontService: b}]", fixed, "without dots"},
-	{target + ", jwtProvider: staff", fixed, "jwtProvider is for"},
-	{"targetRefs: [{kind: GRPCRoute, name: a}]", fixed + ", key: [{from: Attribute, name: user}]", "have attributes"},
+	{target + ", jwtProvider: staff", fixed, "jwtProvider works only"},
+	{"targetRefs: [{kind: GRPCRoute, name: a}]", fixed + ", key: [{from: Attribute, name: user}]", "only Check policies have attributes"},
 	{"targetRefs: [{name: a}, {name: a, sectionName: http}]", fixed, "listed twice"},
 	{"targetRefs: [{name: a, frontService: a}]", fixed, "another name"},
 	{"integration: Check, targetRefs: [{name: a, sectionName: http}]", fixed, "are for the proxy"},
@@ -93,11 +93,11 @@ var badPolicies = []struct{ spec, limit, want string }{
 	{selected + ", integration: Proxy", fixed, "limits its Services in place"},
 	{selected + ", integration: Check", fixed, "limits its Services in place"},
 	{selected + ", targetRefs: [{name: a, frontService: b}]", fixed, "in place: remove them"},
-	{selected + ", jwtProvider: staff", fixed, "jwtProvider is for"},
+	{selected + ", jwtProvider: staff", fixed, "jwtProvider works only"},
 	{selected, fixed + ", key: [{from: Target}]", "Unsupported value"},
 	{"integration: InPlace, targetRefs: [{name: a, upstream: {host: b}}]", fixed, "in place: remove them"},
 	{"integration: InPlace, targetRefs: [{kind: HTTPRoute, name: a}]", fixed, "integration is Gateway"},
-	{target + ", integration: InPlace", fixed + ", key: [{from: Attribute, name: user}]", "have attributes"},
+	{target + ", integration: InPlace", fixed + ", key: [{from: Attribute, name: user}]", "only Check policies have attributes"},
 }
 
 // badClusterPolicies are the same for a cluster policy.

@@ -44,7 +44,7 @@ func (a Admin) Handler(report http.HandlerFunc, withPprof bool) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			reply.WriteError(w, http.StatusForbidden, "the admin door answers only for the Host localhost or a loopback address")
+			reply.WriteError(w, http.StatusForbidden, "the admin API answers only for the Host localhost or a loopback address")
 			return
 		}
 		mux.ServeHTTP(w, r)

@@ -29,7 +29,7 @@ const (
 // Why a body that may be fine has given no value.
 var (
 	ErrUnread = errors.New("the body has not been read yet")
-	ErrUnseen = errors.New("the door does not see the body")
+	ErrUnseen = errors.New("the request came without its body")
 	// ErrOverflowed is for a body of Overflowed.
 	ErrOverflowed = &Fault{Status: http.StatusRequestEntityTooLarge, Message: "the body is larger than the gateway holds for the rate limiter"}
 )

@@ -161,7 +161,7 @@ var (
 	sizeDesc = prometheus.NewDesc("headgate_memory_budget_bytes",
 		"Memory that connections and requests may hold, which follows the memory limit.", nil, nil)
 	heldDesc = prometheus.NewDesc("headgate_memory_held_bytes",
-		"Memory that is set aside for the connections and requests of a target or a check door.", []string{"holder"}, nil)
+		"Memory that is set aside for the connections and requests of a target, or of a listener for checks.", []string{"holder"}, nil)
 	refusalsDesc = prometheus.NewDesc("headgate_memory_refusals_total",
 		"Requests and connections turned away because their holder had its share of memory.", []string{"holder"}, nil)
 )

@@ -17,7 +17,7 @@ func (r *Recorder) noteGaps(d *Decided, visit rules.Visit) {
 			if d.Door.SeesBody {
 				remedy = "send body with each check, or update the middleware"
 			}
-			return fmt.Sprintf("the %s door is not shown the request's body, so the limits that read it are skipped there, and no tier or exemption matches by it; %s", d.Door.Name, remedy)
+			return fmt.Sprintf("requests that come through %s arrive without their body, so the limits that read it are skipped for them, and no tier or exemption matches by it; %s", d.Door.Name, remedy)
 		})
 	}
 	if visit.BodyOverflowed {

@@ -40,7 +40,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1},
 		}, []string{"door"}),
 		unknownTarget: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "headgate_unknown_target_total", Help: "Requests for a target that no policy names at that door.",
+			Name: "headgate_unknown_target_total", Help: "Requests for a target that has no policy for the way by which they came.",
 		}, []string{"door"}),
 		rejected: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "headgate_rejected_checks_total", Help: "Calls that got no verdict, for a bad check token or their form.",

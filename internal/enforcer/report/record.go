@@ -62,7 +62,7 @@ func (r *Recorder) Record(d *Decided) {
 		}
 		if visit.QuotaSkipped {
 			r.Note(visit.Policy, wire.ProblemQuotaPathSkipped, func() string {
-				return fmt.Sprintf("the %s door cannot answer at quotaPath, so those requests are charged and go to the upstream; have that ask the usage API, or use the proxy, ext_proc or ext_authz", d.Door.Name)
+				return fmt.Sprintf("requests for quotaPath that come through %s cannot be answered, so they are charged and go to the upstream; have the upstream ask the usage API, or use the proxy, ext_proc or ext_authz", d.Door.Name)
 			})
 		}
 		if visit.BodyUnseen || visit.BodyOverflowed || d.Request.Costs != nil {
@@ -104,7 +104,7 @@ func (r *Recorder) recordBypassed(d *Decided, bypassed rules.Bypassed) {
 	limit := bypassed.Limit
 	if bypassed.NeedsResponse {
 		r.Note(limit.Policy, wire.ProblemLimitSkipped, func() string {
-			return fmt.Sprintf("limit %q needs the response, which the %s door never sees, so it is skipped there; use the proxy or a middleware", limit.Name, d.Door.Name)
+			return fmt.Sprintf("limit %q needs the response, so it is skipped for requests that come through %s, whose responses the enforcer never sees; use the proxy or a middleware", limit.Name, d.Door.Name)
 		})
 		return
 	}

@@ -30,7 +30,7 @@ func (s *server) reportsHandler() http.Handler {
 	mux.HandleFunc("GET "+wire.ReportPath, func(w http.ResponseWriter, r *http.Request) {
 		if s.InCluster && !s.hasReportToken(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			reply.WriteError(w, http.StatusUnauthorized, "the report needs the manager's bearer token; the admin door serves it without one")
+			reply.WriteError(w, http.StatusUnauthorized, "the report needs the manager's bearer token; the admin API serves it without one")
 			return
 		}
 		s.serveReport(w, r)

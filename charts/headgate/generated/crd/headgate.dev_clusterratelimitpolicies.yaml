@@ -2390,7 +2390,7 @@ spec:
               rule: has(self.consumers) || self.limits.all(l, !has(l.key) || l.key.all(k,
                 k.from != 'Consumer'))
             - fieldPath: .limits
-              message: 'only the check doors have attributes: use another source or
+              message: 'only Check policies have attributes: use another source or
                 set integration: Check'
               rule: self.?integration.orValue('Proxy') == 'Check' || self.limits.all(l,
                 !has(l.key) || l.key.all(k, k.from != 'Attribute'))
@@ -2408,8 +2408,9 @@ spec:
               rule: '!has(self.integration) || !has(self.targetSelectors) || self.integration
                 in [''InPlace'', ''Gateway'']'
             - fieldPath: .jwtProvider
-              message: 'jwtProvider is for a route or a Gateway whose own tokens are
-                read: remove it, or remove jwt'
+              message: 'jwtProvider works only in a policy that targets routes or
+                Gateways and does not set jwt: remove jwtProvider, or target only
+                those and remove jwt'
               rule: '!has(self.jwtProvider) || !has(self.jwt) && (!has(self.targetRefs)
                 || self.targetRefs.all(t, t.?kind.orValue(''Service'') != ''Service''))
                 && (!has(self.targetSelectors) || self.targetSelectors.all(s, s.kind
