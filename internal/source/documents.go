@@ -107,9 +107,17 @@ func (d Document) failed(err error) Document {
 func decodeChunk(chunk []byte, line int) ([]any, error) {
 	values, err := decodeValues(bytes.NewReader(chunk))
 	if err != nil {
+		if cause := explainIndentation(chunk, line); cause != nil {
+			return nil, cause
+		}
 		// Again behind blank lines, so that the message counts lines from the top of the file.
 		_, placed := decodeValues(io.MultiReader(strings.NewReader(strings.Repeat("\n", line-1)), bytes.NewReader(blankSeparator(chunk))))
 		return nil, cmp.Or(placed, err)
+	}
+	if len(values) == 1 {
+		if err := checkIndentation(chunk, line, values[0]); err != nil {
+			return nil, err
+		}
 	}
 	if len(values) <= 1 {
 		if err := checkNothingLost(chunk, line); err != nil {
