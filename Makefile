@@ -27,10 +27,15 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves it running
+	@echo "Building Headgate. The first time takes a few minutes."
+	@$(MAKE) --no-print-directory --jobs 2 demo-servers demo-programs
+	@exec .cache/demo/demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+demo-servers:
 	@hack/need $(API_SERVER) redis-server
-	@printf "Building Headgate. The first time takes a few minutes.\n\n"
-	@go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/... ./hack/demo
-	@exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+demo-programs:
+	@hack/build-demo "$(LDFLAGS)"
 
 build: ## Build the programs into bin/
 	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/...

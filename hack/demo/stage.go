@@ -35,8 +35,11 @@ type demo struct {
 	programs           map[string]*testenv.Process
 }
 
+// programDir is where hack/build-demo has put Headgate's programs.
+func (d *demo) programDir() string { return testenv.Path(d, ".cache", "demo") }
+
 func (d *demo) command(program string, args ...string) *exec.Cmd {
-	return exec.Command(testenv.Path(d, "bin", program), args...)
+	return exec.Command(filepath.Join(d.programDir(), program), args...)
 }
 
 func (d *demo) startControlPlane() {
@@ -115,7 +118,7 @@ func (d *demo) checkPrograms() {
 
 // path puts Headgate's programs before a PATH, and kubectl after it.
 func (d *demo) path(old string) string {
-	return strings.Join([]string{testenv.Path(d, "bin"), old, filepath.Dir(testenv.Program(d, "kubectl"))}, string(filepath.ListSeparator))
+	return strings.Join([]string{d.programDir(), old, filepath.Dir(testenv.Program(d, "kubectl"))}, string(filepath.ListSeparator))
 }
 
 func (d *demo) kubectl(args ...string) string {
