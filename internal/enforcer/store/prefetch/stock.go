@@ -44,6 +44,9 @@ func (st *stock) spend(charge *store.Charge, now time.Time) part {
 	}
 	paid := part{st, min(charge.Cost, st.balance), st.reset, st.balance >= max(charge.Cost, 1)}
 	st.asked, st.requests, st.balance = st.asked+charge.Cost, st.requests+1, st.balance-paid.amount
+	if paid.amount > 0 && st.balance == 0 {
+		st.refill = false // demand has outrun the last slice, so the next is not to wait for the interval's end
+	}
 	return paid
 }
 
@@ -53,7 +56,7 @@ func (st *stock) expire(now time.Time) {
 	}
 }
 
-// isRunningLow reports, once in an interval, that the balance will not last until the next.
+// isRunningLow reports, once in an interval and again when a slice is used up, that the balance will not last until the next.
 func (st *stock) isRunningLow() bool {
 	if st.refill || st.requests < 4*busyRequests || st.balance > st.asked/2 {
 		return false
