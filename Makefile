@@ -14,6 +14,7 @@ RACE := CGO_ENABLED=1 $(TEST) -race
 LDFLAGS = -X github.com/headgate-dev/headgate/internal/version.Version=$(VERSION)
 TOOL := go tool -modfile="$(CURDIR)/tools/go.mod"
 SHORT_FLAG := $(if $(filter-out 0,$(SHORT)),-short)
+KEEP_FLAG := $(if $(filter-out 0,$(KEEP)),--keep)
 CLUSTER_TEST = E2E_IMAGE=$(IMG) $(if $(E2E_KUBECONFIG),,hack/kind with $(KIND_CLUSTER)-e2e $(IMG)) \
 	$(TEST) -count 1 -v -timeout 30m $(SHORT_FLAG)
 # Not default.pgo, with which every build and test of the enforcer would compile all its dependencies again.
@@ -29,13 +30,13 @@ help: ## List the targets
 demo: ## See a policy limit traffic, without Docker or a cluster. KEEP=1 leaves it running
 	@echo "Building Headgate. The first time takes a few minutes."
 	@$(MAKE) --no-print-directory --jobs 2 demo-servers demo-programs
-	@exec .cache/demo/demo $(if $(filter-out 0,$(KEEP)),--keep)
+	@exec .cache/demo/demo $(KEEP_FLAG)
 
 demo-servers:
 	@hack/need $(API_SERVER) redis-server
 
 demo-programs:
-	@hack/build-demo "$(LDFLAGS)"
+	@hack/build-demo "$(LDFLAGS)" $(if $(KEEP_FLAG),./cmd/kubectl-headgate)
 
 build: ## Build the programs into bin/
 	go build -ldflags "$(LDFLAGS)" -o bin/ ./cmd/...

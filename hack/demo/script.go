@@ -58,7 +58,7 @@ func (d *demo) play(keep bool) {
 		return nil
 	})
 	d.show("get", "ratelimitpolicy")
-	d.show("headgate", "top", "--once")
+	d.show("get", "ratelimitpolicy", "orders", "-o", "custom-columns=CLIENT:..topKeys..key,SENT:..topKeys..requests,DENIED:..topKeys..denied")
 
 	if !keep {
 		say("To play with it, run: make demo KEEP=1", "To do the same on a cluster, see docs/getting-started.md.")
