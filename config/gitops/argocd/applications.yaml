@@ -28,7 +28,7 @@ spec:
   source:
     repoURL: https://git.example.com/platform/headgate.git
     targetRevision: main
-    path: config/samples/app
+    path: config/gitops/shop
   destination: {server: https://kubernetes.default.svc}
   syncPolicy:
     automated: {prune: true, selfHeal: true}

@@ -19,7 +19,7 @@ spec:
   sourceRef: {kind: GitRepository, name: headgate}
   path: config/default
   images:
-  - {name: headgate, newName: registry.example.com/platform/headgate, newTag: v1}
+  - {name: headgate, newName: registry.example.com/platform/headgate, newTag: v1} # also for enforcers and sidecars
   interval: 10m
   prune: false # pruning the CRDs would delete every policy
   wait: true
@@ -32,7 +32,9 @@ metadata:
 spec:
   dependsOn: [{name: headgate}]
   sourceRef: {kind: GitRepository, name: headgate}
-  path: config/samples/app
+  path: config/gitops/shop
+  images:
+  - {name: headgate-sample-app, newName: registry.example.com/platform/headgate-sample-app, newTag: v1}
   interval: 10m
   prune: true
   wait: true
