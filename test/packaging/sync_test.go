@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
+	"github.com/headgate-dev/headgate/internal/testenv"
 )
 
 // fluxHealth evaluates the example's expressions for a kind in Flux's order.
@@ -83,6 +84,21 @@ func TestASyncWaitsOnlyForWhatItCannotBringItself(t *testing.T) {
 		for _, kind := range []string{v1alpha1.PolicyKind, v1alpha1.ClusterPolicyKind} {
 			if argo, flux := argoHealth(t, scripts, kind, inLua+"}"), fluxHealth(t, kind, status); !strings.HasPrefix(argo, stage.argo) || flux != stage.flux {
 				t.Errorf("%s with %q: Argo CD says %q and Flux %q, want %q and %q", kind, stage.conditions, argo, flux, stage.argo, stage.flux)
+			}
+		}
+	}
+}
+
+func TestTheExamplesSyncAPolicyWithItsApp(t *testing.T) {
+	flux := objectsIn(t, read(t, "config/gitops/flux/flux.yaml"))["Kustomization/shop"].Object
+	argo := objectsIn(t, read(t, "config/gitops/argocd/applications.yaml"))["Application/shop"].Object
+	fluxPath, _, _ := unstructured.NestedString(flux, "spec", "path")
+	argoPath, _, _ := unstructured.NestedString(argo, "spec", "source", "path")
+	for tool, path := range map[string]string{"Flux": fluxPath, "Argo CD": argoPath} {
+		objects := objectsIn(t, run(t, "kubectl", "kustomize", testenv.Path(t, path)))
+		for _, name := range []string{"Service/orders", "Deployment/orders", "RateLimitPolicy/orders"} {
+			if object := objects[name]; object == nil || object.GetNamespace() != "shop" {
+				t.Errorf("%s syncs %s, which has no %s in the namespace shop", tool, path, name)
 			}
 		}
 	}
