@@ -135,6 +135,9 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 		if done != "" {
 			render.Line(w, "%s", done)
 		}
+		if response.WasUnused {
+			render.Line(w, "The key had used nothing and was not banned, so check its spelling.")
+		}
 		printKeyStates(w, response.Limits, time.Now())
 		k.printNotCovered(w, response.NotCovered)
 	})

@@ -57,7 +57,8 @@ func TestKeysAreAdministeredThroughOneReplicaForAll(t *testing.T) {
 	t.Run("reset lifts the ban that inspect shows", func(t *testing.T) {
 		request := exhaust(t, "203.0.113.7")
 		admin(t, "inspect", "orders", "203.0.113.7", "--limit", "per-client").expect(0, "██████████ 0/3", "BANNED FOR")
-		admin(t, "reset", "orders", "203.0.113.7", "--limit", "per-client").expect(0, "░░░░░░░░░░ 3/3").without("BANNED")
+		admin(t, "reset", "orders", "203.0.113.7", "--limit", "per-client").expect(0, "░░░░░░░░░░ 3/3").without("check its spelling", "BANNED")
+		admin(t, "reset", "orders", "203.0.113.77", "--limit", "per-client").expect(0, "check its spelling")
 		eventually(t, request, true)
 	})
 	t.Run("a pass holds until it is revoked", func(t *testing.T) {

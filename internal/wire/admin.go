@@ -43,6 +43,8 @@ type KeyResponse struct {
 	Limits []KeyState `json:"limits"`
 	// NotCovered lists the other limits that are in force, unless the request named one.
 	NotCovered []OtherLimit `json:"notCovered,omitempty"`
+	// WasUnused says that a reset found the whole allowance and no ban, as it does for a mistyped key.
+	WasUnused bool `json:"wasUnused,omitempty"`
 }
 
 // OtherLimit is a limit that cannot have the key of a request.

@@ -53,7 +53,10 @@ func (a Admin) Inspect(ctx context.Context, req wire.KeyRequest) (wire.KeyRespon
 
 // Reset gives a key its whole allowance back and lifts its bans.
 func (a Admin) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse, error) {
-	return a.forEach(ctx, req, false, func(s *rules.Step) error {
+	unused := true
+	response, err := a.forEach(ctx, req, false, func(s *rules.Step) error {
+		before, err := a.keyState(ctx, s) // a counter that cannot be read is reset all the same
+		unused = unused && err == nil && !before.Unlimited && before.Remaining == before.Limit && before.BannedUntil.IsZero()
 		a.Logger.Info("reset", "policy", req.Policy, "limit", s.Limit.Name, "key", s.KeyName())
 		if err := a.Engine.Store().Reset(ctx, s.Counter(), s.Limit.Rule("")); err != nil {
 			return err
@@ -61,6 +64,8 @@ func (a Admin) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse
 		_ = a.Engine.UnindexBan(ctx, s) // an entry that stays is not listed, as its counter has no ban
 		return nil
 	})
+	response.WasUnused = unused
+	return response, err
 }
 
 // Allow lets a key through uncounted, on every replica, or ends that.
