@@ -5,15 +5,16 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // BanSettings enables the list of an enforcer's banned and blocked addresses, at /v1/bans of its
 // checkEndpoint.
 type BanSettings struct {
-	// tokenSecretRef names a Secret whose key "token" holds the token for reading that list. The token gives
-	// access to nothing else.
+	// tokenSecretRef names a Secret whose key "token" holds the token for reading
+	// that list. The token gives access to nothing else.
 	// +required
 	TokenSecretRef LocalRef `json:"tokenSecretRef"`
 }
 
 // Blocks are the networks that get 403 from an enforcer.
 type Blocks struct {
-	// count is the number of blocks in force. kubectl headgate bans lists them all.
+	// count is the number of blocks in force. kubectl headgate bans lists them
+	// all.
 	// +required
 	Count int32 `json:"count"`
 

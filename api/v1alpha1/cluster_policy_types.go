@@ -2,9 +2,10 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ClusterRateLimitPolicy limits the Services, routes and Gateways that it selects in many namespaces. It
-// is either a default, which a team can replace with its own policy, or a ceiling, which applies in
-// addition to the team's policies.
+// ClusterRateLimitPolicy limits the Services, routes and Gateways that it
+// selects in many namespaces. It is either a default, which a team can replace
+// with its own policy, or a ceiling, which applies in addition to the team's
+// policies.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -31,7 +32,8 @@ type ClusterRateLimitPolicy struct {
 	// +required
 	Spec ClusterRateLimitPolicySpec `json:"spec"`
 
-	// status says whether the policy is in force, on which targets, and who is using the allowance.
+	// status says whether the policy is in force, on which targets, and who is
+	// using the allowance.
 	// +optional
 	// +kubebuilder:default={}
 	Status RateLimitPolicyStatus `json:"status,omitzero"`
@@ -58,13 +60,15 @@ type ClusterRateLimitPolicySpec struct {
 
 // ClusterScope says where a cluster policy applies.
 type ClusterScope struct {
-	// type is Default or Ceiling. A Default applies to a target until an accepted RateLimitPolicy in Enforce
-	// mode limits the whole target. A Ceiling always applies, in addition to the team's own policies.
+	// type is Default or Ceiling. A Default applies to a target until an accepted
+	// RateLimitPolicy in Enforce mode limits the whole target. A Ceiling always
+	// applies, in addition to the team's own policies.
 	// +required
 	Type ClusterPolicyType `json:"type"`
 
-	// namespaceSelector selects namespaces by their labels. The empty selector {} selects every namespace
-	// except the manager's own and those whose names start with kube-.
+	// namespaceSelector selects namespaces by their labels. The empty selector {}
+	// selects every namespace except the manager's own and those whose names start
+	// with kube-.
 	// +required
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
 }

@@ -9,12 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// RateLimitEnforcer describes a Deployment of enforcer pods, which decide whether to admit each request,
-// and the Redis that holds their counters.
+// RateLimitEnforcer describes a Deployment of enforcer pods, which decide
+// whether to admit each request, and the Redis that holds their counters.
 //
-// The manager creates enforcers as policies need them: one named "default" in the policy's namespace, or
-// one named "shared" in its own namespace for routes, Gateways and Services that are limited in place.
-// Write one yourself only to change its settings or to share it between namespaces.
+// The manager creates enforcers as policies need them: one named "default" in
+// the policy's namespace, or one named "shared" in its own namespace for
+// routes, Gateways and Services that are limited in place. Write one yourself
+// only to change its settings or to share it between namespaces.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -79,7 +80,8 @@ type RateLimitEnforcerSpec struct {
 	// +kubebuilder:validation:Maximum=1000
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// autoscaling lets a HorizontalPodAutoscaler set the number of pods. Set it instead of replicas.
+	// autoscaling lets a HorizontalPodAutoscaler set the number of pods. Set it
+	// instead of replicas.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
@@ -87,21 +89,23 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
 
-	// drainTimeout is how long a pod that is shutting down, as in an upgrade, waits for open requests and
-	// streams before it closes them. It can be from 1s to 24h, and the default is 45s. The pod's termination
-	// grace period is adjusted to fit.
+	// drainTimeout is how long a pod that is shutting down, as in an upgrade,
+	// waits for open requests and streams before it closes them. It can be from 1s
+	// to 24h, and the default is 45s. The pod's termination grace period is
+	// adjusted to fit.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!self.contains('d') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be from 1s to 24h, such as 10m"
 	DrainTimeout Duration `json:"drainTimeout,omitempty"`
 
-	// allowedNamespaces says which other namespaces may use this enforcer, for policies with the integration
-	// Check, InPlace or Gateway. By default, only the enforcer's own namespace may. Removing a namespace takes
-	// effect at once.
+	// allowedNamespaces says which other namespaces may use this enforcer, for
+	// policies with the integration Check, InPlace or Gateway. By default, only
+	// the enforcer's own namespace may. Removing a namespace takes effect at once.
 	// +optional
 	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
 
-	// whenUnreachable says what a gateway or a sidecar does with a request while this enforcer does not
-	// answer. Allow, the default, lets the request through without limits. Deny fails the request.
+	// whenUnreachable says what a gateway or a sidecar does with a request while
+	// this enforcer does not answer. Allow, the default, lets the request through
+	// without limits. Deny fails the request.
 	// +optional
 	WhenUnreachable WhenUnreachable `json:"whenUnreachable,omitempty"`
 
@@ -109,27 +113,29 @@ type RateLimitEnforcerSpec struct {
 	// +optional
 	ClientIP *ClientIP `json:"clientIP,omitempty"`
 
-	// check controls access to forward-auth, the check API, ext_authz and Envoy's rate limit service (RLS).
+	// check controls access to forward-auth, the check API, ext_authz and Envoy's
+	// rate limit service (RLS).
 	// +optional
 	Check *CheckSettings `json:"check,omitempty"`
 
-	// usageAPI lets your own backend read what each key has used, and grant a key extra allowance. It is off
-	// by default.
+	// usageAPI lets your own backend read what each key has used, and grant a key
+	// extra allowance. It is off by default.
 	// +optional
 	UsageAPI *UsageAPI `json:"usageAPI,omitempty"`
 
-	// bans publishes the banned and blocked addresses at /v1/bans of the checkEndpoint, so that a job can copy
-	// them to a CDN. It is off by default.
+	// bans publishes the banned and blocked addresses at /v1/bans of the
+	// checkEndpoint, so that a job can copy them to a CDN. It is off by default.
 	// +optional
 	Bans *BanSettings `json:"bans,omitempty"`
 
-	// notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned. By
-	// default, no events are sent.
+	// notifications says where to send an event when a key reaches a limit's
+	// notifyAtPercent, or is banned. By default, no events are sent.
 	// +optional
 	Notifications *Notifications `json:"notifications,omitempty"`
 
-	// usageNamespaces lists other namespaces whose policies usageAPI and notifications cover. By default, they
-	// cover only the enforcer's own namespace. Changing this list replaces the pods.
+	// usageNamespaces lists other namespaces whose policies usageAPI and
+	// notifications cover. By default, they cover only the enforcer's own
+	// namespace. Changing this list replaces the pods.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=256
@@ -137,8 +143,9 @@ type RateLimitEnforcerSpec struct {
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	UsageNamespaces []string `json:"usageNamespaces,omitempty"`
 
-	// jwksHosts lists the only hosts that policies in other namespaces may name in jwt.jwksURI. An entry
-	// without a port allows only the default port of the URL's scheme.
+	// jwksHosts lists the only hosts that policies in other namespaces may name in
+	// jwt.jwksURI. An entry without a port allows only the default port of the
+	// URL's scheme.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -146,7 +153,8 @@ type RateLimitEnforcerSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]+)?$')",message="must be a lower-case host such as id.example.com or id.example.com:8443, without a scheme or path"
 	JWKSHosts []string `json:"jwksHosts,omitempty"`
 
-	// redis says where the counters are kept. The default is a managed Redis without storage.
+	// redis says where the counters are kept. The default is a managed Redis
+	// without storage.
 	// +optional
 	Redis *Redis `json:"redis,omitempty"`
 }
@@ -178,8 +186,8 @@ type Autoscaling struct {
 	// +kubebuilder:validation:Maximum=1000
 	MaxReplicas int32 `json:"maxReplicas"`
 
-	// targetCPUUtilization is the average CPU use to aim for, as a percentage of the pods' CPU request. The
-	// default is 70.
+	// targetCPUUtilization is the average CPU use to aim for, as a percentage of
+	// the pods' CPU request. The default is 70.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
@@ -190,12 +198,14 @@ type Autoscaling struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.selector) == (self.?from.orValue('Same') == 'Selector')",message="from: Selector and selector go together: set both or neither"
 type AllowedNamespaces struct {
-	// from says which other namespaces are allowed. Same, the default, allows none. Selector allows those that
-	// match the selector field. All allows every namespace.
+	// from says which other namespaces are allowed. Same, the default, allows
+	// none. Selector allows those that match the selector field. All allows every
+	// namespace.
 	// +optional
 	From NamespacesFrom `json:"from,omitempty"`
 
-	// selector selects the allowed namespaces by their labels, when from is Selector.
+	// selector selects the allowed namespaces by their labels, when from is
+	// Selector.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }
@@ -214,24 +224,26 @@ const (
 
 // CheckSettings controls access to the endpoints at which gateways and applications check requests.
 type CheckSettings struct {
-	// tokenSecretRef names a Secret whose key "token" holds the token that callers must present. If it is not
-	// set, anyone who can reach the enforcer's Service may send checks. The exception is the shared enforcer
-	// that the manager creates, which has a generated token.
+	// tokenSecretRef names a Secret whose key "token" holds the token that callers
+	// must present. If it is not set, anyone who can reach the enforcer's Service
+	// may send checks. The exception is the shared enforcer that the manager
+	// creates, which has a generated token.
 	// +optional
 	TokenSecretRef *LocalRef `json:"tokenSecretRef,omitempty"`
 }
 
 // RateLimitEnforcerStatus says whether an enforcer's pods are serving.
 type RateLimitEnforcerStatus struct {
-	// observedGeneration is the generation that this status describes. It is -1 until the manager
-	// has seen the enforcer.
+	// observedGeneration is the generation that this status describes. It is -1
+	// until the manager has seen the enforcer.
 	// +optional
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions describe the state of the enforcer. Accepted means that the spec is valid. Ready means that
-	// its pods are serving. Degraded means that something keeps it from working as written. Stalled means that
-	// it cannot make progress without an edit.
+	// conditions describe the state of the enforcer. Accepted means that the spec
+	// is valid. Ready means that its pods are serving. Degraded means that
+	// something keeps it from working as written. Stalled means that it cannot
+	// make progress without an edit.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -250,14 +262,14 @@ type RateLimitEnforcerStatus struct {
 	// +optional
 	Policies int32 `json:"policies"`
 
-	// checkEndpoint is the base URL of the check API and forward-auth. Envoy's gRPC services
-	// are on port 8081 of the same host.
+	// checkEndpoint is the base URL of the check API and forward-auth. Envoy's
+	// gRPC services are on port 8081 of the same host.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	CheckEndpoint string `json:"checkEndpoint,omitempty"`
 
-	// blocks describes the networks that are blocked by "kubectl headgate block". It is absent if there are
-	// none.
+	// blocks describes the networks that are blocked by "kubectl headgate block".
+	// It is absent if there are none.
 	// +optional
 	Blocks *Blocks `json:"blocks,omitempty"`
 }

@@ -8,8 +8,9 @@ type PodSettings struct {
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 
-	// env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
-	// variables of the same name that the manager sets.
+	// env adds environment variables to the container, such as
+	// OTEL_EXPORTER_OTLP_ENDPOINT. They override variables of the same name that
+	// the manager sets.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -81,8 +82,8 @@ type EnvVar struct {
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z][-_.a-zA-Z0-9]*$`
 	Name string `json:"name"`
 
-	// value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
-	// default is empty.
+	// value is the variable's value. In it, $(NAME) is replaced by the value of an
+	// earlier variable. The default is empty.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Value string `json:"value,omitempty"`
@@ -122,7 +123,8 @@ type KeyRef struct {
 
 // FieldRef names a field of a pod.
 type FieldRef struct {
-	// fieldPath is a path of the downward API, such as metadata.name or status.hostIP.
+	// fieldPath is a path of the downward API, such as metadata.name or
+	// status.hostIP.
 	// +required
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512

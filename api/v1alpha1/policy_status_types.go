@@ -10,16 +10,17 @@ const ControllerName = "headgate.dev/manager"
 
 // RateLimitPolicyStatus says whether a policy is in force, and who is using the allowance.
 type RateLimitPolicyStatus struct {
-	// observedGeneration is the generation that this status describes. It is -1 until the manager
-	// has seen the policy.
+	// observedGeneration is the generation that this status describes. It is -1
+	// until the manager has seen the policy.
 	// +optional
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions describe the state of the policy. Accepted means that the spec is valid. Ready means that
-	// every ready enforcer pod runs this version. Receiving means that a request has arrived. Degraded means
-	// that something keeps the policy from working as written. Stalled means that the policy cannot make
-	// progress without an edit.
+	// conditions describe the state of the policy. Accepted means that the spec is
+	// valid. Ready means that every ready enforcer pod runs this version.
+	// Receiving means that a request has arrived. Degraded means that something
+	// keeps the policy from working as written. Stalled means that the policy
+	// cannot make progress without an edit.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -36,18 +37,21 @@ type RateLimitPolicyStatus struct {
 	// +kubebuilder:validation:MaxItems=16
 	Targets []TargetStatus `json:"targets,omitempty"`
 
-	// selection counts the targets of a policy with targetSelectors, and names some that are not limited.
+	// selection counts the targets of a policy with targetSelectors, and names
+	// some that are not limited.
 	// +optional
 	Selection *Selection `json:"selection,omitempty"`
 
-	// ceilings lists up to 16 cluster policies of the type Ceiling that also apply to this policy's targets.
+	// ceilings lists up to 16 cluster policies of the type Ceiling that also apply
+	// to this policy's targets.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Ceilings []Ceiling `json:"ceilings,omitempty"`
 
-	// ancestors has an entry for each Gateway that the policy names, or that its routes belong to. Each entry
-	// has the conditions Accepted and Programmed, as the Gateway API defines them for policies.
+	// ancestors has an entry for each Gateway that the policy names, or that its
+	// routes belong to. Each entry has the conditions Accepted and Programmed, as
+	// the Gateway API defines them for policies.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -57,11 +61,13 @@ type RateLimitPolicyStatus struct {
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
 
-	// consumers is the number of customers that were read from the ConfigMaps in spec.consumers.
+	// consumers is the number of customers that were read from the ConfigMaps in
+	// spec.consumers.
 	// +optional
 	Consumers *int32 `json:"consumers,omitempty"`
 
-	// passes lists up to 64 keys that are temporarily let through a limit by "kubectl headgate allow".
+	// passes lists up to 64 keys that are temporarily let through a limit by
+	// "kubectl headgate allow".
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -84,14 +90,15 @@ type TargetStatus struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// endpoint is the address to send traffic to: that of the front Service, or of the Service itself if it is
-	// limited in place. With integration: Check, it is the URL to send checks to.
+	// endpoint is the address to send traffic to: that of the front Service, or of
+	// the Service itself if it is limited in place. With integration: Check, it is
+	// the URL to send checks to.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// pods counts the pods of a Service that is limited in place. Ready is false until all of them are
-	// limited.
+	// pods counts the pods of a Service that is limited in place. Ready is false
+	// until all of them are limited.
 	// +optional
 	Pods *Pods `json:"pods,omitempty"`
 }
@@ -117,18 +124,20 @@ type Selection struct {
 	// +required
 	Limited int32 `json:"limited"`
 
-	// replaced is the number of targets on which a team's own policy replaces this Default. They are not
-	// counted in selected.
+	// replaced is the number of targets on which a team's own policy replaces this
+	// Default. They are not counted in selected.
 	// +optional
 	Replaced int32 `json:"replaced,omitempty"`
 
-	// skipped is the number of matching Services that the policy leaves out. A Service is left out if it is
-	// headless, selects no pods, belongs to a gateway or to Headgate, or has only ports that are marked as
-	// something other than HTTP. These Services are not counted in selected.
+	// skipped is the number of matching Services that the policy leaves out. A
+	// Service is left out if it is headless, selects no pods, belongs to a gateway
+	// or to Headgate, or has only ports that are marked as something other than
+	// HTTP. These Services are not counted in selected.
 	// +optional
 	Skipped int32 `json:"skipped,omitempty"`
 
-	// unlimited lists up to 20 selected targets that are not fully limited, with the reason for each.
+	// unlimited lists up to 20 selected targets that are not fully limited, with
+	// the reason for each.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
@@ -152,7 +161,8 @@ type UnlimitedTarget struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// reason says why the target is not limited. It is one of the reasons of the Ready condition.
+	// reason says why the target is not limited. It is one of the reasons of the
+	// Ready condition.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	Reason string `json:"reason"`
@@ -170,7 +180,8 @@ type Ceiling struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// limits summarises the allowance of each of the ceiling's limits, such as 100/1m.
+	// limits summarises the allowance of each of the ceiling's limits, such as
+	// 100/1m.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Limits string `json:"limits,omitempty"`
@@ -249,7 +260,8 @@ type Usage struct {
 	// +optional
 	Denied int64 `json:"denied"`
 
-	// requestsPerSecond is the rate over about the last minute, as a decimal number.
+	// requestsPerSecond is the rate over about the last minute, as a decimal
+	// number.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	RequestsPerSecond string `json:"requestsPerSecond,omitempty"`
@@ -261,8 +273,8 @@ type Usage struct {
 	// +kubebuilder:validation:MaxItems=32
 	Limits []LimitUsage `json:"limits,omitempty"`
 
-	// checkpoint is for the manager's own use. It preserves the totals if Redis loses its data. Its format may
-	// change.
+	// checkpoint is for the manager's own use. It preserves the totals if Redis
+	// loses its data. Its format may change.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
 	Checkpoint string `json:"checkpoint,omitempty"`
@@ -283,12 +295,13 @@ type LimitUsage struct {
 	// +optional
 	Denied int64 `json:"denied"`
 
-	// shadowDenied is the total number of requests that this limit would have denied if it had not been in
-	// Shadow mode.
+	// shadowDenied is the total number of requests that this limit would have
+	// denied if it had not been in Shadow mode.
 	// +optional
 	ShadowDenied int64 `json:"shadowDenied"`
 
-	// activeKeys is the number of keys seen in about the last minute. Above 256 it is an estimate.
+	// activeKeys is the number of keys seen in about the last minute. Above 256 it
+	// is an estimate.
 	// +optional
 	ActiveKeys int64 `json:"activeKeys"`
 
@@ -310,7 +323,8 @@ type KeyUsage struct {
 	// +optional
 	Requests int64 `json:"requests"`
 
-	// denied is how many of those requests were denied. In Shadow mode, it is how many would have been.
+	// denied is how many of those requests were denied. In Shadow mode, it is how
+	// many would have been.
 	// +optional
 	Denied int64 `json:"denied"`
 
@@ -326,14 +340,15 @@ type KeyUsage struct {
 	// +optional
 	Overdraft int64 `json:"overdraft,omitempty"`
 
-	// budget is the key's allowance as an amount of money, if the limit has a budget. The fields limit,
-	// remaining and overdraft are then in millionths of the currency.
+	// budget is the key's allowance as an amount of money, if the limit has a
+	// budget. The fields limit, remaining and overdraft are then in millionths of
+	// the currency.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Budget string `json:"budget,omitempty"`
 
-	// remainingBudget is the remaining allowance as an amount of money. It is negative if the budget is
-	// overdrawn.
+	// remainingBudget is the remaining allowance as an amount of money. It is
+	// negative if the budget is overdrawn.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	RemainingBudget string `json:"remainingBudget,omitempty"`

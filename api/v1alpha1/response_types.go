@@ -4,10 +4,11 @@ package v1alpha1
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.contentType) || has(self.body)",message="contentType describes body: set body or remove contentType"
 type Response struct {
-	// rateLimitHeaders chooses the rate limit headers on allowed and denied responses. XRateLimit, the
-	// default, sends X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds).
-	// IETFDraft11 and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate limit headers. This
-	// choice does not affect Retry-After on a denial.
+	// rateLimitHeaders chooses the rate limit headers on allowed and denied
+	// responses. XRateLimit, the default, sends X-RateLimit-Limit,
+	// X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds). IETFDraft11
+	// and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate
+	// limit headers. This choice does not affect Retry-After on a denial.
 	// +optional
 	RateLimitHeaders HeaderStyle `json:"rateLimitHeaders,omitempty"`
 
@@ -17,21 +18,23 @@ type Response struct {
 	// +kubebuilder:validation:Maximum=599
 	Status *int32 `json:"status,omitempty"`
 
-	// contentType is the media type of body. The default is application/json if body is JSON,
-	// and otherwise text/plain.
+	// contentType is the media type of body. The default is application/json if
+	// body is JSON, and otherwise text/plain.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	ContentType string `json:"contentType,omitempty"`
 
-	// body replaces the body of a denial, and is sent unchanged. The default is {"error":"Too Many
-	// Requests","retryAfter":N,"limitName":"..."}, in which error is the name of the HTTP status.
+	// body replaces the body of a denial, and is sent unchanged. The default is
+	// {"error":"Too Many Requests","retryAfter":N,"limitName":"..."}, in which
+	// error is the name of the HTTP status.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=8192
 	Body string `json:"body,omitempty"`
 
-	// denialHeaders lists headers to add when a limit denies a request, such as a Link to your pricing page.
+	// denialHeaders lists headers to add when a limit denies a request, such as a
+	// Link to your pricing page.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -41,8 +44,8 @@ type Response struct {
 
 // Header is a response header.
 type Header struct {
-	// name is the header's name. It cannot be one that Headgate or HTTP itself sets, such as
-	// Retry-After or Content-Length.
+	// name is the header's name. It cannot be one that Headgate or HTTP itself
+	// sets, such as Retry-After or Content-Length.
 	// +required
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[-_.a-zA-Z0-9]+$`
@@ -73,9 +76,10 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="!self.?allowCredentials.orValue(false) || !('*' in self.allowOrigins)",message="browsers refuse credentials with the origin *: list the origins, or remove allowCredentials"
 type CORS struct {
-	// allowOrigins lists origins without a path, such as https://app.example.com. "https://*.example.com"
-	// matches subdomains of any depth, and "*" matches every origin. A preflight request from a listed origin
-	// needs no API key or token, and counts only towards limits whose match names OPTIONS.
+	// allowOrigins lists origins without a path, such as https://app.example.com.
+	// "https://*.example.com" matches subdomains of any depth, and "*" matches
+	// every origin. A preflight request from a listed origin needs no API key or
+	// token, and counts only towards limits whose match names OPTIONS.
 	// +required
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -84,8 +88,8 @@ type CORS struct {
 	// +kubebuilder:validation:items:Pattern=`^(\*|[a-zA-Z][-+.a-zA-Z0-9]*://((\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)$`
 	AllowOrigins []string `json:"allowOrigins"`
 
-	// allowCredentials lets pages on those origins read the responses to requests that they sent with cookies.
-	// The default is false.
+	// allowCredentials lets pages on those origins read the responses to requests
+	// that they sent with cookies. The default is false.
 	// +optional
 	AllowCredentials bool `json:"allowCredentials,omitempty"`
 }

@@ -34,8 +34,8 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.?kind.orValue('Service') != 'Service' || size(self.name) <= 63 && !self.name.contains('.') && (!has(self.sectionName) || size(self.sectionName) <= 63 && !self.sectionName.contains('.'))",message="a Service and its ports have names of at most 63 characters, without dots: check the name, or set kind"
 // +kubebuilder:validation:XValidation:rule="self.?kind.orValue('Service') == 'Service' || !has(self.frontService) && !has(self.upstream)",message="frontService and upstream are for Services: remove them"
 type TargetRef struct {
-	// group is the target's API group, which you can leave out. It is gateway.networking.k8s.io for a route or
-	// a Gateway, and empty for a Service.
+	// group is the target's API group, which you can leave out. It is
+	// gateway.networking.k8s.io for a route or a Gateway, and empty for a Service.
 	// +optional
 	// +kubebuilder:validation:Enum="";gateway.networking.k8s.io
 	Group *string `json:"group,omitempty"`
@@ -45,31 +45,31 @@ type TargetRef struct {
 	// +kubebuilder:validation:Enum=Service;HTTPRoute;GRPCRoute;Gateway
 	Kind string `json:"kind,omitempty"`
 
-	// name is the target's name. When a gateway or an application checks a request for a Service, it refers to
-	// the Service as <namespace>/<name>.
+	// name is the target's name. When a gateway or an application checks a request
+	// for a Service, it refers to the Service as <namespace>/<name>.
 	// +required
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	Name string `json:"name"`
 
-	// sectionName restricts the policy to one named part of the target: a port of a Service, a rule of a
-	// route, or a listener of a Gateway. By default, the whole target is limited. It cannot be used with
-	// integration: Check.
+	// sectionName restricts the policy to one named part of the target: a port of
+	// a Service, a rule of a route, or a listener of a Gateway. By default, the
+	// whole target is limited. It cannot be used with integration: Check.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	SectionName string `json:"sectionName,omitempty"`
 
-	// frontService names the Service that the manager creates in front of the target, with the same ports.
-	// Requests to that Service are limited. The default is <name>-ratelimited. It can be used only with
-	// integration: Proxy.
+	// frontService names the Service that the manager creates in front of the
+	// target, with the same ports. Requests to that Service are limited. The
+	// default is <name>-ratelimited. It can be used only with integration: Proxy.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
 	FrontService string `json:"frontService,omitempty"`
 
-	// upstream says how to call a third party's API when the target is an ExternalName Service. It can be used
-	// only with integration: Proxy.
+	// upstream says how to call a third party's API when the target is an
+	// ExternalName Service. It can be used only with integration: Proxy.
 	// +optional
 	Upstream *Upstream `json:"upstream,omitempty"`
 }
@@ -87,13 +87,15 @@ func (t *TargetRef) FrontServiceName() string {
 
 // TargetSelector chooses targets of one kind.
 type TargetSelector struct {
-	// kind is Service, HTTPRoute, GRPCRoute or Gateway. A selected Service is limited only on the ports whose
-	// appProtocol or name marks them as HTTP or gRPC.
+	// kind is Service, HTTPRoute, GRPCRoute or Gateway. A selected Service is
+	// limited only on the ports whose appProtocol or name marks them as HTTP or
+	// gRPC.
 	// +required
 	// +kubebuilder:validation:Enum=Service;HTTPRoute;GRPCRoute;Gateway
 	Kind string `json:"kind"`
 
-	// selector selects targets by their labels. If it is not set, all targets of the kind are selected.
+	// selector selects targets by their labels. If it is not set, all targets of
+	// the kind are selected.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 }
@@ -112,13 +114,13 @@ const (
 
 // Upstream says how to call a third party's API.
 type Upstream struct {
-	// scheme is the protocol for calls to the third party: HTTPS, the default, or HTTP. Clients always use
-	// plain HTTP to call the front Service.
+	// scheme is the protocol for calls to the third party: HTTPS, the default, or
+	// HTTP. Clients always use plain HTTP to call the front Service.
 	// +optional
 	Scheme UpstreamScheme `json:"scheme,omitempty"`
 
-	// host replaces the request's Host header, and is the name that the server's TLS certificate must have.
-	// The default is the Service's externalName.
+	// host replaces the request's Host header, and is the name that the server's
+	// TLS certificate must have. The default is the Service's externalName.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
@@ -145,9 +147,9 @@ type EnforcerRef struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// namespace is the enforcer's namespace. It defaults to the policy's namespace or, in a cluster policy, to
-	// the manager's. The enforcer's allowedNamespaces must admit the policy. It cannot be set with
-	// integration: Proxy.
+	// namespace is the enforcer's namespace. It defaults to the policy's namespace
+	// or, in a cluster policy, to the manager's. The enforcer's allowedNamespaces
+	// must admit the policy. It cannot be set with integration: Proxy.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`

@@ -62,9 +62,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ClusterRateLimitPolicy limits the Services, routes and Gateways that it selects in many namespaces. It
-          is either a default, which a team can replace with its own policy, or a ceiling, which applies in
-          addition to the team's policies.
+          ClusterRateLimitPolicy limits the Services, routes and Gateways that it
+          selects in many namespaces. It is either a default, which a team can replace
+          with its own policy, or a ceiling, which applies in addition to the team's
+          policies.
         properties:
           apiVersion:
             description: |-
@@ -88,47 +89,50 @@ spec:
             properties:
               clientIP:
                 description: |-
-                  clientIP says how to find the client's address behind proxies. Any field that you leave out is inherited
-                  from the enforcer's clientIP.
+                  clientIP says how to find the client's address behind proxies. Any field
+                  that you leave out is inherited from the enforcer's clientIP.
                 properties:
                   header:
                     description: |-
-                      header names the header in which trusted proxies list addresses, with the nearest hop last. The default
-                      is X-Forwarded-For. The header Forwarded is parsed according to RFC 7239.
+                      header names the header in which trusted proxies list addresses, with the
+                      nearest hop last. The default is X-Forwarded-For. The header Forwarded is
+                      parsed according to RFC 7239.
                     maxLength: 128
                     pattern: ^[-_.a-zA-Z0-9]+$
                     type: string
                   ipv4Prefix:
                     description: |-
-                      ipv4Prefix is how many leading bits of an IPv4 address identify a client. With 24, a whole /24 network
-                      shares one key. The default is 32.
+                      ipv4Prefix is how many leading bits of an IPv4 address identify a client.
+                      With 24, a whole /24 network shares one key. The default is 32.
                     format: int32
                     maximum: 32
                     minimum: 1
                     type: integer
                   ipv6Prefix:
                     description: |-
-                      ipv6Prefix is how many leading bits of an IPv6 address identify a client. The default is 64, so a whole
-                      /64 network shares one key.
+                      ipv6Prefix is how many leading bits of an IPv6 address identify a client.
+                      The default is 64, so a whole /64 network shares one key.
                     format: int32
                     maximum: 128
                     minimum: 1
                     type: integer
                   trustedHops:
                     description: |-
-                      trustedHops is how many more entries of the forwarding header to skip after the trusted proxies. Set 1
-                      for a load balancer that appends its own address after the client's, as Google Cloud's does. The default
-                      is 0. If the number is too high, clients can choose their own address.
+                      trustedHops is how many more entries of the forwarding header to skip after
+                      the trusted proxies. Set 1 for a load balancer that appends its own address
+                      after the client's, as Google Cloud's does. The default is 0. If the number
+                      is too high, clients can choose their own address.
                     format: int32
                     maximum: 8
                     minimum: 0
                     type: integer
                   trustedProxies:
                     description: |-
-                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding header Headgate believes. The
-                      client is the nearest hop that is not in this list. By default, no proxy is trusted. In a policy, an
-                      empty list overrides the enforcer's list. The Degraded condition reports when nearly all requests arrive
-                      through a proxy that is not trusted.
+                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding
+                      header Headgate believes. The client is the nearest hop that is not in this
+                      list. By default, no proxy is trusted. In a policy, an empty list overrides
+                      the enforcer's list. The Degraded condition reports when nearly all requests
+                      arrive through a proxy that is not trusted.
                     items:
                       maxLength: 43
                       type: string
@@ -141,14 +145,16 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               consumers:
-                description: consumers maps API keys to named customers and their
-                  tiers. The source Consumer requires it.
+                description: |-
+                  consumers maps API keys to named customers and their tiers. The source
+                  Consumer requires it.
                 properties:
                   configMapRef:
                     description: |-
-                      configMapRef names a ConfigMap in this namespace that has one entry for each customer, such as acme:
-                      '{tier: pro, keySHA256: [9f86...]}'. An entry can also set the customer's periodStart and its own
-                      limits. Status names any invalid entry, and the other entries still apply.
+                      configMapRef names a ConfigMap in this namespace that has one entry for each
+                      customer, such as acme: '{tier: pro, keySHA256: [9f86...]}'. An entry can
+                      also set the customer's periodStart and its own limits. Status names any
+                      invalid entry, and the other entries still apply.
                     properties:
                       name:
                         description: name is the object's name.
@@ -160,10 +166,11 @@ spec:
                     type: object
                   configMapSelector:
                     description: |-
-                      configMapSelector reads customers from all ConfigMaps in this namespace that have these labels, up to
-                      200,000 customers in total. Set it instead of configMapRef. If a ConfigMap is deleted or stops matching,
-                      its customers are revoked. If a name or an API key appears twice, the entry that already had it keeps
-                      it, and status names the duplicate.
+                      configMapSelector reads customers from all ConfigMaps in this namespace that
+                      have these labels, up to 200,000 customers in total. Set it instead of
+                      configMapRef. If a ConfigMap is deleted or stops matching, its customers are
+                      revoked. If a name or an API key appears twice, the entry that already had
+                      it keeps it, and status names the duplicate.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -215,16 +222,18 @@ spec:
                         has(self.matchExpressions) && size(self.matchExpressions)
                         > 0
                   key:
-                    description: 'key says where a request carries its API key: a
-                      Header, Query, Cookie or Attribute.'
+                    description: |-
+                      key says where a request carries its API key: a Header, Query, Cookie or
+                      Attribute.
                     properties:
                       from:
                         description: |-
-                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                          the name of the language model that the request calls. Attribute reads a value that an application or a
-                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                          only in a key.
+                          from says which part of the request to read. Body reads a value in a JSON
+                          body or a form. Model reads the name of the language model that the request
+                          calls. Attribute reads a value that an application or a descriptor of
+                          Envoy's rate limit service supplies, and requires integration: Check.
+                          JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                          requires spec.consumers. Expression can be used only in a key.
                         enum:
                         - ClientIP
                         - Host
@@ -243,8 +252,9 @@ spec:
                         type: string
                       name:
                         description: |-
-                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                          a JSON pointer such as /phone. Leave it out for the other sources.
+                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                          Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                          out for the other sources.
                         maxLength: 256
                         minLength: 1
                         type: string
@@ -260,8 +270,9 @@ spec:
                         'Path', 'Consumer', 'Model', 'Expression'])
                   whenUnknown:
                     description: |-
-                      whenUnknown says what happens to a request whose API key is missing or not listed. With Anonymous, the
-                      default, the request continues without a consumer. Deny answers 401.
+                      whenUnknown says what happens to a request whose API key is missing or not
+                      listed. With Anonymous, the default, the request continues without a
+                      consumer. Deny answers 401.
                     enum:
                     - Anonymous
                     - Deny
@@ -274,19 +285,21 @@ spec:
                   rule: has(self.configMapRef) != has(self.configMapSelector)
               cors:
                 description: |-
-                  cors lets web pages on other origins read denials and rate limit headers, and lets their preflight
-                  requests through. If it is not set, a preflight is limited like any other request.
+                  cors lets web pages on other origins read denials and rate limit headers,
+                  and lets their preflight requests through. If it is not set, a preflight is
+                  limited like any other request.
                 properties:
                   allowCredentials:
                     description: |-
-                      allowCredentials lets pages on those origins read the responses to requests that they sent with cookies.
-                      The default is false.
+                      allowCredentials lets pages on those origins read the responses to requests
+                      that they sent with cookies. The default is false.
                     type: boolean
                   allowOrigins:
                     description: |-
-                      allowOrigins lists origins without a path, such as https://app.example.com. "https://*.example.com"
-                      matches subdomains of any depth, and "*" matches every origin. A preflight request from a listed origin
-                      needs no API key or token, and counts only towards limits whose match names OPTIONS.
+                      allowOrigins lists origins without a path, such as https://app.example.com.
+                      "https://*.example.com" matches subdomains of any depth, and "*" matches
+                      every origin. A preflight request from a listed origin needs no API key or
+                      token, and counts only towards limits whose match names OPTIONS.
                     items:
                       maxLength: 300
                       pattern: ^(\*|[a-zA-Z][-+.a-zA-Z0-9]*://((\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)$
@@ -304,9 +317,10 @@ spec:
                   rule: '!self.?allowCredentials.orValue(false) || !(''*'' in self.allowOrigins)'
               countPer:
                 description: |-
-                  countPer says which targets share counters. With Target, each target has its own counters. With
-                  Namespace, the targets in one namespace share them. With Policy, all targets share them. It is required
-                  with targetSelectors, and otherwise defaults to Policy. Changing it starts the counters from zero.
+                  countPer says which targets share counters. With Target, each target has its
+                  own counters. With Namespace, the targets in one namespace share them. With
+                  Policy, all targets share them. It is required with targetSelectors, and
+                  otherwise defaults to Policy. Changing it starts the counters from zero.
                 enum:
                 - Target
                 - Namespace
@@ -314,9 +328,10 @@ spec:
                 type: string
               enforcerRef:
                 description: |-
-                  enforcerRef names the RateLimitEnforcer that runs this policy. With the integration Proxy or Check, it
-                  defaults to the enforcer named "default" in this namespace. Otherwise it defaults to the enforcer named
-                  "shared" in the manager's namespace. The manager creates these two if they do not exist.
+                  enforcerRef names the RateLimitEnforcer that runs this policy. With the
+                  integration Proxy or Check, it defaults to the enforcer named "default" in
+                  this namespace. Otherwise it defaults to the enforcer named "shared" in the
+                  manager's namespace. The manager creates these two if they do not exist.
                 properties:
                   name:
                     description: name is the enforcer's name.
@@ -325,9 +340,9 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      namespace is the enforcer's namespace. It defaults to the policy's namespace or, in a cluster policy, to
-                      the manager's. The enforcer's allowedNamespaces must admit the policy. It cannot be set with
-                      integration: Proxy.
+                      namespace is the enforcer's namespace. It defaults to the policy's namespace
+                      or, in a cluster policy, to the manager's. The enforcer's allowedNamespaces
+                      must admit the policy. It cannot be set with integration: Proxy.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -336,8 +351,8 @@ spec:
                 type: object
               exempt:
                 description: |-
-                  exempt selects requests that this policy neither limits nor counts, such as health checks. A request is
-                  exempt if it matches at least one entry.
+                  exempt selects requests that this policy neither limits nor counts, such as
+                  health checks. A request is exempt if it matches at least one entry.
                 items:
                   description: |-
                     Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
@@ -345,16 +360,16 @@ spec:
                   properties:
                     expression:
                       description: |-
-                        expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
-                        be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
-                        tier.
+                        expression is a condition in CEL that must be true, such as
+                        request.body.channel == "sms". If it cannot be evaluated for a request, it
+                        counts as true in a limit or a cost, and as false in an exemption or a tier.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     hosts:
                       description: |-
-                        hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
-                        subdomains of any depth.
+                        hosts lists host names, without a port. The request must be for one of them.
+                        "*.example.com" matches subdomains of any depth.
                       items:
                         maxLength: 253
                         pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -365,8 +380,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     methods:
                       description: |-
-                        methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
-                        unless some match in the policy names HEAD.
+                        methods lists HTTP methods, such as GET and POST. The request must have one
+                        of them. HEAD counts as GET, unless some match in the policy names HEAD.
                       items:
                         maxLength: 32
                         pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -377,8 +392,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     path:
                       description: |-
-                        path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
-                        segment, and the source PathParam can read its value.
+                        path matches one exact path, without the query. In /users/{id}, the segment
+                        {id} matches any one segment, and the source PathParam can read its value.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
@@ -386,8 +401,8 @@ spec:
                         rule: self.startsWith('/')
                     pathPrefix:
                       description: |-
-                        pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
-                        /api/users, but not /apis.
+                        pathPrefix matches whole segments at the start of the path. For example,
+                        /api matches /api and /api/users, but not /apis.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
@@ -395,14 +410,16 @@ spec:
                         rule: self.startsWith('/')
                     pathRegex:
                       description: |-
-                        pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
-                        with $. The source PathParam can read its named groups.
+                        pathRegex is a regular expression (RE2). It must match the whole path,
+                        unless it starts with ^ or ends with $. The source PathParam can read its
+                        named groups.
                       maxLength: 1024
                       minLength: 1
                       type: string
                     sourceCIDRs:
-                      description: sourceCIDRs lists CIDRs or single addresses. The
-                        client's address must be in one of them.
+                      description: |-
+                        sourceCIDRs lists CIDRs or single addresses. The client's address must be in
+                        one of them.
                       items:
                         maxLength: 43
                         type: string
@@ -416,19 +433,20 @@ spec:
                       x-kubernetes-list-type: atomic
                     where:
                       description: |-
-                        where tests other values of the request, such as headers or claims. The request must pass all of the
-                        tests.
+                        where tests other values of the request, such as headers or claims. The
+                        request must pass all of the tests.
                       items:
                         description: Where tests one value of a request with one of
                           in, notIn, regex and present.
                         properties:
                           from:
                             description: |-
-                              from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                              the name of the language model that the request calls. Attribute reads a value that an application or a
-                              descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                              spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                              only in a key.
+                              from says which part of the request to read. Body reads a value in a JSON
+                              body or a form. Model reads the name of the language model that the request
+                              calls. Attribute reads a value that an application or a descriptor of
+                              Envoy's rate limit service supplies, and requires integration: Check.
+                              JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                              requires spec.consumers. Expression can be used only in a key.
                             enum:
                             - ClientIP
                             - Host
@@ -457,8 +475,9 @@ spec:
                             x-kubernetes-list-type: atomic
                           name:
                             description: |-
-                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                              a JSON pointer such as /phone. Leave it out for the other sources.
+                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                              Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                              out for the other sources.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -475,13 +494,13 @@ spec:
                             x-kubernetes-list-type: atomic
                           present:
                             description: |-
-                              present tests whether the request has the value. Set true to require that it does, or false to require
-                              that it does not.
+                              present tests whether the request has the value. Set true to require that it
+                              does, or false to require that it does not.
                             type: boolean
                           regex:
                             description: |-
-                              regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
-                              it starts with ^ or ends with $.
+                              regex passes if the value matches this regular expression (RE2). It must
+                              match the whole value, unless it starts with ^ or ends with $.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -522,17 +541,17 @@ spec:
                 description: |-
                   integration says how requests reach the enforcer.
 
-                  Proxy is the default for Services. The manager creates a second Service, the front Service, and requests
-                  to it pass through the enforcer.
+                  Proxy is the default for Services. The manager creates a second Service, the
+                  front Service, and requests to it pass through the enforcer.
 
-                  With InPlace, clients keep calling the Service itself. Its new pods get a sidecar that checks each
-                  request with the enforcer.
+                  With InPlace, clients keep calling the Service itself. Its new pods get a
+                  sidecar that checks each request with the enforcer.
 
-                  With Check, your gateway or application checks each request with the enforcer. The Service does not need
-                  to exist.
+                  With Check, your gateway or application checks each request with the
+                  enforcer. The Service does not need to exist.
 
-                  Gateway is the only choice for routes and Gateways. The manager configures the gateway to check each
-                  request with the enforcer.
+                  Gateway is the only choice for routes and Gateways. The manager configures
+                  the gateway to check each request with the enforcer.
                 enum:
                 - Proxy
                 - Check
@@ -541,13 +560,14 @@ spec:
                 type: string
               jwt:
                 description: |-
-                  jwt says how to verify a request's JSON Web Token, so that the source JWTClaim can read its claims. A
-                  token that fails verification counts as no token.
+                  jwt says how to verify a request's JSON Web Token, so that the source
+                  JWTClaim can read its claims. A token that fails verification counts as no
+                  token.
                 properties:
                   audiences:
                     description: |-
-                      audiences lists the accepted audiences. The token's aud claim must contain one of them. If it is not
-                      set, any audience is accepted.
+                      audiences lists the accepted audiences. The token's aud claim must contain
+                      one of them. If it is not set, any audience is accepted.
                     items:
                       maxLength: 512
                       minLength: 1
@@ -561,16 +581,18 @@ spec:
                     minLength: 1
                     type: string
                   jwks:
-                    description: jwks holds the issuer's public keys as a JSON Web
-                      Key Set, in a string. Set it instead of jwksURI.
+                    description: |-
+                      jwks holds the issuer's public keys as a JSON Web Key Set, in a string. Set
+                      it instead of jwksURI.
                     maxLength: 65536
                     minLength: 1
                     type: string
                   jwksURI:
                     description: |-
-                      jwksURI is the URL from which the enforcer fetches the issuer's public keys. Redirects are not followed.
-                      If the enforcer is in another namespace, its jwksHosts must list the URL's host. The Degraded condition
-                      reports when the keys cannot be fetched.
+                      jwksURI is the URL from which the enforcer fetches the issuer's public keys.
+                      Redirects are not followed. If the enforcer is in another namespace, its
+                      jwksHosts must list the URL's host. The Degraded condition reports when the
+                      keys cannot be fetched.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -578,16 +600,18 @@ spec:
                       rule: self.startsWith('https://') || self.startsWith('http://')
                   token:
                     description: |-
-                      token says where a request carries its token: a Header, Query, Cookie or Attribute. The default
-                      is the Authorization header. A scheme before the token, such as Bearer, is ignored.
+                      token says where a request carries its token: a Header, Query, Cookie or
+                      Attribute. The default is the Authorization header. A scheme before the
+                      token, such as Bearer, is ignored.
                     properties:
                       from:
                         description: |-
-                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                          the name of the language model that the request calls. Attribute reads a value that an application or a
-                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                          only in a key.
+                          from says which part of the request to read. Body reads a value in a JSON
+                          body or a form. Model reads the name of the language model that the request
+                          calls. Attribute reads a value that an application or a descriptor of
+                          Envoy's rate limit service supplies, and requires integration: Check.
+                          JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                          requires spec.consumers. Expression can be used only in a key.
                         enum:
                         - ClientIP
                         - Host
@@ -606,8 +630,9 @@ spec:
                         type: string
                       name:
                         description: |-
-                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                          a JSON pointer such as /phone. Leave it out for the other sources.
+                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                          Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                          out for the other sources.
                         maxLength: 256
                         minLength: 1
                         type: string
@@ -629,16 +654,16 @@ spec:
                   rule: has(self.jwksURI) != has(self.jwks)
               jwtProvider:
                 description: |-
-                  jwtProvider names the gateway's JWT provider whose claims the source JWTClaim reads. It applies to a
-                  policy on a route or a Gateway that does not set jwt. You need it only if the gateway has several
-                  providers.
+                  jwtProvider names the gateway's JWT provider whose claims the source
+                  JWTClaim reads. It applies to a policy on a route or a Gateway that does not
+                  set jwt. You need it only if the gateway has several providers.
                 maxLength: 253
                 minLength: 1
                 type: string
               limits:
                 description: |-
-                  limits lists the policy's rules. A request must fit into every limit that matches it. If one limit
-                  denies the request, none of the limits is charged.
+                  limits lists the policy's rules. A request must fit into every limit that
+                  matches it. If one limit denies the request, none of the limits is charged.
                 items:
                   description: |-
                     Limit is one rule of a policy: how much traffic to allow, for which requests, and for whom. Editing a
@@ -648,17 +673,20 @@ spec:
                       description: |-
                         algorithm decides how the allowance is spread over time.
 
-                        TokenBucket allows short bursts. Its bucket holds "burst" tokens, starts full, and refills continuously
-                        at "limit" tokens per window.
+                        TokenBucket allows short bursts. Its bucket holds "burst" tokens, starts
+                        full, and refills continuously at "limit" tokens per window.
 
-                        LeakyBucket forwards requests at an even pace, one every window/limit. Other requests wait in a queue.
+                        LeakyBucket forwards requests at an even pace, one every window/limit. Other
+                        requests wait in a queue.
 
-                        FixedWindow admits "limit" requests in each window. A window starts at a key's first request, or follows
-                        the calendar.
+                        FixedWindow admits "limit" requests in each window. A window starts at a
+                        key's first request, or follows the calendar.
 
-                        SlidingWindowLog admits at most "limit" requests in any period of the window's length. It is exact.
+                        SlidingWindowLog admits at most "limit" requests in any period of the
+                        window's length. It is exact.
 
-                        SlidingWindowCounter estimates a sliding window from the counts of the current and the previous window.
+                        SlidingWindowCounter estimates a sliding window from the counts of the
+                        current and the previous window.
 
                         Concurrency admits at most "limit" requests in flight, across all replicas.
                       enum:
@@ -671,12 +699,13 @@ spec:
                       type: string
                     ban:
                       description: |-
-                        ban blocks a key for a while after this limit has denied it repeatedly. The ban covers only the requests
-                        that this limit matches.
+                        ban blocks a key for a while after this limit has denied it repeatedly. The
+                        ban covers only the requests that this limit matches.
                       properties:
                         afterDenials:
-                          description: afterDenials is how many times this limit must
-                            deny a key before the key is banned.
+                          description: |-
+                            afterDenials is how many times this limit must deny a key before the key is
+                            banned.
                           format: int64
                           maximum: 1000000
                           minimum: 1
@@ -699,8 +728,8 @@ spec:
                               duration(''8784h''))'
                         within:
                           description: |-
-                            within is the period in which those denials must occur, counted from the first. It can be from 1ms to
-                            366d.
+                            within is the period in which those denials must occur, counted from the
+                            first. It can be from 1ms to 366d.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -721,37 +750,40 @@ spec:
                       type: object
                     budget:
                       description: |-
-                        budget is the money that each key may spend on calls to a language model, such as "50.00". The maximum
-                        is 1000000. Set it instead of limit and unit. It requires prices in spec.llm.
+                        budget is the money that each key may spend on calls to a language model,
+                        such as "50.00". The maximum is 1000000. Set it instead of limit and unit.
+                        It requires prices in spec.llm.
                       maxLength: 14
                       pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                       type: string
                     burst:
                       description: |-
-                        burst is the size of a TokenBucket, which is the most that a key can use at once. With a budget, it is
-                        in millionths of the currency. It defaults to the value of limit.
+                        burst is the size of a TokenBucket, which is the most that a key can use at
+                        once. With a budget, it is in millionths of the currency. It defaults to the
+                        value of limit.
                       format: int64
                       maximum: 1000000000000
                       minimum: 1
                       type: integer
                     calendar:
                       description: |-
-                        calendar aligns a FixedWindow to the clock or the calendar, for example to reset it at midnight. Set it
-                        instead of window.
+                        calendar aligns a FixedWindow to the clock or the calendar, for example to
+                        reset it at midnight. Set it instead of window.
                       properties:
                         anchor:
                           description: |-
-                            anchor says on which day a Week, Month or Year starts. With Calendar, the default, it starts on Monday,
-                            on the 1st or on 1 January. With Consumer, it follows each consumer's periodStart, if the consumer has
-                            one. In a month that lacks that day, such as the 31st, the period starts on the last day.
+                            anchor says on which day a Week, Month or Year starts. With Calendar, the
+                            default, it starts on Monday, on the 1st or on 1 January. With Consumer, it
+                            follows each consumer's periodStart, if the consumer has one. In a month
+                            that lacks that day, such as the 31st, the period starts on the last day.
                           enum:
                           - Calendar
                           - Consumer
                           type: string
                         period:
                           description: |-
-                            period is the length of the window: Minute, Hour, Day, Week, Month or Year. Days start at midnight, and
-                            weeks start on Monday.
+                            period is the length of the window: Minute, Hour, Day, Week, Month or Year.
+                            Days start at midnight, and weeks start on Monday.
                           enum:
                           - Minute
                           - Hour
@@ -762,8 +794,8 @@ spec:
                           type: string
                         timeZone:
                           description: |-
-                            timeZone is the IANA name of the time zone in which periods start, such as Europe/Berlin. The default is
-                            UTC.
+                            timeZone is the IANA name of the time zone in which periods start, such as
+                            Europe/Berlin. The default is UTC.
                           maxLength: 64
                           minLength: 1
                           type: string
@@ -778,23 +810,26 @@ spec:
                           in ['Week', 'Month', 'Year']
                     costs:
                       description: |-
-                        costs makes some requests use more or less of the allowance. The first entry that matches a request sets
-                        its cost. A request that matches no entry costs 1.
+                        costs makes some requests use more or less of the allowance. The first entry
+                        that matches a request sets its cost. A request that matches no entry costs
+                        1.
                       items:
                         description: Cost says how much of the allowance some requests
                           use.
                         properties:
                           expression:
                             description: |-
-                              expression calculates the cost in CEL, such as size(request.body.recipients). Set it instead of value.
-                              If the expression fails, the request gets 400.
+                              expression calculates the cost in CEL, such as
+                              size(request.body.recipients). Set it instead of value. If the expression
+                              fails, the request gets 400.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           match:
                             description: |-
-                              match selects the requests that have this cost. A request must match at least one entry. If expression
-                              is set, you can leave match out to select every request.
+                              match selects the requests that have this cost. A request must match at
+                              least one entry. If expression is set, you can leave match out to select
+                              every request.
                             items:
                               description: |-
                                 Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
@@ -802,16 +837,16 @@ spec:
                               properties:
                                 expression:
                                   description: |-
-                                    expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
-                                    be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
-                                    tier.
+                                    expression is a condition in CEL that must be true, such as
+                                    request.body.channel == "sms". If it cannot be evaluated for a request, it
+                                    counts as true in a limit or a cost, and as false in an exemption or a tier.
                                   maxLength: 2048
                                   minLength: 1
                                   type: string
                                 hosts:
                                   description: |-
-                                    hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
-                                    subdomains of any depth.
+                                    hosts lists host names, without a port. The request must be for one of them.
+                                    "*.example.com" matches subdomains of any depth.
                                   items:
                                     maxLength: 253
                                     pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -822,8 +857,8 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 methods:
                                   description: |-
-                                    methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
-                                    unless some match in the policy names HEAD.
+                                    methods lists HTTP methods, such as GET and POST. The request must have one
+                                    of them. HEAD counts as GET, unless some match in the policy names HEAD.
                                   items:
                                     maxLength: 32
                                     pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -834,8 +869,8 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 path:
                                   description: |-
-                                    path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
-                                    segment, and the source PathParam can read its value.
+                                    path matches one exact path, without the query. In /users/{id}, the segment
+                                    {id} matches any one segment, and the source PathParam can read its value.
                                   maxLength: 1024
                                   type: string
                                   x-kubernetes-validations:
@@ -843,8 +878,8 @@ spec:
                                     rule: self.startsWith('/')
                                 pathPrefix:
                                   description: |-
-                                    pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
-                                    /api/users, but not /apis.
+                                    pathPrefix matches whole segments at the start of the path. For example,
+                                    /api matches /api and /api/users, but not /apis.
                                   maxLength: 1024
                                   type: string
                                   x-kubernetes-validations:
@@ -852,14 +887,16 @@ spec:
                                     rule: self.startsWith('/')
                                 pathRegex:
                                   description: |-
-                                    pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
-                                    with $. The source PathParam can read its named groups.
+                                    pathRegex is a regular expression (RE2). It must match the whole path,
+                                    unless it starts with ^ or ends with $. The source PathParam can read its
+                                    named groups.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
                                 sourceCIDRs:
-                                  description: sourceCIDRs lists CIDRs or single addresses.
-                                    The client's address must be in one of them.
+                                  description: |-
+                                    sourceCIDRs lists CIDRs or single addresses. The client's address must be in
+                                    one of them.
                                   items:
                                     maxLength: 43
                                     type: string
@@ -874,19 +911,20 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 where:
                                   description: |-
-                                    where tests other values of the request, such as headers or claims. The request must pass all of the
-                                    tests.
+                                    where tests other values of the request, such as headers or claims. The
+                                    request must pass all of the tests.
                                   items:
                                     description: Where tests one value of a request
                                       with one of in, notIn, regex and present.
                                     properties:
                                       from:
                                         description: |-
-                                          from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                                          the name of the language model that the request calls. Attribute reads a value that an application or a
-                                          descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                                          spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                                          only in a key.
+                                          from says which part of the request to read. Body reads a value in a JSON
+                                          body or a form. Model reads the name of the language model that the request
+                                          calls. Attribute reads a value that an application or a descriptor of
+                                          Envoy's rate limit service supplies, and requires integration: Check.
+                                          JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                                          requires spec.consumers. Expression can be used only in a key.
                                         enum:
                                         - ClientIP
                                         - Host
@@ -916,8 +954,9 @@ spec:
                                         x-kubernetes-list-type: atomic
                                       name:
                                         description: |-
-                                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                                          a JSON pointer such as /phone. Leave it out for the other sources.
+                                          name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                                          Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                                          out for the other sources.
                                         maxLength: 256
                                         minLength: 1
                                         type: string
@@ -934,13 +973,13 @@ spec:
                                         x-kubernetes-list-type: atomic
                                       present:
                                         description: |-
-                                          present tests whether the request has the value. Set true to require that it does, or false to require
-                                          that it does not.
+                                          present tests whether the request has the value. Set true to require that it
+                                          does, or false to require that it does not.
                                         type: boolean
                                       regex:
                                         description: |-
-                                          regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
-                                          it starts with ^ or ends with $.
+                                          regex passes if the value matches this regular expression (RE2). It must
+                                          match the whole value, unless it starts with ^ or ends with $.
                                         maxLength: 1024
                                         minLength: 1
                                         type: string
@@ -983,8 +1022,9 @@ spec:
                             x-kubernetes-list-type: atomic
                           value:
                             description: |-
-                              value is how much of the allowance each of these requests uses. 0 makes them free. A request that costs
-                              more than the whole allowance is denied, with a message that waiting will not help.
+                              value is how much of the allowance each of these requests uses. 0 makes them
+                              free. A request that costs more than the whole allowance is denied, with a
+                              message that waiting will not help.
                             format: int64
                             maximum: 1000000000000
                             minimum: 0
@@ -1011,8 +1051,9 @@ spec:
                       x-kubernetes-list-type: atomic
                     countStatusClasses:
                       description: |-
-                        countStatusClasses lists whole classes of response statuses that count, such as 2xx. A response counts
-                        if its status is in one of these classes or in countStatuses.
+                        countStatusClasses lists whole classes of response statuses that count, such
+                        as 2xx. A response counts if its status is in one of these classes or in
+                        countStatuses.
                       items:
                         description: StatusClass is the hundred HTTP statuses that
                           start with one digit.
@@ -1029,9 +1070,10 @@ spec:
                       x-kubernetes-list-type: atomic
                     countStatuses:
                       description: |-
-                        countStatuses lists the response statuses that count, such as 401 for failed logins. Each request is
-                        charged up front, and refunded if its status does not count. By default, all statuses count.
-                        Forward-auth, ext_authz and Envoy's rate limit service do not show Headgate the response. With those,
+                        countStatuses lists the response statuses that count, such as 401 for failed
+                        logins. Each request is charged up front, and refunded if its status does
+                        not count. By default, all statuses count. Forward-auth, ext_authz and
+                        Envoy's rate limit service do not show Headgate the response. With those,
                         the limit is skipped and the Degraded condition reports it.
                       items:
                         format: int32
@@ -1044,13 +1086,14 @@ spec:
                       x-kubernetes-list-type: atomic
                     history:
                       description: |-
-                        history records each key's requests, cost and denials for each day in Redis, even in unlimited tiers. It
-                        requires an external Redis, or a managed Redis with storage. By default, no history is kept.
+                        history records each key's requests, cost and denials for each day in Redis,
+                        even in unlimited tiers. It requires an external Redis, or a managed Redis
+                        with storage. By default, no history is kept.
                       properties:
                         retention:
                           description: |-
-                            retention is the minimum time for which a day's usage is kept, from 1d to 366d. Older usage is deleted a
-                            month at a time.
+                            retention is the minimum time for which a day's usage is kept, from 1d to
+                            366d. Older usage is deleted a month at a time.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -1069,35 +1112,37 @@ spec:
                       type: object
                     key:
                       description: |-
-                        key says whose allowance a request uses. For example, [{from: ClientIP}] gives each client address its
-                        own counter. With several parts, each combination of values has its own counter. If it is not set, all
-                        requests share one counter.
+                        key says whose allowance a request uses. For example, [{from: ClientIP}]
+                        gives each client address its own counter. With several parts, each
+                        combination of values has its own counter. If it is not set, all requests
+                        share one counter.
                       items:
                         description: KeyPart is one part of a counter's key.
                         properties:
                           display:
                             description: |-
-                              display says how the value appears in status, logs and the kubectl plugin. The default is Hashed for
-                              Header, Query, Cookie, Body and Expression, because those often hold secrets. For the other sources it
-                              is Plain.
+                              display says how the value appears in status, logs and the kubectl plugin.
+                              The default is Hashed for Header, Query, Cookie, Body and Expression,
+                              because those often hold secrets. For the other sources it is Plain.
                             enum:
                             - Plain
                             - Hashed
                             type: string
                           expression:
                             description: |-
-                              expression calculates the value in CEL when from is Expression. If the expression fails, the part counts
-                              as missing.
+                              expression calculates the value in CEL when from is Expression. If the
+                              expression fails, the part counts as missing.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           from:
                             description: |-
-                              from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                              the name of the language model that the request calls. Attribute reads a value that an application or a
-                              descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                              spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                              only in a key.
+                              from says which part of the request to read. Body reads a value in a JSON
+                              body or a form. Model reads the name of the language model that the request
+                              calls. Attribute reads a value that an application or a descriptor of
+                              Envoy's rate limit service supplies, and requires integration: Check.
+                              JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                              requires spec.consumers. Expression can be used only in a key.
                             enum:
                             - ClientIP
                             - Host
@@ -1116,13 +1161,15 @@ spec:
                             type: string
                           ignoreCase:
                             description: |-
-                              ignoreCase makes values share one counter if they differ only in letter case or in surrounding spaces.
-                              Use it for email addresses and user names. Changing it starts the counters from zero.
+                              ignoreCase makes values share one counter if they differ only in letter case
+                              or in surrounding spaces. Use it for email addresses and user names.
+                              Changing it starts the counters from zero.
                             type: boolean
                           name:
                             description: |-
-                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                              a JSON pointer such as /phone. Leave it out for the other sources.
+                              name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                              Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                              out for the other sources.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -1143,17 +1190,18 @@ spec:
                       x-kubernetes-list-type: atomic
                     limit:
                       description: |-
-                        limit is how much each key may use in a window. It counts requests, unless costs or unit says otherwise.
-                        0 blocks every request that matches. For SlidingWindowLog and Concurrency, the maximum is 10000. It is
-                        required unless budget is set.
+                        limit is how much each key may use in a window. It counts requests, unless
+                        costs or unit says otherwise. 0 blocks every request that matches. For
+                        SlidingWindowLog and Concurrency, the maximum is 10000. It is required
+                        unless budget is set.
                       format: int64
                       maximum: 1000000000000
                       minimum: 0
                       type: integer
                     match:
                       description: |-
-                        match selects the requests that the limit applies to. A request must match at least one entry. If it is
-                        not set, the limit applies to every request.
+                        match selects the requests that the limit applies to. A request must match
+                        at least one entry. If it is not set, the limit applies to every request.
                       items:
                         description: |-
                           Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
@@ -1161,16 +1209,16 @@ spec:
                         properties:
                           expression:
                             description: |-
-                              expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
-                              be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
-                              tier.
+                              expression is a condition in CEL that must be true, such as
+                              request.body.channel == "sms". If it cannot be evaluated for a request, it
+                              counts as true in a limit or a cost, and as false in an exemption or a tier.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           hosts:
                             description: |-
-                              hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
-                              subdomains of any depth.
+                              hosts lists host names, without a port. The request must be for one of them.
+                              "*.example.com" matches subdomains of any depth.
                             items:
                               maxLength: 253
                               pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -1181,8 +1229,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           methods:
                             description: |-
-                              methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
-                              unless some match in the policy names HEAD.
+                              methods lists HTTP methods, such as GET and POST. The request must have one
+                              of them. HEAD counts as GET, unless some match in the policy names HEAD.
                             items:
                               maxLength: 32
                               pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -1193,8 +1241,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           path:
                             description: |-
-                              path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
-                              segment, and the source PathParam can read its value.
+                              path matches one exact path, without the query. In /users/{id}, the segment
+                              {id} matches any one segment, and the source PathParam can read its value.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -1202,8 +1250,8 @@ spec:
                               rule: self.startsWith('/')
                           pathPrefix:
                             description: |-
-                              pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
-                              /api/users, but not /apis.
+                              pathPrefix matches whole segments at the start of the path. For example,
+                              /api matches /api and /api/users, but not /apis.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -1211,14 +1259,16 @@ spec:
                               rule: self.startsWith('/')
                           pathRegex:
                             description: |-
-                              pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
-                              with $. The source PathParam can read its named groups.
+                              pathRegex is a regular expression (RE2). It must match the whole path,
+                              unless it starts with ^ or ends with $. The source PathParam can read its
+                              named groups.
                             maxLength: 1024
                             minLength: 1
                             type: string
                           sourceCIDRs:
-                            description: sourceCIDRs lists CIDRs or single addresses.
-                              The client's address must be in one of them.
+                            description: |-
+                              sourceCIDRs lists CIDRs or single addresses. The client's address must be in
+                              one of them.
                             items:
                               maxLength: 43
                               type: string
@@ -1232,19 +1282,20 @@ spec:
                             x-kubernetes-list-type: atomic
                           where:
                             description: |-
-                              where tests other values of the request, such as headers or claims. The request must pass all of the
-                              tests.
+                              where tests other values of the request, such as headers or claims. The
+                              request must pass all of the tests.
                             items:
                               description: Where tests one value of a request with
                                 one of in, notIn, regex and present.
                               properties:
                                 from:
                                   description: |-
-                                    from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                                    the name of the language model that the request calls. Attribute reads a value that an application or a
-                                    descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                                    spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                                    only in a key.
+                                    from says which part of the request to read. Body reads a value in a JSON
+                                    body or a form. Model reads the name of the language model that the request
+                                    calls. Attribute reads a value that an application or a descriptor of
+                                    Envoy's rate limit service supplies, and requires integration: Check.
+                                    JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                                    requires spec.consumers. Expression can be used only in a key.
                                   enum:
                                   - ClientIP
                                   - Host
@@ -1274,8 +1325,9 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 name:
                                   description: |-
-                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                                    a JSON pointer such as /phone. Leave it out for the other sources.
+                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                                    Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                                    out for the other sources.
                                   maxLength: 256
                                   minLength: 1
                                   type: string
@@ -1292,13 +1344,13 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 present:
                                   description: |-
-                                    present tests whether the request has the value. Set true to require that it does, or false to require
-                                    that it does not.
+                                    present tests whether the request has the value. Set true to require that it
+                                    does, or false to require that it does not.
                                   type: boolean
                                 regex:
                                   description: |-
-                                    regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
-                                    it starts with ^ or ends with $.
+                                    regex passes if the value matches this regular expression (RE2). It must
+                                    match the whole value, unless it starts with ^ or ends with $.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -1338,8 +1390,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     maxDelay:
                       description: |-
-                        maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to 5m. A request that would
-                        have to wait longer is denied. The default is 5s.
+                        maxDelay is the longest that a LeakyBucket makes a request wait, from 0s to
+                        5m. A request that would have to wait longer is denied. The default is 5s.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -1355,8 +1407,9 @@ spec:
                           * 86400) : duration(self) <= duration(''8784h''))'
                     mode:
                       description: |-
-                        mode is Enforce, Shadow or Disabled, as in spec.mode. The default is Enforce. If it differs from the
-                        policy's mode, the less strict of the two applies.
+                        mode is Enforce, Shadow or Disabled, as in spec.mode. The default is
+                        Enforce. If it differs from the policy's mode, the less strict of the two
+                        applies.
                       enum:
                       - Enforce
                       - Shadow
@@ -1364,16 +1417,17 @@ spec:
                       type: string
                     name:
                       description: |-
-                        name identifies the limit in status, response headers and denials. Renaming a limit starts its counters
-                        from zero.
+                        name identifies the limit in status, response headers and denials. Renaming
+                        a limit starts its counters from zero.
                       maxLength: 63
                       pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                       type: string
                     notifyAtPercent:
                       description: |-
-                        notifyAtPercent lists percentages of a FixedWindow's allowance, such as [80, 100]. When a key's usage
-                        reaches one, the enforcer sends an event, once for each key and period. If the enforcer has no
-                        spec.notifications, the Degraded condition reports it.
+                        notifyAtPercent lists percentages of a FixedWindow's allowance, such as [80,
+                        100]. When a key's usage reaches one, the enforcer sends an event, once for
+                        each key and period. If the enforcer has no spec.notifications, the Degraded
+                        condition reports it.
                       items:
                         format: int32
                         maximum: 100
@@ -1384,8 +1438,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     onStoreError:
-                      description: onStoreError overrides spec.onStoreError for this
-                        limit. It is Local, Allow or Deny.
+                      description: |-
+                        onStoreError overrides spec.onStoreError for this limit. It is Local, Allow
+                        or Deny.
                       enum:
                       - Local
                       - Allow
@@ -1393,31 +1448,35 @@ spec:
                       type: string
                     prefetch:
                       description: |-
-                        prefetch lets each enforcer replica reserve part of a busy key's allowance, so that requests do not wait
-                        for Redis. The limit never admits more than Redis has granted. It may deny a request while other
-                        replicas hold unused reserves, and a bucket's burst may be larger by the size of the reserves. It works
-                        with TokenBucket and FixedWindow. The default is false.
+                        prefetch lets each enforcer replica reserve part of a busy key's allowance,
+                        so that requests do not wait for Redis. The limit never admits more than
+                        Redis has granted. It may deny a request while other replicas hold unused
+                        reserves, and a bucket's burst may be larger by the size of the reserves. It
+                        works with TokenBucket and FixedWindow. The default is false.
                       type: boolean
                     queueSize:
                       description: |-
-                        queueSize is how many requests of one key may wait in a LeakyBucket. If it is not set, only maxDelay
-                        bounds the queue.
+                        queueSize is how many requests of one key may wait in a LeakyBucket. If it
+                        is not set, only maxDelay bounds the queue.
                       format: int64
                       maximum: 1000000
                       minimum: 1
                       type: integer
                     responseCost:
                       description: |-
-                        responseCost reads a request's final cost from its response. That cost replaces the one that was charged
-                        up front, even if it overdraws the allowance. If the response states no cost, the first charge stays.
-                        Forward-auth, ext_authz and Envoy's rate limit service do not show Headgate the response. With those,
-                        the limit is skipped and the Degraded condition reports it.
+                        responseCost reads a request's final cost from its response. That cost
+                        replaces the one that was charged up front, even if it overdraws the
+                        allowance. If the response states no cost, the first charge stays.
+                        Forward-auth, ext_authz and Envoy's rate limit service do not show Headgate
+                        the response. With those, the limit is skipped and the Degraded condition
+                        reports it.
                       properties:
                         expression:
                           description: |-
-                            expression calculates the cost in CEL, such as size(response.body.results). In addition to the request,
-                            it can read response.status, response.headers and response.body. If the expression fails, the cost that
-                            was charged up front stays.
+                            expression calculates the cost in CEL, such as size(response.body.results).
+                            In addition to the request, it can read response.status, response.headers
+                            and response.body. If the expression fails, the cost that was charged up
+                            front stays.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -1429,9 +1488,10 @@ spec:
                           type: string
                         jsonPointers:
                           description: |-
-                            jsonPointers lists JSON pointers (RFC 6901) to numbers in a JSON response, or in each item of a stream,
-                            such as /usage/total_tokens. The cost is the sum of those numbers. If a response states the same tokens
-                            under the field names of two LLM APIs, they are counted once.
+                            jsonPointers lists JSON pointers (RFC 6901) to numbers in a JSON response,
+                            or in each item of a stream, such as /usage/total_tokens. The cost is the
+                            sum of those numbers. If a response states the same tokens under the field
+                            names of two LLM APIs, they are counted once.
                           items:
                             maxLength: 256
                             type: string
@@ -1450,30 +1510,32 @@ spec:
                           ? 1 : 0) + (has(self.expression) ? 1 : 0) == 1'
                     tiers:
                       description: |-
-                        tiers sets a different allowance for tiers that are declared in spec.tiers. Requests in any other tier,
-                        or in none, get the limit's own allowance. A key that changes tier keeps its usage so far.
+                        tiers sets a different allowance for tiers that are declared in spec.tiers.
+                        Requests in any other tier, or in none, get the limit's own allowance. A key
+                        that changes tier keeps its usage so far.
                       items:
                         description: TierFigures overrides a limit's allowance for
                           one tier.
                         properties:
                           budget:
                             description: |-
-                              budget is the money that each key in this tier may spend. Set it instead of limit if the enclosing limit
-                              has a budget.
+                              budget is the money that each key in this tier may spend. Set it instead of
+                              limit if the enclosing limit has a budget.
                             maxLength: 14
                             pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                             type: string
                           burst:
-                            description: burst is the size of a TokenBucket in this
-                              tier. It defaults to the tier's limit.
+                            description: |-
+                              burst is the size of a TokenBucket in this tier. It defaults to the tier's
+                              limit.
                             format: int64
                             maximum: 1000000000000
                             minimum: 1
                             type: integer
                           limit:
                             description: |-
-                              limit is the allowance of each key in this tier. 0 blocks all of the tier's requests that the limit
-                              matches.
+                              limit is the allowance of each key in this tier. 0 blocks all of the tier's
+                              requests that the limit matches.
                             format: int64
                             maximum: 1000000000000
                             minimum: 0
@@ -1484,8 +1546,9 @@ spec:
                             pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                             type: string
                           unlimited:
-                            description: unlimited exempts the tier from this limit.
-                              Set it instead of limit, budget and burst.
+                            description: |-
+                              unlimited exempts the tier from this limit. Set it instead of limit, budget
+                              and burst.
                             type: boolean
                         required:
                         - name
@@ -1503,8 +1566,9 @@ spec:
                       x-kubernetes-list-type: map
                     unit:
                       description: |-
-                        unit says what the limit counts. The default is Requests. Tokens, InputTokens and OutputTokens count the
-                        tokens of calls to a language model. Input includes cached tokens, and output includes reasoning.
+                        unit says what the limit counts. The default is Requests. Tokens,
+                        InputTokens and OutputTokens count the tokens of calls to a language model.
+                        Input includes cached tokens, and output includes reasoning.
                       enum:
                       - Requests
                       - Tokens
@@ -1513,9 +1577,9 @@ spec:
                       type: string
                     whenKeyMissing:
                       description: |-
-                        whenKeyMissing says what happens to a request that lacks a part of the key. ClientIP, the default, uses
-                        the client's address in place of the missing part. Skip does not apply this limit to the request. Deny
-                        answers 403.
+                        whenKeyMissing says what happens to a request that lacks a part of the key.
+                        ClientIP, the default, uses the client's address in place of the missing
+                        part. Skip does not apply this limit to the request. Deny answers 403.
                       enum:
                       - ClientIP
                       - Skip
@@ -1523,8 +1587,9 @@ spec:
                       type: string
                     window:
                       description: |-
-                        window is the period that the limit covers, such as 500ms, 90s, 1h30m or 7d. It can be from 1ms to 366d.
-                        Leave it out if calendar is set or the algorithm is Concurrency. Otherwise it is required.
+                        window is the period that the limit covers, such as 500ms, 90s, 1h30m or 7d.
+                        It can be from 1ms to 366d. Leave it out if calendar is set or the algorithm
+                        is Concurrency. Otherwise it is required.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -1639,77 +1704,88 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               llm:
-                description: llm sets the prices of language models, and how much
-                  a call to one is charged before its usage is known.
+                description: |-
+                  llm sets the prices of language models, and how much a call to one is
+                  charged before its usage is known.
                 properties:
                   chatOutputCap:
                     description: |-
-                      chatOutputCap is the request field that caps the output of a chat completion on your model server. It is
-                      used with deposit: WorstCase. The default is max_completion_tokens. Set max_tokens for Ollama and other
-                      compatible servers that ignore the default field.
+                      chatOutputCap is the request field that caps the output of a chat completion
+                      on your model server. It is used with deposit: WorstCase. The default is
+                      max_completion_tokens. Set max_tokens for Ollama and other compatible
+                      servers that ignore the default field.
                     enum:
                     - max_completion_tokens
                     - max_tokens
                     type: string
                   deposit:
                     description: |-
-                      deposit says how much a call is charged up front, before its usage is known. Estimate, the default,
-                      charges the likely input and the most output that the call allows. WorstCase charges an upper bound, so
-                      that text calls cannot overdraw a budget. WorstCase also refuses calls whose cost has no upper bound.
+                      deposit says how much a call is charged up front, before its usage is known.
+                      Estimate, the default, charges the likely input and the most output that the
+                      call allows. WorstCase charges an upper bound, so that text calls cannot
+                      overdraw a budget. WorstCase also refuses calls whose cost has no upper
+                      bound.
                     enum:
                     - Estimate
                     - WorstCase
                     type: string
                   maxOutputTokens:
                     description: |-
-                      maxOutputTokens is the output that the deposit assumes for a call that sets no cap of its own. With
-                      deposit: WorstCase, Headgate also writes this cap into the call. The default is 4096.
+                      maxOutputTokens is the output that the deposit assumes for a call that sets
+                      no cap of its own. With deposit: WorstCase, Headgate also writes this cap
+                      into the call. The default is 4096.
                     format: int64
                     maximum: 10000000
                     minimum: 1
                     type: integer
                   prices:
                     description: |-
-                      prices lists what a million tokens of each model cost. All prices must be in the same currency. A call
-                      is priced by the first entry that matches it.
+                      prices lists what a million tokens of each model cost. All prices must be in
+                      the same currency. A call is priced by the first entry that matches it.
                     items:
                       description: Price is what a million tokens of some models cost.
                       properties:
                         cacheWrite:
-                          description: cacheWrite is the price of input that is written
-                            to a cache. It defaults to the input price.
+                          description: |-
+                            cacheWrite is the price of input that is written to a cache. It defaults to
+                            the input price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
                         cachedInput:
-                          description: cachedInput is the price of input that is read
-                            from a cache. It defaults to the input price.
+                          description: |-
+                            cachedInput is the price of input that is read from a cache. It defaults to
+                            the input price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
                         input:
-                          description: input is the price of input that is neither
-                            read from a cache nor written to one.
+                          description: |-
+                            input is the price of input that is neither read from a cache nor written to
+                            one.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
                         minInputTokens:
                           description: |-
-                            minInputTokens restricts this entry to calls with at least this many input tokens. Put the entry before
-                            the model's usual one. By default, the entry applies to calls of any size.
+                            minInputTokens restricts this entry to calls with at least this many input
+                            tokens. Put the entry before the model's usual one. By default, the entry
+                            applies to calls of any size.
                           format: int64
                           maximum: 1000000000000
                           minimum: 0
                           type: integer
                         model:
-                          description: model is the name of the model, in any letter
-                            case. A * matches any text, as in "large-*".
+                          description: |-
+                            model is the name of the model, in any letter case. A * matches any text, as
+                            in "large-*".
                           maxLength: 256
                           minLength: 1
                           type: string
                         output:
-                          description: output is the price of output, including reasoning.
-                            It defaults to the input price.
+                          description: |-
+                            output is the price of output, including reasoning. It defaults to the input
+                            price.
                           maxLength: 14
                           pattern: ^([0-9]{1,6}(\.[0-9]{1,6})?|1000000(\.0{1,6})?)$
                           type: string
@@ -1723,8 +1799,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   pricesFrom:
                     description: |-
-                      pricesFrom names a ConfigMap in this namespace whose key "prices" holds the price list in YAML. Set it
-                      instead of prices.
+                      pricesFrom names a ConfigMap in this namespace whose key "prices" holds the
+                      price list in YAML. Set it instead of prices.
                     properties:
                       name:
                         description: name is the object's name.
@@ -1736,9 +1812,9 @@ spec:
                     type: object
                   whenUnpriced:
                     description: |-
-                      whenUnpriced says what a limit with a budget does with a call to a model that has no price. Deny, the
-                      default, answers 403. HighestPrice charges each kind of token at the highest price in the list for that
-                      kind.
+                      whenUnpriced says what a limit with a budget does with a call to a model
+                      that has no price. Deny, the default, answers 403. HighestPrice charges each
+                      kind of token at the highest price in the list for that kind.
                     enum:
                     - Deny
                     - HighestPrice
@@ -1753,9 +1829,9 @@ spec:
                 - type: integer
                 - type: string
                 description: |-
-                  maxBodySize is the size of the largest body that Headgate reads, up to 64Mi. The default is 1Mi.
-                  Headgate reads a request's body only if the policy needs it for that request, and then answers 413 if it
-                  is larger.
+                  maxBodySize is the size of the largest body that Headgate reads, up to 64Mi.
+                  The default is 1Mi. Headgate reads a request's body only if the policy needs
+                  it for that request, and then answers 413 if it is larger.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
@@ -1763,9 +1839,10 @@ spec:
                   rule: '!quantity(string(self)).isLessThan(quantity(''1'')) && !quantity(string(self)).isGreaterThan(quantity(''64Mi''))'
               mode:
                 description: |-
-                  mode says whether the limits are enforced. Enforce, the default, denies requests over a limit. Shadow
-                  counts and reports them, but never denies, delays or bans. Disabled counts nothing. If a limit sets a
-                  different mode, the less strict of the two applies.
+                  mode says whether the limits are enforced. Enforce, the default, denies
+                  requests over a limit. Shadow counts and reports them, but never denies,
+                  delays or bans. Disabled counts nothing. If a limit sets a different mode,
+                  the less strict of the two applies.
                 enum:
                 - Enforce
                 - Shadow
@@ -1773,8 +1850,9 @@ spec:
                 type: string
               namespaceSelector:
                 description: |-
-                  namespaceSelector selects namespaces by their labels. The empty selector {} selects every namespace
-                  except the manager's own and those whose names start with kube-.
+                  namespaceSelector selects namespaces by their labels. The empty selector {}
+                  selects every namespace except the manager's own and those whose names start
+                  with kube-.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -1821,9 +1899,10 @@ spec:
                 x-kubernetes-map-type: atomic
               onStoreError:
                 description: |-
-                  onStoreError says what the limits do while Redis is unavailable. With Local, the default, each enforcer
-                  replica enforces its share of the limit in memory. Allow lets all requests through. Deny answers 503.
-                  The Degraded condition reports the outage.
+                  onStoreError says what the limits do while Redis is unavailable. With Local,
+                  the default, each enforcer replica enforces its share of the limit in
+                  memory. Allow lets all requests through. Deny answers 503. The Degraded
+                  condition reports the outage.
                 enum:
                 - Local
                 - Allow
@@ -1831,10 +1910,11 @@ spec:
                 type: string
               quotaPath:
                 description: |-
-                  quotaPath is a path, such as /v1/quota, at which callers can look up their remaining allowance. Headgate
-                  itself answers a GET there with JSON, and does not charge for it. Forward-auth and Envoy's rate limit
-                  service cannot give that answer. With those, the request goes to the upstream like any other, and the
-                  Degraded condition reports it.
+                  quotaPath is a path, such as /v1/quota, at which callers can look up their
+                  remaining allowance. Headgate itself answers a GET there with JSON, and does
+                  not charge for it. Forward-auth and Envoy's rate limit service cannot give
+                  that answer. With those, the request goes to the upstream like any other,
+                  and the Degraded condition reports it.
                 maxLength: 256
                 pattern: ^(/\.?[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)+$
                 type: string
@@ -1843,28 +1923,30 @@ spec:
                 properties:
                   body:
                     description: |-
-                      body replaces the body of a denial, and is sent unchanged. The default is {"error":"Too Many
-                      Requests","retryAfter":N,"limitName":"..."}, in which error is the name of the HTTP status.
+                      body replaces the body of a denial, and is sent unchanged. The default is
+                      {"error":"Too Many Requests","retryAfter":N,"limitName":"..."}, in which
+                      error is the name of the HTTP status.
                     maxLength: 8192
                     minLength: 1
                     type: string
                   contentType:
                     description: |-
-                      contentType is the media type of body. The default is application/json if body is JSON,
-                      and otherwise text/plain.
+                      contentType is the media type of body. The default is application/json if
+                      body is JSON, and otherwise text/plain.
                     maxLength: 256
                     minLength: 1
                     type: string
                   denialHeaders:
-                    description: denialHeaders lists headers to add when a limit denies
-                      a request, such as a Link to your pricing page.
+                    description: |-
+                      denialHeaders lists headers to add when a limit denies a request, such as a
+                      Link to your pricing page.
                     items:
                       description: Header is a response header.
                       properties:
                         name:
                           description: |-
-                            name is the header's name. It cannot be one that Headgate or HTTP itself sets, such as
-                            Retry-After or Content-Length.
+                            name is the header's name. It cannot be one that Headgate or HTTP itself
+                            sets, such as Retry-After or Content-Length.
                           maxLength: 128
                           pattern: ^[-_.a-zA-Z0-9]+$
                           type: string
@@ -1885,10 +1967,11 @@ spec:
                     x-kubernetes-list-type: map
                   rateLimitHeaders:
                     description: |-
-                      rateLimitHeaders chooses the rate limit headers on allowed and denied responses. XRateLimit, the
-                      default, sends X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds).
-                      IETFDraft11 and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate limit headers. This
-                      choice does not affect Retry-After on a denial.
+                      rateLimitHeaders chooses the rate limit headers on allowed and denied
+                      responses. XRateLimit, the default, sends X-RateLimit-Limit,
+                      X-RateLimit-Remaining and X-RateLimit-Reset (in epoch seconds). IETFDraft11
+                      and IETFDraft12 send RateLimit and RateLimit-Policy. None sends no rate
+                      limit headers. This choice does not affect Retry-After on a denial.
                     enum:
                     - XRateLimit
                     - IETFDraft11
@@ -1908,26 +1991,28 @@ spec:
                   rule: '!has(self.contentType) || has(self.body)'
               targetRefs:
                 description: |-
-                  targetRefs names what to limit in this namespace. List either Services, or HTTPRoutes, GRPCRoutes and
-                  Gateways. The targets share the policy's counters, unless countPer says otherwise. To limit several
-                  sections of a target, list it once for each sectionName. If both a Gateway and its routes have policies,
-                  all of them apply. A policy needs targetRefs, targetSelectors or both.
+                  targetRefs names what to limit in this namespace. List either Services, or
+                  HTTPRoutes, GRPCRoutes and Gateways. The targets share the policy's
+                  counters, unless countPer says otherwise. To limit several sections of a
+                  target, list it once for each sectionName. If both a Gateway and its routes
+                  have policies, all of them apply. A policy needs targetRefs, targetSelectors
+                  or both.
                 items:
                   description: TargetRef names a Service, a route or a Gateway to
                     limit.
                   properties:
                     frontService:
                       description: |-
-                        frontService names the Service that the manager creates in front of the target, with the same ports.
-                        Requests to that Service are limited. The default is <name>-ratelimited. It can be used only with
-                        integration: Proxy.
+                        frontService names the Service that the manager creates in front of the
+                        target, with the same ports. Requests to that Service are limited. The
+                        default is <name>-ratelimited. It can be used only with integration: Proxy.
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     group:
                       description: |-
-                        group is the target's API group, which you can leave out. It is gateway.networking.k8s.io for a route or
-                        a Gateway, and empty for a Service.
+                        group is the target's API group, which you can leave out. It is
+                        gateway.networking.k8s.io for a route or a Gateway, and empty for a Service.
                       enum:
                       - ""
                       - gateway.networking.k8s.io
@@ -1943,28 +2028,28 @@ spec:
                       type: string
                     name:
                       description: |-
-                        name is the target's name. When a gateway or an application checks a request for a Service, it refers to
-                        the Service as <namespace>/<name>.
+                        name is the target's name. When a gateway or an application checks a request
+                        for a Service, it refers to the Service as <namespace>/<name>.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     sectionName:
                       description: |-
-                        sectionName restricts the policy to one named part of the target: a port of a Service, a rule of a
-                        route, or a listener of a Gateway. By default, the whole target is limited. It cannot be used with
-                        integration: Check.
+                        sectionName restricts the policy to one named part of the target: a port of
+                        a Service, a rule of a route, or a listener of a Gateway. By default, the
+                        whole target is limited. It cannot be used with integration: Check.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     upstream:
                       description: |-
-                        upstream says how to call a third party's API when the target is an ExternalName Service. It can be used
-                        only with integration: Proxy.
+                        upstream says how to call a third party's API when the target is an
+                        ExternalName Service. It can be used only with integration: Proxy.
                       properties:
                         host:
                           description: |-
-                            host replaces the request's Host header, and is the name that the server's TLS certificate must have.
-                            The default is the Service's externalName.
+                            host replaces the request's Host header, and is the name that the server's
+                            TLS certificate must have. The default is the Service's externalName.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -1974,8 +2059,8 @@ spec:
                             rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                         scheme:
                           description: |-
-                            scheme is the protocol for calls to the third party: HTTPS, the default, or HTTP. Clients always use
-                            plain HTTP to call the front Service.
+                            scheme is the protocol for calls to the third party: HTTPS, the default, or
+                            HTTP. Clients always use plain HTTP to call the front Service.
                           enum:
                           - HTTP
                           - HTTPS
@@ -2022,16 +2107,18 @@ spec:
                     t.?kind.orValue('Service') != 'Service')
               targetSelectors:
                 description: |-
-                  targetSelectors selects targets by kind and labels, including targets that are created later. Selected
-                  Services are limited in place, by a sidecar. If a target cannot be limited, status.selection names it,
-                  and the other targets are still limited.
+                  targetSelectors selects targets by kind and labels, including targets that
+                  are created later. Selected Services are limited in place, by a sidecar. If
+                  a target cannot be limited, status.selection names it, and the other targets
+                  are still limited.
                 items:
                   description: TargetSelector chooses targets of one kind.
                   properties:
                     kind:
                       description: |-
-                        kind is Service, HTTPRoute, GRPCRoute or Gateway. A selected Service is limited only on the ports whose
-                        appProtocol or name marks them as HTTP or gRPC.
+                        kind is Service, HTTPRoute, GRPCRoute or Gateway. A selected Service is
+                        limited only on the ports whose appProtocol or name marks them as HTTP or
+                        gRPC.
                       enum:
                       - Service
                       - HTTPRoute
@@ -2039,8 +2126,9 @@ spec:
                       - Gateway
                       type: string
                     selector:
-                      description: selector selects targets by their labels. If it
-                        is not set, all targets of the kind are selected.
+                      description: |-
+                        selector selects targets by their labels. If it is not set, all targets of
+                        the kind are selected.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -2094,16 +2182,18 @@ spec:
                 x-kubernetes-list-type: atomic
               tiers:
                 description: |-
-                  tiers declares classes of requests, such as paid plans, to which each limit can give a different
-                  allowance. If a request's consumer has a tier, that tier applies. Otherwise the request gets the first
-                  tier in this list that it matches, if any.
+                  tiers declares classes of requests, such as paid plans, to which each limit
+                  can give a different allowance. If a request's consumer has a tier, that
+                  tier applies. Otherwise the request gets the first tier in this list that it
+                  matches, if any.
                 items:
                   description: Tier is a named class of requests, such as a paid plan.
                   properties:
                     match:
                       description: |-
-                        match selects the requests that belong to the tier. A request must match at least one entry. If it is
-                        not set, only consumers whose entry names the tier belong to it.
+                        match selects the requests that belong to the tier. A request must match at
+                        least one entry. If it is not set, only consumers whose entry names the tier
+                        belong to it.
                       items:
                         description: |-
                           Match selects requests. A request must pass all of the fields that are set. Paths are normalised before
@@ -2111,16 +2201,16 @@ spec:
                         properties:
                           expression:
                             description: |-
-                              expression is a condition in CEL that must be true, such as request.body.channel == "sms". If it cannot
-                              be evaluated for a request, it counts as true in a limit or a cost, and as false in an exemption or a
-                              tier.
+                              expression is a condition in CEL that must be true, such as
+                              request.body.channel == "sms". If it cannot be evaluated for a request, it
+                              counts as true in a limit or a cost, and as false in an exemption or a tier.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           hosts:
                             description: |-
-                              hosts lists host names, without a port. The request must be for one of them. "*.example.com" matches
-                              subdomains of any depth.
+                              hosts lists host names, without a port. The request must be for one of them.
+                              "*.example.com" matches subdomains of any depth.
                             items:
                               maxLength: 253
                               pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*\.?$
@@ -2131,8 +2221,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           methods:
                             description: |-
-                              methods lists HTTP methods, such as GET and POST. The request must have one of them. HEAD counts as GET,
-                              unless some match in the policy names HEAD.
+                              methods lists HTTP methods, such as GET and POST. The request must have one
+                              of them. HEAD counts as GET, unless some match in the policy names HEAD.
                             items:
                               maxLength: 32
                               pattern: ^[a-zA-Z][-_a-zA-Z]*$
@@ -2143,8 +2233,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           path:
                             description: |-
-                              path matches one exact path, without the query. In /users/{id}, the segment {id} matches any one
-                              segment, and the source PathParam can read its value.
+                              path matches one exact path, without the query. In /users/{id}, the segment
+                              {id} matches any one segment, and the source PathParam can read its value.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -2152,8 +2242,8 @@ spec:
                               rule: self.startsWith('/')
                           pathPrefix:
                             description: |-
-                              pathPrefix matches whole segments at the start of the path. For example, /api matches /api and
-                              /api/users, but not /apis.
+                              pathPrefix matches whole segments at the start of the path. For example,
+                              /api matches /api and /api/users, but not /apis.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -2161,14 +2251,16 @@ spec:
                               rule: self.startsWith('/')
                           pathRegex:
                             description: |-
-                              pathRegex is a regular expression (RE2). It must match the whole path, unless it starts with ^ or ends
-                              with $. The source PathParam can read its named groups.
+                              pathRegex is a regular expression (RE2). It must match the whole path,
+                              unless it starts with ^ or ends with $. The source PathParam can read its
+                              named groups.
                             maxLength: 1024
                             minLength: 1
                             type: string
                           sourceCIDRs:
-                            description: sourceCIDRs lists CIDRs or single addresses.
-                              The client's address must be in one of them.
+                            description: |-
+                              sourceCIDRs lists CIDRs or single addresses. The client's address must be in
+                              one of them.
                             items:
                               maxLength: 43
                               type: string
@@ -2182,19 +2274,20 @@ spec:
                             x-kubernetes-list-type: atomic
                           where:
                             description: |-
-                              where tests other values of the request, such as headers or claims. The request must pass all of the
-                              tests.
+                              where tests other values of the request, such as headers or claims. The
+                              request must pass all of the tests.
                             items:
                               description: Where tests one value of a request with
                                 one of in, notIn, regex and present.
                               properties:
                                 from:
                                   description: |-
-                                    from says which part of the request to read. Body reads a value in a JSON body or a form. Model reads
-                                    the name of the language model that the request calls. Attribute reads a value that an application or a
-                                    descriptor of Envoy's rate limit service supplies, and requires integration: Check. JWTClaim requires
-                                    spec.jwt, or a gateway that verifies tokens. Consumer requires spec.consumers. Expression can be used
-                                    only in a key.
+                                    from says which part of the request to read. Body reads a value in a JSON
+                                    body or a form. Model reads the name of the language model that the request
+                                    calls. Attribute reads a value that an application or a descriptor of
+                                    Envoy's rate limit service supplies, and requires integration: Check.
+                                    JWTClaim requires spec.jwt, or a gateway that verifies tokens. Consumer
+                                    requires spec.consumers. Expression can be used only in a key.
                                   enum:
                                   - ClientIP
                                   - Host
@@ -2224,8 +2317,9 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 name:
                                   description: |-
-                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or Attribute to read. For Body, it is
-                                    a JSON pointer such as /phone. Leave it out for the other sources.
+                                    name is the name of the Header, Query, Cookie, PathParam, JWTClaim or
+                                    Attribute to read. For Body, it is a JSON pointer such as /phone. Leave it
+                                    out for the other sources.
                                   maxLength: 256
                                   minLength: 1
                                   type: string
@@ -2242,13 +2336,13 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 present:
                                   description: |-
-                                    present tests whether the request has the value. Set true to require that it does, or false to require
-                                    that it does not.
+                                    present tests whether the request has the value. Set true to require that it
+                                    does, or false to require that it does not.
                                   type: boolean
                                 regex:
                                   description: |-
-                                    regex passes if the value matches this regular expression (RE2). It must match the whole value, unless
-                                    it starts with ^ or ends with $.
+                                    regex passes if the value matches this regular expression (RE2). It must
+                                    match the whole value, unless it starts with ^ or ends with $.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -2302,8 +2396,9 @@ spec:
                 x-kubernetes-list-type: map
               type:
                 description: |-
-                  type is Default or Ceiling. A Default applies to a target until an accepted RateLimitPolicy in Enforce
-                  mode limits the whole target. A Ceiling always applies, in addition to the team's own policies.
+                  type is Default or Ceiling. A Default applies to a target until an accepted
+                  RateLimitPolicy in Enforce mode limits the whole target. A Ceiling always
+                  applies, in addition to the team's own policies.
                 enum:
                 - Default
                 - Ceiling
@@ -2312,8 +2407,9 @@ spec:
                 description: usage says how much detail about clients appears in status.
                 properties:
                   topKeys:
-                    description: topKeys is how many of each limit's busiest keys
-                      appear in status. The default is 5. Set 0 to show none.
+                    description: |-
+                      topKeys is how many of each limit's busiest keys appear in status. The
+                      default is 5. Set 0 to show none.
                     format: int32
                     maximum: 20
                     minimum: 0
@@ -2421,13 +2517,15 @@ spec:
                 || self.limits.all(l, !has(l.budget))
           status:
             default: {}
-            description: status says whether the policy is in force, on which targets,
-              and who is using the allowance.
+            description: |-
+              status says whether the policy is in force, on which targets, and who is
+              using the allowance.
             properties:
               ancestors:
                 description: |-
-                  ancestors has an entry for each Gateway that the policy names, or that its routes belong to. Each entry
-                  has the conditions Accepted and Programmed, as the Gateway API defines them for policies.
+                  ancestors has an entry for each Gateway that the policy names, or that its
+                  routes belong to. Each entry has the conditions Accepted and Programmed, as
+                  the Gateway API defines them for policies.
                 items:
                   description: |-
                     PolicyAncestorStatus describes the status of a route with respect to an
@@ -2720,15 +2818,17 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               ceilings:
-                description: ceilings lists up to 16 cluster policies of the type
-                  Ceiling that also apply to this policy's targets.
+                description: |-
+                  ceilings lists up to 16 cluster policies of the type Ceiling that also apply
+                  to this policy's targets.
                 items:
                   description: Ceiling is a cluster policy that applies in addition
                     to a team's own.
                   properties:
                     limits:
-                      description: limits summarises the allowance of each of the
-                        ceiling's limits, such as 100/1m.
+                      description: |-
+                        limits summarises the allowance of each of the ceiling's limits, such as
+                        100/1m.
                       maxLength: 256
                       type: string
                     mode:
@@ -2750,10 +2850,11 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: |-
-                  conditions describe the state of the policy. Accepted means that the spec is valid. Ready means that
-                  every ready enforcer pod runs this version. Receiving means that a request has arrived. Degraded means
-                  that something keeps the policy from working as written. Stalled means that the policy cannot make
-                  progress without an edit.
+                  conditions describe the state of the policy. Accepted means that the spec is
+                  valid. Ready means that every ready enforcer pod runs this version.
+                  Receiving means that a request has arrived. Degraded means that something
+                  keeps the policy from working as written. Stalled means that the policy
+                  cannot make progress without an edit.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2814,8 +2915,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               consumers:
-                description: consumers is the number of customers that were read from
-                  the ConfigMaps in spec.consumers.
+                description: |-
+                  consumers is the number of customers that were read from the ConfigMaps in
+                  spec.consumers.
                 format: int32
                 type: integer
               enforcer:
@@ -2828,9 +2930,9 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      namespace is the enforcer's namespace. It defaults to the policy's namespace or, in a cluster policy, to
-                      the manager's. The enforcer's allowedNamespaces must admit the policy. It cannot be set with
-                      integration: Proxy.
+                      namespace is the enforcer's namespace. It defaults to the policy's namespace
+                      or, in a cluster policy, to the manager's. The enforcer's allowedNamespaces
+                      must admit the policy. It cannot be set with integration: Proxy.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -2840,13 +2942,14 @@ spec:
               observedGeneration:
                 default: -1
                 description: |-
-                  observedGeneration is the generation that this status describes. It is -1 until the manager
-                  has seen the policy.
+                  observedGeneration is the generation that this status describes. It is -1
+                  until the manager has seen the policy.
                 format: int64
                 type: integer
               passes:
-                description: passes lists up to 64 keys that are temporarily let through
-                  a limit by "kubectl headgate allow".
+                description: |-
+                  passes lists up to 64 keys that are temporarily let through a limit by
+                  "kubectl headgate allow".
                 items:
                   description: Pass lets one key through a limit until it expires.
                   properties:
@@ -2880,8 +2983,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               selection:
-                description: selection counts the targets of a policy with targetSelectors,
-                  and names some that are not limited.
+                description: |-
+                  selection counts the targets of a policy with targetSelectors, and names
+                  some that are not limited.
                 properties:
                   limited:
                     description: limited is the number of selected targets that are
@@ -2890,8 +2994,8 @@ spec:
                     type: integer
                   replaced:
                     description: |-
-                      replaced is the number of targets on which a team's own policy replaces this Default. They are not
-                      counted in selected.
+                      replaced is the number of targets on which a team's own policy replaces this
+                      Default. They are not counted in selected.
                     format: int32
                     type: integer
                   selected:
@@ -2901,14 +3005,16 @@ spec:
                     type: integer
                   skipped:
                     description: |-
-                      skipped is the number of matching Services that the policy leaves out. A Service is left out if it is
-                      headless, selects no pods, belongs to a gateway or to Headgate, or has only ports that are marked as
-                      something other than HTTP. These Services are not counted in selected.
+                      skipped is the number of matching Services that the policy leaves out. A
+                      Service is left out if it is headless, selects no pods, belongs to a gateway
+                      or to Headgate, or has only ports that are marked as something other than
+                      HTTP. These Services are not counted in selected.
                     format: int32
                     type: integer
                   unlimited:
-                    description: unlimited lists up to 20 selected targets that are
-                      not fully limited, with the reason for each.
+                    description: |-
+                      unlimited lists up to 20 selected targets that are not fully limited, with
+                      the reason for each.
                     items:
                       description: UnlimitedTarget is a target with requests that
                         a policy does not see.
@@ -2930,8 +3036,9 @@ spec:
                           maxLength: 63
                           type: string
                         reason:
-                          description: reason says why the target is not limited.
-                            It is one of the reasons of the Ready condition.
+                          description: |-
+                            reason says why the target is not limited. It is one of the reasons of the
+                            Ready condition.
                           maxLength: 63
                           type: string
                       required:
@@ -2976,8 +3083,9 @@ spec:
                   properties:
                     endpoint:
                       description: |-
-                        endpoint is the address to send traffic to: that of the front Service, or of the Service itself if it is
-                        limited in place. With integration: Check, it is the URL to send checks to.
+                        endpoint is the address to send traffic to: that of the front Service, or of
+                        the Service itself if it is limited in place. With integration: Check, it is
+                        the URL to send checks to.
                       maxLength: 1024
                       type: string
                     kind:
@@ -2991,8 +3099,8 @@ spec:
                       type: string
                     pods:
                       description: |-
-                        pods counts the pods of a Service that is limited in place. Ready is false until all of them are
-                        limited.
+                        pods counts the pods of a Service that is limited in place. Ready is false
+                        until all of them are limited.
                       properties:
                         limited:
                           description: limited is the number of pods whose sidecar
@@ -3023,8 +3131,8 @@ spec:
                     type: integer
                   checkpoint:
                     description: |-
-                      checkpoint is for the manager's own use. It preserves the totals if Redis loses its data. Its format may
-                      change.
+                      checkpoint is for the manager's own use. It preserves the totals if Redis
+                      loses its data. Its format may change.
                     maxLength: 16384
                     type: string
                   denied:
@@ -3041,8 +3149,9 @@ spec:
                       description: LimitUsage is one limit's traffic.
                       properties:
                         activeKeys:
-                          description: activeKeys is the number of keys seen in about
-                            the last minute. Above 256 it is an estimate.
+                          description: |-
+                            activeKeys is the number of keys seen in about the last minute. Above 256 it
+                            is an estimate.
                           format: int64
                           type: integer
                         allowed:
@@ -3061,8 +3170,8 @@ spec:
                           type: string
                         shadowDenied:
                           description: |-
-                            shadowDenied is the total number of requests that this limit would have denied if it had not been in
-                            Shadow mode.
+                            shadowDenied is the total number of requests that this limit would have
+                            denied if it had not been in Shadow mode.
                           format: int64
                           type: integer
                         topKeys:
@@ -3074,14 +3183,15 @@ spec:
                             properties:
                               budget:
                                 description: |-
-                                  budget is the key's allowance as an amount of money, if the limit has a budget. The fields limit,
-                                  remaining and overdraft are then in millionths of the currency.
+                                  budget is the key's allowance as an amount of money, if the limit has a
+                                  budget. The fields limit, remaining and overdraft are then in millionths of
+                                  the currency.
                                 maxLength: 32
                                 type: string
                               denied:
-                                description: denied is how many of those requests
-                                  were denied. In Shadow mode, it is how many would
-                                  have been.
+                                description: |-
+                                  denied is how many of those requests were denied. In Shadow mode, it is how
+                                  many would have been.
                                 format: int64
                                 type: integer
                               key:
@@ -3106,8 +3216,8 @@ spec:
                                 type: integer
                               remainingBudget:
                                 description: |-
-                                  remainingBudget is the remaining allowance as an amount of money. It is negative if the budget is
-                                  overdrawn.
+                                  remainingBudget is the remaining allowance as an amount of money. It is
+                                  negative if the budget is overdrawn.
                                 maxLength: 32
                                 type: string
                               requests:
@@ -3130,8 +3240,9 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   requestsPerSecond:
-                    description: requestsPerSecond is the rate over about the last
-                      minute, as a decimal number.
+                    description: |-
+                      requestsPerSecond is the rate over about the last minute, as a decimal
+                      number.
                     maxLength: 32
                     type: string
                   updatedAt:

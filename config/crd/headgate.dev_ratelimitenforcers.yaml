@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.policies
       name: Policies
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Degraded")].status
+      name: Degraded
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -46,12 +49,13 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          RateLimitEnforcer describes a Deployment of enforcer pods, which decide whether to admit each request,
-          and the Redis that holds their counters.
+          RateLimitEnforcer describes a Deployment of enforcer pods, which decide
+          whether to admit each request, and the Redis that holds their counters.
 
-          The manager creates enforcers as policies need them: one named "default" in the policy's namespace, or
-          one named "shared" in its own namespace for routes, Gateways and Services that are limited in place.
-          Write one yourself only to change its settings or to share it between namespaces.
+          The manager creates enforcers as policies need them: one named "default" in
+          the policy's namespace, or one named "shared" in its own namespace for
+          routes, Gateways and Services that are limited in place. Write one yourself
+          only to change its settings or to share it between namespaces.
         properties:
           apiVersion:
             description: |-
@@ -76,22 +80,24 @@ spec:
             properties:
               allowedNamespaces:
                 description: |-
-                  allowedNamespaces says which other namespaces may use this enforcer, for policies with the integration
-                  Check, InPlace or Gateway. By default, only the enforcer's own namespace may. Removing a namespace takes
-                  effect at once.
+                  allowedNamespaces says which other namespaces may use this enforcer, for
+                  policies with the integration Check, InPlace or Gateway. By default, only
+                  the enforcer's own namespace may. Removing a namespace takes effect at once.
                 properties:
                   from:
                     description: |-
-                      from says which other namespaces are allowed. Same, the default, allows none. Selector allows those that
-                      match the selector field. All allows every namespace.
+                      from says which other namespaces are allowed. Same, the default, allows
+                      none. Selector allows those that match the selector field. All allows every
+                      namespace.
                     enum:
                     - Same
                     - Selector
                     - All
                     type: string
                   selector:
-                    description: selector selects the allowed namespaces by their
-                      labels, when from is Selector.
+                    description: |-
+                      selector selects the allowed namespaces by their labels, when from is
+                      Selector.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -141,8 +147,9 @@ spec:
                 - message: 'from: Selector and selector go together: set both or neither'
                   rule: has(self.selector) == (self.?from.orValue('Same') == 'Selector')
               autoscaling:
-                description: autoscaling lets a HorizontalPodAutoscaler set the number
-                  of pods. Set it instead of replicas.
+                description: |-
+                  autoscaling lets a HorizontalPodAutoscaler set the number of pods. Set it
+                  instead of replicas.
                 properties:
                   maxReplicas:
                     description: maxReplicas is the maximum number of pods.
@@ -159,8 +166,8 @@ spec:
                     type: integer
                   targetCPUUtilization:
                     description: |-
-                      targetCPUUtilization is the average CPU use to aim for, as a percentage of the pods' CPU request. The
-                      default is 70.
+                      targetCPUUtilization is the average CPU use to aim for, as a percentage of
+                      the pods' CPU request. The default is 70.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -174,13 +181,13 @@ spec:
                   rule: self.?minReplicas.orValue(2) <= self.maxReplicas
               bans:
                 description: |-
-                  bans publishes the banned and blocked addresses at /v1/bans of the checkEndpoint, so that a job can copy
-                  them to a CDN. It is off by default.
+                  bans publishes the banned and blocked addresses at /v1/bans of the
+                  checkEndpoint, so that a job can copy them to a CDN. It is off by default.
                 properties:
                   tokenSecretRef:
                     description: |-
-                      tokenSecretRef names a Secret whose key "token" holds the token for reading that list. The token gives
-                      access to nothing else.
+                      tokenSecretRef names a Secret whose key "token" holds the token for reading
+                      that list. The token gives access to nothing else.
                     properties:
                       name:
                         description: name is the object's name.
@@ -194,14 +201,16 @@ spec:
                 - tokenSecretRef
                 type: object
               check:
-                description: check controls access to forward-auth, the check API,
-                  ext_authz and Envoy's rate limit service (RLS).
+                description: |-
+                  check controls access to forward-auth, the check API, ext_authz and Envoy's
+                  rate limit service (RLS).
                 properties:
                   tokenSecretRef:
                     description: |-
-                      tokenSecretRef names a Secret whose key "token" holds the token that callers must present. If it is not
-                      set, anyone who can reach the enforcer's Service may send checks. The exception is the shared enforcer
-                      that the manager creates, which has a generated token.
+                      tokenSecretRef names a Secret whose key "token" holds the token that callers
+                      must present. If it is not set, anyone who can reach the enforcer's Service
+                      may send checks. The exception is the shared enforcer that the manager
+                      creates, which has a generated token.
                     properties:
                       name:
                         description: name is the object's name.
@@ -218,42 +227,45 @@ spec:
                 properties:
                   header:
                     description: |-
-                      header names the header in which trusted proxies list addresses, with the nearest hop last. The default
-                      is X-Forwarded-For. The header Forwarded is parsed according to RFC 7239.
+                      header names the header in which trusted proxies list addresses, with the
+                      nearest hop last. The default is X-Forwarded-For. The header Forwarded is
+                      parsed according to RFC 7239.
                     maxLength: 128
                     pattern: ^[-_.a-zA-Z0-9]+$
                     type: string
                   ipv4Prefix:
                     description: |-
-                      ipv4Prefix is how many leading bits of an IPv4 address identify a client. With 24, a whole /24 network
-                      shares one key. The default is 32.
+                      ipv4Prefix is how many leading bits of an IPv4 address identify a client.
+                      With 24, a whole /24 network shares one key. The default is 32.
                     format: int32
                     maximum: 32
                     minimum: 1
                     type: integer
                   ipv6Prefix:
                     description: |-
-                      ipv6Prefix is how many leading bits of an IPv6 address identify a client. The default is 64, so a whole
-                      /64 network shares one key.
+                      ipv6Prefix is how many leading bits of an IPv6 address identify a client.
+                      The default is 64, so a whole /64 network shares one key.
                     format: int32
                     maximum: 128
                     minimum: 1
                     type: integer
                   trustedHops:
                     description: |-
-                      trustedHops is how many more entries of the forwarding header to skip after the trusted proxies. Set 1
-                      for a load balancer that appends its own address after the client's, as Google Cloud's does. The default
-                      is 0. If the number is too high, clients can choose their own address.
+                      trustedHops is how many more entries of the forwarding header to skip after
+                      the trusted proxies. Set 1 for a load balancer that appends its own address
+                      after the client's, as Google Cloud's does. The default is 0. If the number
+                      is too high, clients can choose their own address.
                     format: int32
                     maximum: 8
                     minimum: 0
                     type: integer
                   trustedProxies:
                     description: |-
-                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding header Headgate believes. The
-                      client is the nearest hop that is not in this list. By default, no proxy is trusted. In a policy, an
-                      empty list overrides the enforcer's list. The Degraded condition reports when nearly all requests arrive
-                      through a proxy that is not trusted.
+                      trustedProxies lists the CIDRs or addresses of proxies whose forwarding
+                      header Headgate believes. The client is the nearest hop that is not in this
+                      list. By default, no proxy is trusted. In a policy, an empty list overrides
+                      the enforcer's list. The Degraded condition reports when nearly all requests
+                      arrive through a proxy that is not trusted.
                     items:
                       maxLength: 43
                       type: string
@@ -267,9 +279,10 @@ spec:
                 type: object
               drainTimeout:
                 description: |-
-                  drainTimeout is how long a pod that is shutting down, as in an upgrade, waits for open requests and
-                  streams before it closes them. It can be from 1s to 24h, and the default is 45s. The pod's termination
-                  grace period is adjusted to fit.
+                  drainTimeout is how long a pod that is shutting down, as in an upgrade,
+                  waits for open requests and streams before it closes them. It can be from 1s
+                  to 24h, and the default is 45s. The pod's termination grace period is
+                  adjusted to fit.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -285,8 +298,9 @@ spec:
                     86400) : duration(self) <= duration(''8784h''))'
               jwksHosts:
                 description: |-
-                  jwksHosts lists the only hosts that policies in other namespaces may name in jwt.jwksURI. An entry
-                  without a port allows only the default port of the URL's scheme.
+                  jwksHosts lists the only hosts that policies in other namespaces may name in
+                  jwt.jwksURI. An entry without a port allows only the default port of the
+                  URL's scheme.
                 items:
                   maxLength: 259
                   type: string
@@ -299,14 +313,15 @@ spec:
                 x-kubernetes-list-type: set
               notifications:
                 description: |-
-                  notifications says where to send an event when a key reaches a limit's notifyAtPercent, or is banned. By
-                  default, no events are sent.
+                  notifications says where to send an event when a key reaches a limit's
+                  notifyAtPercent, or is banned. By default, no events are sent.
                 properties:
                   signingSecretRef:
                     description: |-
-                      signingSecretRef names a Secret whose key "secret" holds the secret that signs the events. The value is
-                      whsec_ followed by at least 24 bytes in base64. To rotate it, put several secrets on separate lines.
-                      Events are then signed with all of them.
+                      signingSecretRef names a Secret whose key "secret" holds the secret that
+                      signs the events. The value is whsec_ followed by at least 24 bytes in
+                      base64. To rotate it, put several secrets on separate lines. Events are then
+                      signed with all of them.
                     properties:
                       name:
                         description: name is the object's name.
@@ -318,8 +333,9 @@ spec:
                     type: object
                   url:
                     description: |-
-                      url is where the enforcer sends each event, by POST. It retries until it gets a 2xx status, for up to
-                      three days. Redirects are not followed. The Degraded condition reports a receiver that is down or slow.
+                      url is where the enforcer sends each event, by POST. It retries until it
+                      gets a 2xx status, for up to three days. Redirects are not followed. The
+                      Degraded condition reports a receiver that is down or slow.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -1266,8 +1282,9 @@ spec:
                       rule: self.all(key, size(key) <= 317)
                   env:
                     description: |-
-                      env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
-                      variables of the same name that the manager sets.
+                      env adds environment variables to the container, such as
+                      OTEL_EXPORTER_OTLP_ENDPOINT. They override variables of the same name that
+                      the manager sets.
                     items:
                       description: |-
                         EnvVar is an environment variable, written as in a Pod. It is a separate type because the Pod's type has
@@ -1280,8 +1297,8 @@ spec:
                           type: string
                         value:
                           description: |-
-                            value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
-                            default is empty.
+                            value is the variable's value. In it, $(NAME) is replaced by the value of an
+                            earlier variable. The default is empty.
                           maxLength: 4096
                           type: string
                         valueFrom:
@@ -1310,8 +1327,9 @@ spec:
                               description: fieldRef names a field of the pod.
                               properties:
                                 fieldPath:
-                                  description: fieldPath is a path of the downward
-                                    API, such as metadata.name or status.hostIP.
+                                  description: |-
+                                    fieldPath is a path of the downward API, such as metadata.name or
+                                    status.hostIP.
                                   maxLength: 512
                                   minLength: 1
                                   type: string
@@ -1487,17 +1505,19 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               redis:
-                description: redis says where the counters are kept. The default is
-                  a managed Redis without storage.
+                description: |-
+                  redis says where the counters are kept. The default is a managed Redis
+                  without storage.
                 properties:
                   external:
-                    description: external connects to a Redis or Valkey that you run.
-                      Set it instead of managed.
+                    description: |-
+                      external connects to a Redis or Valkey that you run. Set it instead of
+                      managed.
                     properties:
                       addresses:
                         description: |-
-                          addresses lists servers as host:port. For Standalone, give the one server. For Sentinel, give the
-                          sentinels. For Cluster, give some of the nodes.
+                          addresses lists servers as host:port. For Standalone, give the one server.
+                          For Sentinel, give the sentinels. For Cluster, give some of the nodes.
                         items:
                           maxLength: 259
                           type: string
@@ -1511,8 +1531,8 @@ spec:
                         x-kubernetes-list-type: set
                       credentialsSecretRef:
                         description: |-
-                          credentialsSecretRef names a Secret with any of the keys username, password and
-                          sentinelPassword. A change takes effect without a restart.
+                          credentialsSecretRef names a Secret with any of the keys username, password
+                          and sentinelPassword. A change takes effect without a restart.
                         properties:
                           name:
                             description: name is the object's name.
@@ -1530,26 +1550,28 @@ spec:
                         minimum: 0
                         type: integer
                       keyPrefix:
-                        description: keyPrefix is the prefix of every key that Headgate
-                          stores in Redis. The default is "headgate".
+                        description: |-
+                          keyPrefix is the prefix of every key that Headgate stores in Redis. The
+                          default is "headgate".
                         maxLength: 64
                         pattern: ^[-_.:a-zA-Z0-9]+$
                         type: string
                       masterName:
                         description: |-
-                          masterName is the name under which the sentinels know the primary. Set it only with topology: Sentinel,
-                          which requires it.
+                          masterName is the name under which the sentinels know the primary. Set it
+                          only with topology: Sentinel, which requires it.
                         maxLength: 128
                         pattern: ^[-_.a-zA-Z0-9]*$
                         type: string
                       tls:
-                        description: tls turns on TLS. With the empty value {}, the
-                          enforcer trusts the public certificate authorities.
+                        description: |-
+                          tls turns on TLS. With the empty value {}, the enforcer trusts the public
+                          certificate authorities.
                         properties:
                           secretRef:
                             description: |-
-                              secretRef names a Secret with ca.crt and, for a client certificate, tls.crt and tls.key.
-                              A change takes effect without a restart.
+                              secretRef names a Secret with ca.crt and, for a client certificate, tls.crt
+                              and tls.key. A change takes effect without a restart.
                             properties:
                               name:
                                 description: name is the object's name.
@@ -1561,8 +1583,9 @@ spec:
                             type: object
                           serverName:
                             description: |-
-                              serverName is the name that every server's certificate must have. It defaults to the host that the
-                              enforcer connects to. Set it for a Cluster or Sentinel that announces IP addresses.
+                              serverName is the name that every server's certificate must have. It
+                              defaults to the host that the enforcer connects to. Set it for a Cluster or
+                              Sentinel that announces IP addresses.
                             maxLength: 253
                             pattern: ^[-_.a-zA-Z0-9]+$
                             type: string
@@ -1592,18 +1615,19 @@ spec:
                         == 0
                   managed:
                     description: |-
-                      managed configures a Redis that the manager runs, which is the default. It has a generated password,
-                      writes an append-only file and never evicts keys. A NetworkPolicy admits only its enforcer and the
-                      manager.
+                      managed configures a Redis that the manager runs, which is the default. It
+                      has a generated password, writes an append-only file and never evicts keys.
+                      A NetworkPolicy admits only its enforcer and the manager.
                     properties:
                       maxMemory:
                         anyOf:
                         - type: integer
                         - type: string
                         description: |-
-                          maxMemory is the most memory that Redis may use for counters. The default is 256Mi. The Degraded
-                          condition reports when Redis is full. Changing it keeps the counters. Without storage, the manager
-                          changes it in the running pod, and Degraded reports if that is not possible.
+                          maxMemory is the most memory that Redis may use for counters. The default is
+                          256Mi. The Degraded condition reports when Redis is full. Changing it keeps
+                          the counters. Without storage, the manager changes it in the running pod,
+                          and Degraded reports if that is not possible.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
@@ -1611,8 +1635,9 @@ spec:
                           rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
                       pod:
                         description: |-
-                          pod adjusts the Redis pod. Without storage, replacing the pod loses the counters, so any change except
-                          to its memory waits until you restart the pod. The Degraded condition reports a change that is waiting.
+                          pod adjusts the Redis pod. Without storage, replacing the pod loses the
+                          counters, so any change except to its memory waits until you restart the
+                          pod. The Degraded condition reports a change that is waiting.
                         properties:
                           affinity:
                             description: affinity is the pods' scheduling affinity,
@@ -2556,8 +2581,9 @@ spec:
                               rule: self.all(key, size(key) <= 317)
                           env:
                             description: |-
-                              env adds environment variables to the container, such as OTEL_EXPORTER_OTLP_ENDPOINT. They override
-                              variables of the same name that the manager sets.
+                              env adds environment variables to the container, such as
+                              OTEL_EXPORTER_OTLP_ENDPOINT. They override variables of the same name that
+                              the manager sets.
                             items:
                               description: |-
                                 EnvVar is an environment variable, written as in a Pod. It is a separate type because the Pod's type has
@@ -2570,8 +2596,8 @@ spec:
                                   type: string
                                 value:
                                   description: |-
-                                    value is the variable's value. In it, $(NAME) is replaced by the value of an earlier variable. The
-                                    default is empty.
+                                    value is the variable's value. In it, $(NAME) is replaced by the value of an
+                                    earlier variable. The default is empty.
                                   maxLength: 4096
                                   type: string
                                 valueFrom:
@@ -2601,8 +2627,8 @@ spec:
                                       description: fieldRef names a field of the pod.
                                       properties:
                                         fieldPath:
-                                          description: fieldPath is a path of the
-                                            downward API, such as metadata.name or
+                                          description: |-
+                                            fieldPath is a path of the downward API, such as metadata.name or
                                             status.hostIP.
                                           maxLength: 512
                                           minLength: 1
@@ -2783,9 +2809,9 @@ spec:
                         type: object
                       storage:
                         description: |-
-                          storage keeps the counters on a PersistentVolume. Without it, the counters are lost when the Redis pod
-                          is replaced. Adding or removing storage makes Redis start empty, so the change waits until you restart
-                          the pod.
+                          storage keeps the counters on a PersistentVolume. Without it, the counters
+                          are lost when the Redis pod is replaced. Adding or removing storage makes
+                          Redis start empty, so the change waits until you restart the pod.
                         properties:
                           size:
                             anyOf:
@@ -2799,8 +2825,9 @@ spec:
                                 1Gi'
                               rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
                           storageClassName:
-                            description: storageClassName names the volume's StorageClass.
-                              The default is the cluster's.
+                            description: |-
+                              storageClassName names the volume's StorageClass. The default is the
+                              cluster's.
                             maxLength: 253
                             type: string
                         required:
@@ -2809,8 +2836,8 @@ spec:
                     type: object
                   timeout:
                     description: |-
-                      timeout is how long a request waits for Redis before onStoreError applies, from 1ms to 1m.
-                      The default is 100ms.
+                      timeout is how long a request waits for Redis before onStoreError applies,
+                      from 1ms to 1m. The default is 100ms.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -2837,13 +2864,13 @@ spec:
                 type: integer
               usageAPI:
                 description: |-
-                  usageAPI lets your own backend read what each key has used, and grant a key extra allowance. It is off
-                  by default.
+                  usageAPI lets your own backend read what each key has used, and grant a key
+                  extra allowance. It is off by default.
                 properties:
                   grantTokenSecretRef:
                     description: |-
-                      grantTokenSecretRef names a Secret whose key "token" holds the token for /v1/grants. If it is not set,
-                      that route is off.
+                      grantTokenSecretRef names a Secret whose key "token" holds the token for
+                      /v1/grants. If it is not set, that route is off.
                     properties:
                       name:
                         description: name is the object's name.
@@ -2855,8 +2882,8 @@ spec:
                     type: object
                   readTokenSecretRef:
                     description: |-
-                      readTokenSecretRef names a Secret whose key "token" holds the token for /v1/usage and /v1/history. If it
-                      is not set, those routes are off.
+                      readTokenSecretRef names a Secret whose key "token" holds the token for
+                      /v1/usage and /v1/history. If it is not set, those routes are off.
                     properties:
                       name:
                         description: name is the object's name.
@@ -2873,8 +2900,9 @@ spec:
                   rule: has(self.readTokenSecretRef) || has(self.grantTokenSecretRef)
               usageNamespaces:
                 description: |-
-                  usageNamespaces lists other namespaces whose policies usageAPI and notifications cover. By default, they
-                  cover only the enforcer's own namespace. Changing this list replaces the pods.
+                  usageNamespaces lists other namespaces whose policies usageAPI and
+                  notifications cover. By default, they cover only the enforcer's own
+                  namespace. Changing this list replaces the pods.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2884,8 +2912,9 @@ spec:
                 x-kubernetes-list-type: set
               whenUnreachable:
                 description: |-
-                  whenUnreachable says what a gateway or a sidecar does with a request while this enforcer does not
-                  answer. Allow, the default, lets the request through without limits. Deny fails the request.
+                  whenUnreachable says what a gateway or a sidecar does with a request while
+                  this enforcer does not answer. Allow, the default, lets the request through
+                  without limits. Deny fails the request.
                 enum:
                 - Allow
                 - Deny
@@ -2900,12 +2929,13 @@ spec:
             properties:
               blocks:
                 description: |-
-                  blocks describes the networks that are blocked by "kubectl headgate block". It is absent if there are
-                  none.
+                  blocks describes the networks that are blocked by "kubectl headgate block".
+                  It is absent if there are none.
                 properties:
                   count:
-                    description: count is the number of blocks in force. kubectl headgate
-                      bans lists them all.
+                    description: |-
+                      count is the number of blocks in force. kubectl headgate bans lists them
+                      all.
                     format: int32
                     type: integer
                   newest:
@@ -2948,15 +2978,16 @@ spec:
                 type: object
               checkEndpoint:
                 description: |-
-                  checkEndpoint is the base URL of the check API and forward-auth. Envoy's gRPC services
-                  are on port 8081 of the same host.
+                  checkEndpoint is the base URL of the check API and forward-auth. Envoy's
+                  gRPC services are on port 8081 of the same host.
                 maxLength: 1024
                 type: string
               conditions:
                 description: |-
-                  conditions describe the state of the enforcer. Accepted means that the spec is valid. Ready means that
-                  its pods are serving. Degraded means that something keeps it from working as written. Stalled means that
-                  it cannot make progress without an edit.
+                  conditions describe the state of the enforcer. Accepted means that the spec
+                  is valid. Ready means that its pods are serving. Degraded means that
+                  something keeps it from working as written. Stalled means that it cannot
+                  make progress without an edit.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3019,8 +3050,8 @@ spec:
               observedGeneration:
                 default: -1
                 description: |-
-                  observedGeneration is the generation that this status describes. It is -1 until the manager
-                  has seen the enforcer.
+                  observedGeneration is the generation that this status describes. It is -1
+                  until the manager has seen the enforcer.
                 format: int64
                 type: integer
               policies:
