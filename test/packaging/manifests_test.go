@@ -28,13 +28,11 @@ import (
 type fields = map[string]any
 
 // crdSources has, for each API group of another project, the Go module and the path in it of its CRDs.
-// A module without a version has that of go.mod.
+// A module without a version has that of go.mod. Envoy Gateway's is the one that hack/envoy-gateway installs.
 var crdSources = map[string]struct{ module, path string }{
 	"gateway.networking.k8s.io": {"sigs.k8s.io/gateway-api", "config/crd/standard"},
 	"security.istio.io":         {"istio.io/api", "kubernetes"},
 	"gateway.envoyproxy.io":     {"github.com/envoyproxy/gateway@v1.9.1", "charts/gateway-helm/charts/crds/crds/generated"},
-	"traefik.io":                {"github.com/traefik/traefik/v3@v3.7.11", "docs/content/reference/dynamic-configuration/kubernetes-crd-definition-v1.yml"},
-	"monitoring.coreos.com":     {"github.com/prometheus-operator/prometheus-operator@v0.85.0", "example/prometheus-operator-crd"},
 }
 
 // checker judges YAML with an API server, which gets each CRD when it is first needed.
@@ -46,16 +44,6 @@ type checker struct {
 func startChecker(t *testing.T) *checker {
 	t.Helper()
 	return &checker{kube.StartAPIServer(t), map[schema.GroupKind]bool{}}
-}
-
-func TestTheAPIServerAcceptsTheMonitoringObjects(t *testing.T) {
-	c := startChecker(t)
-	objects := objectsIn(t, render(t, "default", "--set", "monitoring.podMonitor=true,monitoring.alerts=true"))
-	for _, name := range []string{"PodMonitor/headgate-enforcers", "PodMonitor/headgate-manager", "PrometheusRule/headgate"} {
-		if err := c.create(t, objects[name]); err != nil {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
 }
 
 // manifests has the API server judge each object, and then compiles Headgate's own together, as the manager would.
@@ -81,6 +69,9 @@ func (c *checker) manifests(t *testing.T, objects ...fields) error {
 
 // create is kubectl create --dry-run=server --validate=strict.
 func (c *checker) create(t *testing.T, object *unstructured.Unstructured) error {
+	if check := withoutCRD[object.GroupVersionKind().GroupKind()]; check != nil {
+		return check(t, object.Object)
+	}
 	c.installCRD(t, object.GroupVersionKind().GroupKind())
 	if object.GetNamespace() == "" {
 		object.SetNamespace(metav1.NamespaceDefault)
