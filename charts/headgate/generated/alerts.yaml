@@ -11,7 +11,9 @@ groups:
   - alert: HeadgateOverloaded
     expr: >-
       sum by (namespace, enforcer) (rate(headgate_overloaded_total[5m])) > 0.1
-      or sum by (namespace, enforcer) (rate(headgate_memory_refusals_total{enforcer!=""}[5m])) > 0.1
+      or sum by (namespace, enforcer) (
+      rate(headgate_memory_refusals_total[5m]) unless on (job, instance, namespace, pod) headgate_sidecar_enforcer_up
+      ) > 0.1
     for: 5m
     labels: {severity: critical}
     annotations:
@@ -92,7 +94,10 @@ groups:
       summary: A sidecar in {{ $labels.namespace }} gets no answer from the enforcer of its port {{ $labels.port }}.
       description: Its requests pass unlimited, or get 503 if whenUnreachable is Deny. Check the enforcer, and NetworkPolicies on the way to port 8083.
   - alert: HeadgateSidecarOverloaded
-    expr: sum by (namespace, pod) (rate(headgate_memory_refusals_total{enforcer=""}[5m])) > 0.1
+    expr: >-
+      sum by (namespace, pod) (
+      rate(headgate_memory_refusals_total[5m]) and on (job, instance, namespace, pod) headgate_sidecar_enforcer_up
+      ) > 0.1
     for: 5m
     labels: {severity: critical}
     annotations:

@@ -65,11 +65,22 @@ tests:
       exp_annotations:
         summary: "Policy shop/orders does not work as written: UntrustedProxy."
         description: Its Degraded condition names the fix.
+- name: an enforcer that is scraped without the label enforcer is no sidecar
+  interval: 1m
+  input_series:
+  - {series: 'headgate_memory_refusals_total{instance="a:9090",holder="extproc"}', values: 0+60x15}
+  - {series: 'headgate_sidecar_enforcer_up{instance="b:18471",port="http"}', values: 1x15}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 15m
+    exp_samples: [{labels: '{alertname="HeadgateOverloaded"}', value: 1}]
+
 - name: an enforcer and a sidecar that are out of memory each raise their own alert
   interval: 1m
   input_series:
   - {series: 'headgate_memory_refusals_total{namespace="shop",enforcer="default",pod="a",holder="extproc"}', values: 0+60x15}
   - {series: 'headgate_memory_refusals_total{namespace="shop",pod="orders-1",holder="http"}', values: 0+60x15}
+  - {series: 'headgate_sidecar_enforcer_up{namespace="shop",pod="orders-1",port="http"}', values: 1x15}
   promql_expr_test:
   - expr: count by (alertname, enforcer, pod) (ALERTS{alertstate="firing"})
     eval_time: 15m
