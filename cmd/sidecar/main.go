@@ -76,7 +76,7 @@ func run(command string, logger *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	logger.Info("starting", "version", version.Version)
-	go oneThreadUntilBusy(ctx, cpuTime)
+	go oneThreadWhileQuiet(ctx, cpuTime)
 	running, err := sidecar.Start(sidecar.Options{Sidecar: config, IPs: ips, Logger: logger, Memory: newBudget(logger)})
 	if err != nil {
 		return err

@@ -8,32 +8,35 @@ import (
 	"time"
 )
 
-// The sidecar is busy once it has used busyTime of CPU within one loadInterval.
+// The sidecar becomes busy by using busyTime of CPU within a loadInterval, and quiet by using less than quietTime.
 const (
 	loadInterval = time.Second
-	busyTime     = 600 * time.Millisecond
+	busyTime     = 700 * time.Millisecond
+	quietTime    = 400 * time.Millisecond
 )
 
-// oneThreadUntilBusy runs Go code on one thread until the sidecar needs more, and then returns. A request
-// passes between several goroutines, and on a quiet pod each handover would wake another thread.
-// docs/performance.md gives what that costs.
-func oneThreadUntilBusy(ctx context.Context, used func() time.Duration) {
+// oneThreadWhileQuiet runs Go code on one thread unless the sidecar needs more. A request passes between
+// several goroutines, and on a quiet pod each handover would wake another thread. docs/performance.md
+// gives what that costs.
+func oneThreadWhileQuiet(ctx context.Context, used func() time.Duration) {
 	if os.Getenv("GOMAXPROCS") != "" {
 		return
 	}
-	runtime.GOMAXPROCS(1)
 	defer runtime.SetDefaultGOMAXPROCS()
-	for before, ticks := used(), time.Tick(loadInterval); ; {
+	for spent, total, ticks := time.Duration(0), used(), time.Tick(loadInterval); ; {
+		// Neither call stops the program if the number stays as it is.
+		if spent < quietTime {
+			runtime.GOMAXPROCS(1)
+		} else if spent >= busyTime {
+			runtime.SetDefaultGOMAXPROCS()
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
+			spent = used() - total
+			total += spent
 		}
-		now := used()
-		if now-before >= busyTime {
-			return
-		}
-		before = now
 	}
 }
 

@@ -15,11 +15,11 @@ func TestAQuietSidecarHasOneThreadAndABusyOneHasAll(t *testing.T) {
 	all := runtime.GOMAXPROCS(0)
 	synctest.Test(t, func(t *testing.T) {
 		var used atomic.Int64
-		go oneThreadUntilBusy(t.Context(), func() time.Duration { return time.Duration(used.Load()) })
+		go oneThreadWhileQuiet(t.Context(), func() time.Duration { return time.Duration(used.Load()) })
 		for _, second := range []struct {
 			cpu     time.Duration
 			threads int
-		}{{500 * time.Millisecond, 1}, {500 * time.Millisecond, 1}, {700 * time.Millisecond, all}, {0, all}} {
+		}{{500 * time.Millisecond, 1}, {500 * time.Millisecond, 1}, {700 * time.Millisecond, all}, {500 * time.Millisecond, all}, {300 * time.Millisecond, 1}} {
 			synctest.Wait()
 			used.Add(int64(second.cpu))
 			time.Sleep(time.Second)
@@ -35,7 +35,7 @@ func TestAChosenNumberOfThreadsStays(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "3")
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	synctest.Test(t, func(t *testing.T) {
-		go oneThreadUntilBusy(t.Context(), cpuTime)
+		go oneThreadWhileQuiet(t.Context(), cpuTime)
 		synctest.Wait()
 		if got := runtime.GOMAXPROCS(0); got != 3 {
 			t.Errorf("there are %d threads, want 3", got)
