@@ -69,7 +69,7 @@ func isPartOf(part, whole any) bool {
 			return false
 		}
 	}
-	return true
+	return all != nil
 }
 
 func TestTheMonitoringObjectsFitTheOperatorsTypes(t *testing.T) {
