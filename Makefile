@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KIND_CLUSTER ?= headgate
 CHECKS ?= 2000
 
-# One set of flags everywhere, so that the dependencies compile twice: with and without the race detector.
+# One set of flags for everything but the demo, so that the dependencies compile twice: with and without the race detector.
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -trimpath
 export PATH := $(PATH):$(CURDIR)/.cache/bin

@@ -136,7 +136,7 @@ func (k *keyCommand) run(ctx context.Context, args []string, done string) error 
 			render.Line(w, "%s", done)
 		}
 		if response.WasUnused {
-			render.Line(w, "The key had used nothing and was not banned, so check its spelling.")
+			render.Line(w, "The key already had its whole allowance and no ban. If you expected otherwise, check its spelling.")
 		}
 		printKeyStates(w, response.Limits, time.Now())
 		k.printNotCovered(w, response.NotCovered)

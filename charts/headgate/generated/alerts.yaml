@@ -92,7 +92,9 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A sidecar in {{ $labels.namespace }} gets no answer from the enforcer of its port {{ $labels.port }}.
-      description: Its requests pass unlimited, or get 503 if whenUnreachable is Deny. Check the enforcer, and NetworkPolicies on the way to port 8083.
+      description: >-
+        Its requests pass unlimited, or get 503 if whenUnreachable is Deny and the enforcer's Service exists. Check the enforcer,
+        and NetworkPolicies on the way to port 8083. If the enforcer was removed on purpose, replace the pod.
   - alert: HeadgateSidecarOverloaded
     expr: >-
       sum by (namespace, pod) (

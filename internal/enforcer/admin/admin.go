@@ -56,7 +56,8 @@ func (a Admin) Reset(ctx context.Context, req wire.KeyRequest) (wire.KeyResponse
 	unused := true
 	response, err := a.forEach(ctx, req, false, func(s *rules.Step) error {
 		before, err := a.keyState(ctx, s) // a counter that cannot be read is reset all the same
-		unused = unused && err == nil && !before.Unlimited && before.Remaining == before.Limit && before.BannedUntil.IsZero()
+		known := before.Unlimited || before.Granted > 0 || !before.BannedUntil.IsZero() || !before.AllowedUntil.IsZero()
+		unused = unused && err == nil && !known && before.Remaining == before.Limit
 		a.Logger.Info("reset", "policy", req.Policy, "limit", s.Limit.Name, "key", s.KeyName())
 		if err := a.Engine.Store().Reset(ctx, s.Counter(), s.Limit.Rule("")); err != nil {
 			return err
