@@ -131,7 +131,7 @@ func TestEnvoyIsGivenOnlyLoopbackAndFailsClosed(t *testing.T) {
 	for _, e := range (&options{envoy: "given", gateway: "given"}).gatewayWorkload().entries {
 		var config string
 		if err := within(t.Context(), func(s *scope) {
-			config = envoyConfig(s, e.setup, e.kind, "127.0.0.1:1", "127.0.0.1:2", "127.0.0.1:3")
+			config = envoyConfig(s, e.setup, e.contender, "127.0.0.1:1", "127.0.0.1:2", "127.0.0.1:3")
 		}); err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +139,7 @@ func TestEnvoyIsGivenOnlyLoopbackAndFailsClosed(t *testing.T) {
 			t.Errorf("%s: %v in\n%s", e.name, err, config)
 		}
 		closed := strings.Contains(config, "failure_mode_deny: true") || strings.Contains(config, "failure_mode_allow: false")
-		if closed != (e.kind != kindBaseline) {
+		if closed != (e.name != noLimiter.name) {
 			t.Errorf("%s: fails closed is %t", e.name, closed)
 		}
 	}
