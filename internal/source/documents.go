@@ -112,7 +112,7 @@ func decodeChunk(chunk []byte, line int) ([]any, error) {
 		}
 		// Again behind blank lines, so that the message counts lines from the top of the file.
 		_, placed := decodeValues(io.MultiReader(strings.NewReader(strings.Repeat("\n", line-1)), bytes.NewReader(blankSeparator(chunk))))
-		return nil, cmp.Or(placed, err)
+		return nil, withPasteHint(cmp.Or(placed, err), chunk, line)
 	}
 	if len(values) == 1 {
 		if err := checkIndentation(chunk, line, values[0]); err != nil {
