@@ -104,6 +104,26 @@ func TestARequestThatAnotherLimitDeniesReturnsItsPart(t *testing.T) {
 	s.awaitLeft(1_000_000-sent-10, 0)
 }
 
+func TestARequestThatOnStoreErrorDeniesReturnsItsPart(t *testing.T) {
+	t.Parallel()
+	for _, onError := range []string{"Deny", "Local"} {
+		s := newSite(t, enforcer.Options{}, "onStoreError: "+onError+`
+limits:
+- {name: all, algorithm: FixedWindow, limit: 1000000, window: 366d, prefetch: true}
+- {name: few, algorithm: FixedWindow, limit: 1, window: 366d, match: [{path: /few}]}`)
+		sent := s.stockUp(1_000_000)
+		s.forwarder.Repoint(testenv.FreeAddr(t))
+		s.forwarder.Cut()
+		admitted := flood(2000, "/few", s.a)
+		// A stock that demand no longer calls for goes back in a few steps. No request has a refund of its own.
+		if waiting := s.a.Store().(*fallback.Store).Len(); admitted > 1 || waiting > 20 {
+			t.Errorf("%s admitted %d, and left %d entries in the backlog", onError, admitted, waiting)
+		}
+		s.forwarder.Repoint(s.server.Addr)
+		s.awaitLeft(1_000_000-sent-admitted, 1-admitted)
+	}
+}
+
 func TestAStockNeedsNoRedisAndEndsWithItsWindow(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, enforcer.Options{}, "onStoreError: Deny\nlimits: [{name: l, algorithm: FixedWindow, limit: 100000000, window: 3s, prefetch: true}]")

@@ -21,7 +21,7 @@ import (
 // without it, or is denied by another.
 type Store struct {
 	*backlog.Store
-	// ahead is that store, as checks ask it.
+	// ahead pays what it can of a request from prefetched stocks, and has ask decide the rest.
 	ahead *prefetch.Store
 	// replica names this one among the replicas.
 	replica  uint32
@@ -43,7 +43,8 @@ const localClock = 0
 // New wraps a store.
 func New(shared *backlog.Store) *Store {
 	local := memory.New(memory.Options{Now: func() time.Time { return shared.Now(localClock) }})
-	s := &Store{Store: shared, ahead: prefetch.New(shared), replica: rand.Uint32(), readings: new(readings), local: local}
+	s := &Store{Store: shared, replica: rand.Uint32(), readings: new(readings), local: local}
+	s.ahead = prefetch.New(shared, s.ask)
 	s.replicas.Store(1)
 	return s
 }
@@ -65,15 +66,23 @@ func (s *Store) SkewOf(counter store.Counter, result *store.Result) time.Duratio
 // Take implements store.Counters.
 func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
 	err := s.ahead.Take(ctx, charges, results)
-	if err == nil {
-		s.complete(ctx, charges, results)
-	}
 	for i := range charges {
+		if charges[i].Rule.Prefetch && err == nil && results[i].Code != store.Unknown && results[i].Fallback.Action == "" {
+			s.readings.note(&charges[i], &results[i]) // ask has not seen what a stock paid
+		}
 		if charges[i].KeepsHistory() {
 			// An error turns the request away, unless its limits only watch.
 			admitted := !store.Denied(charges, results) && (err == nil || !slices.ContainsFunc(charges, func(c store.Charge) bool { return !c.Shadow }))
 			s.completeHistory(&charges[i], &results[i], admitted)
 		}
+	}
+	return err
+}
+
+func (s *Store) ask(ctx context.Context, charges []store.Charge, results []store.Result) error {
+	err := s.Store.Take(ctx, charges, results)
+	if err == nil {
+		s.complete(ctx, charges, results)
 	}
 	return err
 }

@@ -20,6 +20,7 @@ const shards, maxStocks = 64, 256
 // Store is safe for concurrent use. It does no work until a rule prefetches.
 type Store struct {
 	remote   *backlog.Store
+	ask      Ask
 	replicas atomic.Int64
 	shards   [shards]shard
 
@@ -43,9 +44,13 @@ type name struct {
 	rule    *store.Rule
 }
 
-// New wraps a store. Close it before that one.
-func New(remote *backlog.Store) *Store {
-	s := &Store{remote: remote, closed: make(chan struct{}), runningLow: make(chan struct{}, 1)}
+// Ask decides the charges that no stock has paid, as Take does in store.Counters. Its answer is final:
+// whatever it has charged for a request that it denies, it gives back itself.
+type Ask func(ctx context.Context, charges []store.Charge, results []store.Result) error
+
+// New takes its slices from a store. Close it before that one.
+func New(remote *backlog.Store, ask Ask) *Store {
+	s := &Store{remote: remote, ask: ask, closed: make(chan struct{}), runningLow: make(chan struct{}, 1)}
 	s.replicas.Store(1)
 	return s
 }
@@ -68,7 +73,7 @@ func (s *Store) Take(ctx context.Context, charges []store.Charge, results []stor
 			return s.takeAhead(ctx, charges, results)
 		}
 	}
-	return s.remote.Take(ctx, charges, results)
+	return s.ask(ctx, charges, results)
 }
 
 // rest is what a request must ask the store for, after its stocks have paid what they can. These are pooled.
@@ -102,7 +107,7 @@ func (s *Store) takeAhead(ctx context.Context, charges []store.Charge, results [
 	if len(r.charges) == 0 {
 		return nil
 	}
-	err = s.remote.Take(ctx, r.charges, r.results)
+	err = s.ask(ctx, r.charges, r.results)
 	admitted := err == nil && !store.Denied(r.charges, r.results)
 	asked := r.results
 	for i, paid := range r.parts {
@@ -149,15 +154,15 @@ func (s *Store) spend(charge *store.Charge, result *store.Result, now time.Time)
 }
 
 // conclude keeps what the store has said is left, which bounds the next slice, and returns the part of a charge
-// that was not made after all. One that the store may yet make is refunded whole, if at all.
+// that was not made after all.
 func (s *Store) conclude(charge *store.Charge, result *store.Result, paid part, admitted bool) {
 	n, st := name{charge.Counter, charge.Rule}, paid.stock
 	sh := s.lock(n)
 	defer sh.mu.Unlock()
-	if !paid.whole && result.Code != store.Unknown {
+	if !paid.whole && result.Code != store.Unknown && result.Fallback.Action == "" {
 		st.left = result.Remaining
 	}
-	if admitted && !result.Code.Denies() || result.Sent != nil {
+	if admitted && !result.Code.Denies() {
 		return
 	}
 	st.asked, result.Remaining = max(st.asked-charge.Cost, 0), result.Remaining+paid.amount
