@@ -13,14 +13,12 @@ import (
 	"github.com/headgate-dev/headgate/internal/wire"
 )
 
-const bansSetting = "spec.bans.tokenSecretRef"
-
 // ServeAddresses answers GET wire.BansPath with no more than a CDN's list needs, and leaves all other paths
 // to next. It is for a caller that must not reach the admin door. A nil guard turns the route off.
 func (a Admin) ServeAddresses(guard *token.Guard, next http.Handler) http.Handler {
 	route := gate.Gate{
 		Method: http.MethodGet, Guard: guard, Calls: rate.NewLimiter(1, 10),
-		Setting: bansSetting, TokenName: bansSetting, TooOften: "the bans have been asked for too often",
+		Setting: "spec.bans.tokenSecretRef", TooOften: "the bans have been asked for too often",
 	}
 	room := make(gate.Room, 1) // an answer can take megabytes
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -18,9 +18,8 @@ type Gate struct {
 	Guard *token.Guard
 	// Calls bounds them on this replica.
 	Calls *rate.Limiter
-	// Setting is the path of the enforcer's field that turns the route on, and TokenName is what a
-	// caller without the token is told that it is in.
-	Setting, TokenName string
+	// Setting is the path of the enforcer's field that names the token, and so turns the route on.
+	Setting string
 	// TooOften is the message for a call beyond Calls.
 	TooOften string
 }
@@ -33,7 +32,7 @@ func (g *Gate) Check(w http.ResponseWriter, r *http.Request, now time.Time) (sta
 		return http.StatusNotFound, "this route is off, as the enforcer has no " + g.Setting
 	case !g.Guard.AdmitsBearer(r.Header.Get("Authorization")):
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		return http.StatusUnauthorized, "Authorization must be Bearer and the token in " + g.TokenName
+		return http.StatusUnauthorized, "Authorization must be Bearer and the token in " + g.Setting
 	case r.Method != g.Method:
 		w.Header().Set("Allow", g.Method)
 		return http.StatusMethodNotAllowed, "the method must be " + g.Method

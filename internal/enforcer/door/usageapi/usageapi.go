@@ -64,7 +64,7 @@ func Wrap(engine *enforcer.Engine, logger *slog.Logger, options Options, next ht
 func newGate(method string, guard *token.Guard, setting string, perSecond int) gate.Gate {
 	return gate.Gate{
 		Method: method, Guard: guard, Calls: rate.NewLimiter(rate.Limit(perSecond), perSecond),
-		Setting: "spec.usageAPI." + setting, TokenName: setting, TooOften: "the usage API has been called too often",
+		Setting: "spec.usageAPI." + setting, TooOften: "the usage API has been called too often",
 	}
 }
 
