@@ -132,6 +132,8 @@ func (c *cluster) withoutManager(meanwhile func()) {
 type callLog struct {
 	mu    sync.Mutex
 	lines []string
+	// overtakers run before the next call whose line is their key.
+	overtakers map[string]func()
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -140,11 +142,29 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 func (l *callLog) wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		line := r.Method + " " + r.URL.Path
 		l.mu.Lock()
-		l.lines = append(l.lines, r.Method+" "+r.URL.Path)
+		l.lines = append(l.lines, line)
+		overtake := l.overtakers[line]
+		delete(l.overtakers, line)
 		l.mu.Unlock()
+		if overtake != nil {
+			overtake()
+		}
 		return next.RoundTrip(r)
 	})
+}
+
+// overtake holds the manager's next call of a kind until another write, which the manager cannot have seen, is done.
+func (l *callLog) overtake(line string, write func() error) <-chan error {
+	done := make(chan error, 1)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.overtakers == nil {
+		l.overtakers = map[string]func(){}
+	}
+	l.overtakers[line] = func() { done <- write() }
+	return done
 }
 
 // since returns a function that lists the calls made from now on whose path contains a text.

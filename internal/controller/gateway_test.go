@@ -49,6 +49,7 @@ func TestRoutesAndGateways(t *testing.T) {
 	}
 
 	step("the shared enforcer keeps tenants apart", func(t *testing.T, _ *namespace) {
+		shop, system := shop.in(t), system.in(t)
 		if got := shop.ask(pod, "orders", "guess", 1) + shop.ask(pod, "orders", system.sharedToken(), 3); got != "[401][200 200 429]" {
 			t.Errorf("got %s", got)
 		}
@@ -57,7 +58,8 @@ func TestRoutesAndGateways(t *testing.T) {
 			t.Errorf("the NetworkPolicy admits %s", got)
 		}
 	})
-	step("it opens no port that an administrator has closed", func(*testing.T, *namespace) {
+	step("it opens no port that an administrator has closed", func(t *testing.T, _ *namespace) {
+		system := system.in(t)
 		closed := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: system.name, Name: "deny"}}
 		system.must(system.Client.Create(system.ctx, closed))
 		await(system, "headgate-shared", func(p *networkingv1.NetworkPolicy) bool {
@@ -80,7 +82,7 @@ func TestRoutesAndGateways(t *testing.T) {
 		team.policy("second", "%s", onRoute("second", 1))
 		team.policyIs("second", "Ready=True")
 		n.settle()
-		token := system.sharedToken()
+		token := system.in(t).sharedToken()
 		if got := team.ask(pod, "refused", token, 1) + team.ask(pod, "second", token, 3) + team.ask(pod, "first", token, 3); got != "[404][200 429 429][200 200 429]" {
 			t.Errorf("got %s", got)
 		}
@@ -141,15 +143,21 @@ func TestRoutesAndGateways(t *testing.T) {
 		n.delete(extensionKind, "waf")
 		n.attached("HTTPRoute/a", "HTTPRoute/b")
 	})
-	step("another controller's ancestors stay", func(t *testing.T, _ *namespace) {
-		shop.must(c.Client.Status().Patch(shop.ctx, shop.object(v1alpha1.PolicyKind, "orders"), client.RawPatch(types.JSONPatchType, []byte(`[{"op": "add", "path": "/status/ancestors/0",
-			"value": {"ancestorRef": {"name": "theirs"}, "controllerName": "example.com/other", "conditions": [{"type": "Accepted", "status": "True", "reason": "A", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}]`))))
+	step("another controller's ancestors stay, even if it writes while the manager does", func(t *testing.T, _ *namespace) {
+		shop := shop.in(t)
+		theirs := c.calls.overtake("PATCH /apis/headgate.dev/v1alpha1/namespaces/"+shop.name+"/ratelimitpolicies/orders/status", func() error {
+			return c.Client.Status().Patch(shop.ctx, shop.object(v1alpha1.PolicyKind, "orders"), client.RawPatch(types.JSONPatchType, []byte(`[{"op": "add", "path": "/status/ancestors/0",
+				"value": {"ancestorRef": {"name": "theirs"}, "controllerName": "example.com/other", "conditions": [{"type": "Accepted", "status": "True", "reason": "A", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}]`)))
+		})
 		shop.policy("orders", "%s", onRoute("orders", 3))
-		if ancestors := shop.policyIs("orders", "Ready=True").Status.Ancestors; len(ancestors) != 2 {
+		ancestors := shop.policyIs("orders", "Ready=True").Status.Ancestors
+		shop.must(<-theirs)
+		if len(ancestors) != 2 {
 			t.Errorf("got %+v", ancestors)
 		}
 	})
 	step("a restart changes nothing, even without the right to read routes", func(t *testing.T, _ *namespace) {
+		shop, system := shop.in(t), system.in(t)
 		shop.settle()
 		before := shop.attached("HTTPRoute/orders").GetGeneration()
 		var role rbacv1.ClusterRole
@@ -169,6 +177,7 @@ func TestRoutesAndGateways(t *testing.T) {
 		}
 	})
 	step("what a stopped manager left behind is swept", func(t *testing.T, _ *namespace) {
+		shop := shop.in(t)
 		c.withoutManager(func() { shop.policy("orders", "targetRefs: [{name: orders}], integration: Check, %s", perHour(1)) })
 		shop.attached()
 		await(shop, "orders", func(p *v1alpha1.RateLimitPolicy) bool { return len(p.Status.Ancestors) == 1 }) // the other controller's

@@ -56,6 +56,13 @@ func (c *cluster) newNamespace(t testing.TB) *namespace {
 	return n
 }
 
+// in returns the same namespace for use in a subtest.
+func (n *namespace) in(t testing.TB) *namespace {
+	same := *n
+	same.t = t
+	return &same
+}
+
 func (n *namespace) must(err error) {
 	n.t.Helper()
 	if err != nil {

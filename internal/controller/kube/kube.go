@@ -113,6 +113,15 @@ func IgnoreTerminating(err error) error {
 	return err
 }
 
+// IgnoreConflict drops the error of a write that another has overtaken. It is for the object that is being
+// reconciled, whose change brings another reconciliation.
+func IgnoreConflict(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
 // Keys lists objects in the cache, which fails only while the manager stops.
 func Keys(ctx context.Context, cache client.Reader, list client.ObjectList, filters ...client.ListOption) (keys []types.NamespacedName) {
 	_ = cache.List(ctx, list, append(filters, client.UnsafeDisableDeepCopy)...)

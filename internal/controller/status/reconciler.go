@@ -135,7 +135,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	if err := memory.writer.Write(ctx, object, policy.Status, next, policy.Status.Conditions, next.Conditions, issues); err != nil {
-		return reconcile.Result{}, err
+		return reconcile.Result{}, kube.IgnoreConflict(err)
 	}
 	if memory.turn = (time.Time{}); changed {
 		memory.writtenAt = time.Now()

@@ -46,7 +46,8 @@ func NewWriter(c client.Client, recorder events.EventRecorder, object client.Obj
 	return w
 }
 
-// Write replaces a status that has changed. It is given each status beside its conditions.
+// Write replaces a status that has changed. It is given each status beside its conditions. It returns a
+// conflict if the object has changed since it was read.
 func (w *Writer) Write(ctx context.Context, object client.Object, old, next any, oldConditions, conditions []metav1.Condition, issues []resolve.Issue) error {
 	if !equality.Semantic.DeepEqual(old, next) {
 		if err := w.patch(ctx, object, next); err != nil {
@@ -70,10 +71,10 @@ func (w *Writer) Behind(cached client.Object) bool {
 	return err == nil && order < 0
 }
 
-// patch needs no resourceVersion. Status has no other writer, so a user's edit of the spec is no conflict.
+// patch holds only for the version that was read, since other controllers have entries among a policy's ancestors.
 func (w *Writer) patch(ctx context.Context, object client.Object, value any) error {
 	patch, err := json.Marshal([]map[string]any{
-		{"op": "test", "path": "/metadata/uid", "value": object.GetUID()},
+		{"op": "replace", "path": "/metadata/resourceVersion", "value": object.GetResourceVersion()},
 		{"op": "add", "path": "/status", "value": value},
 	})
 	if err != nil {

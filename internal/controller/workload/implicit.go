@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/controller/apply"
+	"github.com/headgate-dev/headgate/internal/controller/kube"
 	"github.com/headgate-dev/headgate/internal/names"
 )
 
@@ -52,8 +52,5 @@ func (r *reconciliation) retireImplicit(ctx context.Context) error {
 	}
 	log.FromContext(ctx).Info("removing an implicit enforcer that has no policies left")
 	err := r.Client.Delete(ctx, r.enforcer.DeepCopy(), client.Preconditions{ResourceVersion: &r.enforcer.ResourceVersion})
-	if apierrors.IsConflict(err) {
-		return nil // the change will bring another reconciliation
-	}
-	return client.IgnoreNotFound(err)
+	return client.IgnoreNotFound(kube.IgnoreConflict(err))
 }

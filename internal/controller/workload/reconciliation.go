@@ -176,5 +176,5 @@ func (r *reconciliation) writeStatus(ctx context.Context) error {
 		return nil // either will bring another reconciliation
 	}
 	next, issues := status.Enforcer(r.facts, r.now)
-	return r.memory.status.Write(ctx, r.enforcer, r.enforcer.Status, next, r.enforcer.Status.Conditions, next.Conditions, issues)
+	return kube.IgnoreConflict(r.memory.status.Write(ctx, r.enforcer, r.enforcer.Status, next, r.enforcer.Status.Conditions, next.Conditions, issues))
 }
