@@ -16,6 +16,17 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
+  name: headgate-sidecars
+spec:
+  namespaceSelector: {any: true}
+  selector:
+    matchLabels: {headgate.dev/sidecar: "true"}
+  podMetricsEndpoints:
+  - port: headgate-stats
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
   name: headgate-manager
 spec:
   selector:

@@ -14,6 +14,12 @@ spec:
     - podSelector: {}
     ports:
     - {port: http}
+  # Prometheus, for the sidecar's metrics.
+  - from:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+    ports:
+    - {port: headgate-stats}
   egress:
   - to:
     - namespaceSelector:

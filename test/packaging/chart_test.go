@@ -45,7 +45,7 @@ func TestTheChartFollowsItsNamespaceAndValues(t *testing.T) {
 		}
 	}
 	objects := objectsIn(t, manifest)
-	for _, name := range []string{"PodMonitor/headgate-enforcers", "PodMonitor/headgate-manager", "PrometheusRule/headgate", "ConfigMap/headgate-dashboard"} {
+	for _, name := range []string{"PodMonitor/headgate-enforcers", "PodMonitor/headgate-sidecars", "PodMonitor/headgate-manager", "PrometheusRule/headgate", "ConfigMap/headgate-dashboard"} {
 		if object := objects[name]; object == nil || object.GetNamespace() != "123" || object.GetLabels()["release"] != "kube" {
 			t.Fatalf("%s is %v", name, object)
 		}

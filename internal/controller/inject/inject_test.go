@@ -87,6 +87,20 @@ func TestResourcesFollowThePod(t *testing.T) {
 	}
 }
 
+func TestTheMetricsPortTakesNoNameOfTheApplications(t *testing.T) {
+	pod := podWith(t, "", "", "", "")
+	pod.Spec.Containers[0].Ports = append(pod.Spec.Containers[0].Ports, corev1.ContainerPort{Name: "headgate-stats", ContainerPort: 81})
+	for _, limited := range [][]string{{"http"}, {"http", "headgate-stats"}} {
+		service := web[0]
+		service.Ports = limited
+		var names []string
+		for _, port := range injected(t, pod, []inject.Service{service}, image).Spec.InitContainers[0].Ports {
+			names = append(names, port.Name)
+		}
+		wantSame(t, "the names of the sidecar's ports", append(limited, ""), names)
+	}
+}
+
 func TestReinvocationKeepsWhatOtherPluginsHaveDone(t *testing.T) {
 	pod := injected(t, podWith(t, "", "", "", ""), web, image)
 	pod.Spec.InitContainers[0].Image = "mirror.example.com/headgate:1"

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/headgate-dev/headgate/internal/names"
 	"github.com/headgate-dev/headgate/internal/wire"
@@ -17,6 +18,9 @@ import (
 const Name = "headgate-sidecar"
 
 const (
+	// metricsPort names the probe port for config/monitoring/podmonitor.yaml. It is not "metrics", by which a
+	// Service or a monitor may find the application's own.
+	metricsPort = "headgate-stats"
 	// renamedEnv says what became of the application's port names, so that a copy of the pod can get them back.
 	renamedEnv = "HEADGATE_RENAMED_PORTS"
 	// Kubernetes mounts its API token here in every container, unless something else is.
@@ -80,6 +84,11 @@ func (s *sidecar) container(pod *corev1.Pod, image string) corev1.Container {
 	for _, route := range s.config.Ports {
 		container.Ports = append(container.Ports, corev1.ContainerPort{Name: route.Name, ContainerPort: int32(route.Listen), Protocol: corev1.ProtocolTCP})
 	}
+	metrics := corev1.ContainerPort{Name: metricsPort, ContainerPort: int32(s.config.ProbePort), Protocol: corev1.ProtocolTCP}
+	if _, takenOver := s.renamed[metricsPort]; takenOver || declared(pod)[intstr.FromString(metricsPort)] {
+		metrics.Name = ""
+	}
+	container.Ports = append(container.Ports, metrics)
 	return container
 }
 

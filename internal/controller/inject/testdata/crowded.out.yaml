@@ -62,6 +62,9 @@ spec:
     - containerPort: 18474
       name: long-admin-pipe
       protocol: TCP
+    - containerPort: 18475
+      name: headgate-stats
+      protocol: TCP
     resources:
       requests:
         cpu: 10m

@@ -59,6 +59,9 @@ spec:
     - containerPort: 18470
       name: http
       protocol: TCP
+    - containerPort: 18471
+      name: headgate-stats
+      protocol: TCP
     resources:
       requests:
         cpu: 10m
