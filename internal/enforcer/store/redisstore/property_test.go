@@ -68,6 +68,28 @@ func (tr *trial) take(t fataler, request ...store.Charge) []store.Result {
 	return wanted
 }
 
+// takeHeld is the part of a request that a Cluster runs after a limit in another slot has denied it.
+func (tr *trial) takeHeld(t fataler, part ...store.Charge) {
+	t.Helper()
+	request := append(slices.Clone(part), charge("elsewhere", rule(wire.FixedWindow, 0, hour), 1))
+	wanted := tr.model.take(request, tr.now.Load(), false)[:len(part)]
+	tr.run(t, "take, held", wanted, func(s store.Counters) ([]store.Result, error) {
+		results := make([]store.Result, len(request))
+		if s != tr.redis {
+			return results[:len(part)], s.Take(background, request, results)
+		}
+		var operations []operation
+		for i := range part {
+			operations = append(operations, chargeOperation(request, i))
+		}
+		err := tr.redis.run(&call{ctx: background, queued: sinceStart()}, operations, true)
+		for i, op := range operations {
+			results[i] = op.result
+		}
+		return results[:len(part)], err
+	})
+}
+
 func (tr *trial) settle(t fataler, i int, cost int64) {
 	t.Helper()
 	settlement := tr.open[i]
@@ -183,6 +205,10 @@ func (tl *timeline) request(t *rapid.T) {
 		if sometimes(t, "ends its batch", 3) {
 			defer tl.flush(t)
 		}
+	}
+	if sometimes(t, "held", 8) {
+		tl.takeHeld(t, request...)
+		return
 	}
 	tl.edges = tl.edges[:0]
 	for i, result := range tl.take(t, request...) {
