@@ -48,6 +48,17 @@ func (s *site) awaitLeft(want ...int) {
 	})
 }
 
+// refuseScripts makes an outage in which no reply is lost, and so no slice.
+func (s *site) refuseScripts(refuse bool) {
+	rule := "+@scripting"
+	if refuse {
+		rule = "-@scripting"
+	}
+	if err := s.server.Client.ACLSetUser(ctx, "default", rule).Err(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
 // stockUp sends requests until the first replica holds a slice of the first limit, and returns how many.
 func (s *site) stockUp(limit int) (sent int) {
 	testenv.Eventually(s.t, time.Minute, func() error {
@@ -112,15 +123,46 @@ limits:
 - {name: all, algorithm: FixedWindow, limit: 1000000, window: 366d, prefetch: true}
 - {name: few, algorithm: FixedWindow, limit: 1, window: 366d, match: [{path: /few}]}`)
 		sent := s.stockUp(1_000_000)
-		s.forwarder.Repoint(testenv.FreeAddr(t))
-		s.forwarder.Cut()
+		s.refuseScripts(true)
 		admitted := flood(2000, "/few", s.a)
 		// A stock that demand no longer calls for goes back in a few steps. No request has a refund of its own.
 		if waiting := s.a.Store().(*fallback.Store).Len(); admitted > 1 || waiting > 20 {
 			t.Errorf("%s admitted %d, and left %d entries in the backlog", onError, admitted, waiting)
 		}
-		s.forwarder.Repoint(s.server.Addr)
+		s.refuseScripts(false)
 		s.awaitLeft(1_000_000-sent-admitted, 1-admitted)
+	}
+}
+
+func TestLocalDoesNotAdmitAStockAgain(t *testing.T) {
+	t.Parallel()
+	const limit = 1_000_000
+	// The first cost is paid from the stock, and the next in part.
+	for _, costs := range [][]int64{{1, limit / 2}, {limit / 2}, {1, 1}} {
+		s := newSite(t, enforcer.Options{}, "integration: Check\nonStoreError: Local\nlimits: [{name: l, algorithm: FixedWindow, limit: 1000000, window: 366d, prefetch: true}]")
+		admitted := int64(s.stockUp(limit))
+		s.refuseScripts(true)
+		admits := func(cost int64) bool {
+			request := s.a.request("/")
+			request.Cost, request.HasCost = cost, true
+			if s.a.decide(request).Status != http.StatusOK {
+				return false
+			}
+			admitted += cost
+			return true
+		}
+		for _, cost := range costs {
+			admits(cost)
+		}
+		for cost := int64(limit); cost > 0 && admitted <= limit; {
+			if !admits(cost) {
+				cost /= 2
+			}
+		}
+		// A stock that went back meanwhile is at most a quarter of the limit.
+		if admitted > limit || admitted < limit*3/4 {
+			t.Errorf("after the costs %d, %d were admitted", costs, admitted)
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ const localClock = 0
 func New(shared *backlog.Store) *Store {
 	local := memory.New(memory.Options{Now: func() time.Time { return shared.Now(localClock) }})
 	s := &Store{Store: shared, replica: rand.Uint32(), readings: new(readings), local: local}
-	s.ahead = prefetch.New(shared, s.ask)
+	s.ahead = prefetch.New(shared, s.ask, s.readings.note)
 	s.replicas.Store(1)
 	return s
 }
@@ -67,9 +67,6 @@ func (s *Store) SkewOf(counter store.Counter, result *store.Result) time.Duratio
 func (s *Store) Take(ctx context.Context, charges []store.Charge, results []store.Result) error {
 	err := s.ahead.Take(ctx, charges, results)
 	for i := range charges {
-		if charges[i].Rule.Prefetch && err == nil && results[i].Code != store.Unknown && results[i].Fallback.Action == "" {
-			s.readings.note(&charges[i], &results[i]) // ask has not seen what a stock paid
-		}
 		if charges[i].KeepsHistory() {
 			// An error turns the request away, unless its limits only watch.
 			admitted := !store.Denied(charges, results) && (err == nil || !slices.ContainsFunc(charges, func(c store.Charge) bool { return !c.Shadow }))

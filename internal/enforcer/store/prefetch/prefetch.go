@@ -21,6 +21,7 @@ const shards, maxStocks = 64, 256
 type Store struct {
 	remote   *backlog.Store
 	ask      Ask
+	note     Note
 	replicas atomic.Int64
 	shards   [shards]shard
 
@@ -48,9 +49,12 @@ type name struct {
 // whatever it has charged for a request that it denies, it gives back itself.
 type Ask func(ctx context.Context, charges []store.Charge, results []store.Result) error
 
+// Note is told the store's answer to each slice. In that answer, the stocks count as used.
+type Note func(slice *store.Charge, result *store.Result)
+
 // New takes its slices from a store. Close it before that one.
-func New(remote *backlog.Store, ask Ask) *Store {
-	s := &Store{remote: remote, ask: ask, closed: make(chan struct{}), runningLow: make(chan struct{}, 1)}
+func New(remote *backlog.Store, ask Ask, note Note) *Store {
+	s := &Store{remote: remote, ask: ask, note: note, closed: make(chan struct{}), runningLow: make(chan struct{}, 1)}
 	s.replicas.Store(1)
 	return s
 }

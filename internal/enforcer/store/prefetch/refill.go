@@ -115,6 +115,7 @@ func (s *Store) fetch(charges []store.Charge) {
 		st := sh.stocks[n] // it stays while it is fetching
 		if st.fetching = false; results[i].Code != store.Unknown && results[i].Sent == nil {
 			st.add(&charge, &results[i], asked)
+			s.note(&charge, &results[i])
 		}
 		sh.mu.Unlock()
 	}
