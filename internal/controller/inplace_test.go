@@ -52,7 +52,7 @@ spec:
 
 func (n *namespace) injects(app string) func() error {
 	return func() error {
-		if len(inject.Routes(n.appPod(app, client.DryRunAll))) == 0 {
+		if len(inject.Config(n.appPod(app, client.DryRunAll)).Ports) == 0 {
 			return errors.New("a new pod gets no sidecar")
 		}
 		return nil
@@ -132,7 +132,7 @@ func TestInPlace(t *testing.T) {
 	})
 	step("a copy of a pod has one sidecar", func(t *testing.T, shop, _ *namespace) {
 		copied := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: shop.name, Name: "copy", Labels: injected.Labels}, Spec: *injected.Spec.DeepCopy()}
-		if shop.must(c.Client.Create(shop.ctx, copied, client.DryRunAll)); len(copied.Spec.InitContainers) != 1 || !slices.Equal(inject.Routes(copied), inject.Routes(injected)) {
+		if shop.must(c.Client.Create(shop.ctx, copied, client.DryRunAll)); len(copied.Spec.InitContainers) != 1 || !slices.Equal(inject.Config(copied).Ports, inject.Config(injected).Ports) {
 			t.Errorf("the copy has %v", copied.Spec.InitContainers)
 		}
 	})

@@ -11,10 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/headgate-dev/headgate/internal/controller/inject"
-	"github.com/headgate-dev/headgate/internal/wire"
 )
 
 func TestThePodMonitorFindsASidecarsMetrics(t *testing.T) {
@@ -38,11 +36,7 @@ func TestThePodMonitorFindsASidecarsMetrics(t *testing.T) {
 	if labels := monitor.Spec.Selector.MatchLabels; !inject.Selects(labels, pod.Labels) || inject.Selects(labels, app.Labels) {
 		t.Errorf("the selector %v does not tell %v from %v", labels, pod.Labels, app.Labels)
 	}
-	var config wire.Sidecar
-	if err := yaml.Unmarshal([]byte(pod.Spec.InitContainers[0].Env[0].Value), &config); err != nil {
-		t.Fatal(err)
-	}
-	scraped := corev1.ContainerPort{Name: monitor.Spec.Endpoints[0].Port, ContainerPort: int32(config.ProbePort), Protocol: corev1.ProtocolTCP}
+	scraped := corev1.ContainerPort{Name: monitor.Spec.Endpoints[0].Port, ContainerPort: int32(inject.Config(pod).ProbePort), Protocol: corev1.ProtocolTCP}
 	if ports := inject.NamedPorts(pod); !slices.Contains(ports, scraped) {
 		t.Errorf("%v is not among the pod's ports %v", scraped, ports)
 	}

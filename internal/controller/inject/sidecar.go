@@ -149,13 +149,12 @@ func sameSidecar(old, fresh *corev1.Container) bool {
 		env(old, wire.SidecarEnv) == env(fresh, wire.SidecarEnv) && env(old, renamedEnv) == env(fresh, renamedEnv)
 }
 
-// Routes returns the ports that a pod's sidecar has taken over.
-func Routes(pod *corev1.Pod) []wire.SidecarRoute {
-	var config wire.Sidecar
+// Config returns what a pod's sidecar was told, which is nothing if it has none.
+func Config(pod *corev1.Pod) (config wire.Sidecar) {
 	if container := find(pod); container == nil || json.Unmarshal([]byte(env(container, wire.SidecarEnv)), &config) != nil {
-		return nil
+		return wire.Sidecar{}
 	}
-	return config.Ports
+	return config
 }
 
 // removeSidecar gives the application its port names back.

@@ -89,6 +89,17 @@ func TestCount(t *testing.T) {
 	}
 }
 
+func TestAServicePortForTheSidecarsMetricsNeedsNoRollout(t *testing.T) {
+	own, scraped := service("web", shared), *backend
+	own.Ports = append(own.Ports, "headgate-stats")
+	scraped.Ports = []resolve.BackendPort{backend.Ports[0], {Name: "stats", TargetPort: "headgate-stats", Port: 81}}
+	limited := made("a", "", false, own)
+	limited.ports["stats"] = 18471
+	if state := count(&scraped, shared, []inject.Service{own}, []endpoint{limited}); state.Limited != 1 || state.Issue != nil {
+		t.Errorf("got %+v", state)
+	}
+}
+
 func TestCeilingWinsAPortAndThenTheOldestService(t *testing.T) {
 	day := func(n int) time.Time { return time.Date(2026, 1, n, 0, 0, 0, 0, time.UTC) }
 	ranked := func(name string, enforcer inject.Enforcer, rank inject.Rank) inject.Service {

@@ -18,7 +18,7 @@ import (
 // pod is all that is kept of a Pod.
 type pod struct {
 	metav1.PartialObjectMetadata
-	routes   []wire.SidecarRoute
+	sidecar  wire.Sidecar
 	obstacle string
 	// workload is as kubectl rollout takes it, or empty.
 	workload string
@@ -46,7 +46,7 @@ func identity(object metav1.Object) metav1.PartialObjectMetadata {
 }
 
 func digestPod(full *corev1.Pod) *pod {
-	p := &pod{PartialObjectMetadata: identity(full), routes: inject.Routes(full), obstacle: inject.Obstacle(full), workload: workloadOf(full)}
+	p := &pod{PartialObjectMetadata: identity(full), sidecar: inject.Config(full), obstacle: inject.Obstacle(full), workload: workloadOf(full)}
 	p.Labels = full.Labels
 	return p
 }
