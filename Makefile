@@ -98,7 +98,7 @@ else
 	@echo "Name one in E2E_KUBECONFIG, or get a kind cluster with: make test-e2e ARGS='-run ^TestFault'"
 endif
 
-test-upgrade: ## Test against an earlier release, built from Git history: after it, and beside it
+test-upgrade: ## Test against the first release and the previous one, built from Git history
 	@hack/need $(API_SERVER) redis-server redis-cli
 	$(TEST) -tags upgrade -count 1 -timeout 20m $(ARGS) ./test/upgrade
 

@@ -24,6 +24,12 @@ type Sidecar struct {
 // the configuration leaves out are free ones.
 func StartSidecar(t T, config wire.Sidecar, env ...string) *Sidecar {
 	t.Helper()
+	return StartSidecarBinary(t, Binary(t, "sidecar"), config, env...)
+}
+
+// StartSidecarBinary is StartSidecar for another build.
+func StartSidecarBinary(t T, binary string, config wire.Sidecar, env ...string) *Sidecar {
+	t.Helper()
 	s := &Sidecar{ProbeAddr: FreeAddr(t)}
 	config.Host, config.ProbePort = "127.0.0.1", Port(s.ProbeAddr)
 	config.Ports = append([]wire.SidecarRoute(nil), config.Ports...)
@@ -35,7 +41,7 @@ func StartSidecar(t T, config wire.Sidecar, env ...string) *Sidecar {
 		s.Addrs = append(s.Addrs, net.JoinHostPort(config.Host, strconv.Itoa(route.Listen)))
 	}
 	text, _ := json.Marshal(config) // it holds only strings and numbers
-	cmd := exec.Command(Binary(t, "sidecar"))
+	cmd := exec.Command(binary)
 	s.Env = append([]string{wire.SidecarEnv + "=" + string(text)}, env...)
 	cmd.Env = s.Env
 	s.Process = Start(t, cmd)

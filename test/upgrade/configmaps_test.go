@@ -43,8 +43,12 @@ type cluster struct {
 }
 
 func TestEitherManagerRunsEnforcersOfBothReleases(t *testing.T) {
-	c := &cluster{APIServer: kube.StartAPIServer(t), t: t, redisURL: startRedis(t)}
-	c.switchManager(previous)
+	eachEarlier(t, eitherManagerRunsBoth)
+}
+
+func eitherManagerRunsBoth(t *testing.T, earlier release) {
+	c := &cluster{APIServer: kube.StartAPIServer(t), t: t, redisURL: startRedis(t, earlier.commit)}
+	c.switchManager(earlier)
 	c.apply(policyOf("quota", fmt.Sprintf(yearly, 1000)))
 	c.apply("{apiVersion: v1, kind: Service, metadata: {name: web, namespace: default}, spec: {selector: {app: web}, ports: [{port: 80}]}}")
 	c.apply(`{apiVersion: headgate.dev/v1alpha1, kind: RateLimitPolicy, metadata: {name: web, namespace: default},
@@ -52,7 +56,7 @@ func TestEitherManagerRunsEnforcersOfBothReleases(t *testing.T) {
 	c.setCustomers("stays", "leaves")
 	plans := policyOf("plans", fmt.Sprintf(yearly, 1000)) + consumers
 	c.apply(plans)
-	c.startPod(previous)
+	c.startPod(earlier)
 	c.await("plans", v1alpha1.ConditionReady, true)
 	c.await("web", v1alpha1.ConditionReady, true)
 	c.apply(plans + badRegex)
@@ -75,22 +79,22 @@ func TestEitherManagerRunsEnforcersOfBothReleases(t *testing.T) {
 		c.liveThrough(fmt.Sprint("passing-", spent))
 		c.awaitTotal("quota", spent)
 	}
-	goOn("the previous release alone")
+	goOn("the earlier release alone")
 	c.startPod(current)
-	goOn("the previous manager, and both enforcers")
+	goOn("the earlier manager, and both enforcers")
 
 	c.switchManager(current)
 	c.setCustomers("stays")
 	c.allSay("plans", "leaves", func(a answer) bool { return a.Denial == http.StatusUnauthorized })
 	c.allSay("plans", "stays", func(a answer) bool { return a.Allowed })
-	c.startPod(previous)
+	c.startPod(earlier)
 	c.startPod(current)
 	goOn("the current manager, and enforcers from before and after it")
 	c.wantIndex(true)
 
-	c.switchManager(previous)
-	goOn("the previous manager again")
-	c.wantIndex(false)
+	c.switchManager(earlier)
+	goOn("the earlier manager again")
+	c.wantIndex(earlier != first)
 	c.allSay("plans", "leaves", func(a answer) bool { return a.Denial == http.StatusUnauthorized })
 	c.allSay("plans", "stays", func(a answer) bool { return a.Allowed })
 }

@@ -3,6 +3,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -38,15 +39,15 @@ var algorithms = map[string]string{
 var counting = []string{"TokenBucket", "FixedWindow", "SlidingWindowCounter", "SlidingWindowLog"}
 
 // startPair runs an enforcer of each release on the same Redis and ticket key, with a policy for each limit.
-func startPair(t *testing.T, first, second release, limits map[string]string) (a, b *enforcer) {
+func startPair(t *testing.T, from, to release, limits map[string]string) (a, b *enforcer) {
 	dir := t.TempDir()
 	for name, limit := range limits {
 		must(t, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(policyOf(name, limit)), 0o600))
 	}
 	key := filepath.Join(dir, "ticket-key")
 	must(t, os.WriteFile(key, []byte("the key that signs this test's tickets"), 0o600))
-	redisURL, args := startRedis(t), []string{"--policies", dir, "--ticket-key-file", key}
-	return first.startEnforcer(t, redisURL, args...), second.startEnforcer(t, redisURL, args...)
+	redisURL, args := startRedis(t, cmp.Or(from.commit, to.commit)), []string{"--policies", dir, "--ticket-key-file", key}
+	return from.startEnforcer(t, redisURL, args...), to.startEnforcer(t, redisURL, args...)
 }
 
 // eachCounting has a limit of 1,000 with further fields, for each of the counting algorithms.
@@ -59,8 +60,8 @@ func eachCounting(more string) map[string]string {
 }
 
 func TestWhatOneReleaseSpentTheOtherGoesOnFrom(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second release) {
-		a, b := startPair(t, first, second, algorithms)
+	eachBothWays(t, func(t *testing.T, from, to release) {
+		a, b := startPair(t, from, to, algorithms)
 		for name := range algorithms {
 			for left := quota - 1; left >= quota/2; left-- {
 				a.admits(name, left)
@@ -77,34 +78,36 @@ func TestWhatOneReleaseSpentTheOtherGoesOnFrom(t *testing.T) {
 }
 
 func TestBothReleasesAtOnceAdmitExactlyTheLimit(t *testing.T) {
-	a, b := startPair(t, previous, current, algorithms)
-	for name := range algorithms {
-		for user := range 10 {
-			var admitted, limited atomic.Int64
-			var callers sync.WaitGroup
-			for _, e := range []*enforcer{a, b, a, b, a, b} {
-				callers.Go(func() {
-					for range quota / 2 {
-						if got := e.check(name, fmt.Sprint(user)); got.Allowed {
-							admitted.Add(1)
-						} else if got.Reason == "Limited" {
-							limited.Add(1)
+	eachEarlier(t, func(t *testing.T, earlier release) {
+		a, b := startPair(t, earlier, current, algorithms)
+		for name := range algorithms {
+			for user := range 10 {
+				var admitted, limited atomic.Int64
+				var callers sync.WaitGroup
+				for _, e := range []*enforcer{a, b, a, b, a, b} {
+					callers.Go(func() {
+						for range quota / 2 {
+							if got := e.check(name, fmt.Sprint(user)); got.Allowed {
+								admitted.Add(1)
+							} else if got.Reason == "Limited" {
+								limited.Add(1)
+							}
 						}
-					}
-				})
-			}
-			callers.Wait()
-			if admitted.Load() != quota || limited.Load() != 2*quota {
-				t.Errorf("%s admitted %d and limited %d, want %d and %d", name, admitted.Load(), limited.Load(), quota, 2*quota)
+					})
+				}
+				callers.Wait()
+				if admitted.Load() != quota || limited.Load() != 2*quota {
+					t.Errorf("%s admitted %d and limited %d, want %d and %d", name, admitted.Load(), limited.Load(), quota, 2*quota)
+				}
 			}
 		}
-	}
+	})
 }
 
 func TestBansPassesAndResetsAreShared(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second release) {
+	eachBothWays(t, func(t *testing.T, from, to release) {
 		const window, ban = 3600, 100 * 3600
-		a, b := startPair(t, first, second, map[string]string{
+		a, b := startPair(t, from, to, map[string]string{
 			"login": "algorithm: SlidingWindowLog, limit: 1, window: 1h, ban: {afterDenials: 4, within: 1h, duration: 100h}",
 		})
 		a.admits("login", 0)
@@ -120,11 +123,9 @@ func TestBansPassesAndResetsAreShared(t *testing.T) {
 			}
 		}
 
-		admin := func(e *enforcer, path string, forMs int64, want bool, at *enforcer) {
+		change := func(e *enforcer, path string, forMs int64, want bool, at *enforcer) {
 			t.Helper()
-			if got := e.post("http://"+e.AdminAddr+path, wire.KeyRequest{Policy: "default/login", Key: []string{"u"}, ForMs: forMs}); got.Status != http.StatusOK {
-				t.Fatalf("%s at the %s enforcer: %d", path, e.release, got.Status)
-			}
+			admin[wire.KeyResponse](e, path, wire.KeyRequest{Policy: "default/login", Key: []string{"u"}, ForMs: forMs})
 			testenv.Eventually(t, patience, func() error {
 				if got := at.check("login", "u"); got.Allowed != want {
 					return fmt.Errorf("after %s the %s enforcer says %+v", path, at.release, got)
@@ -132,19 +133,19 @@ func TestBansPassesAndResetsAreShared(t *testing.T) {
 				return nil
 			})
 		}
-		admin(a, wire.AllowPath, time.Hour.Milliseconds(), true, b)
-		admin(a, wire.AllowPath, 0, false, b)
-		admin(b, wire.ResetPath, 0, true, b)
+		change(a, wire.AllowPath, time.Hour.Milliseconds(), true, b)
+		change(a, wire.AllowPath, 0, false, b)
+		change(b, wire.ResetPath, 0, true, b)
 		if got := a.limits("login"); got.RetryAfter > window {
 			t.Errorf("after a reset the %s enforcer still has the ban: %+v", a.release, got)
 		}
 	})
 }
 
-// The previous release knows nothing of pending charges, and may keep or drop their record in a counter.
-func TestCountersWithPendingChargesAreSharedWithThePreviousRelease(t *testing.T) {
+// The first release knows nothing of pending charges, and may keep or drop their record in a counter.
+func TestCountersWithPendingChargesAreSharedWithTheFirstRelease(t *testing.T) {
 	limits := eachCounting("countStatuses: [401], ban: {afterDenials: 2, within: 1h, duration: 366d}")
-	old, today := startPair(t, previous, current, limits)
+	old, today := startPair(t, first, current, limits)
 	for name := range limits {
 		ask := func(e *enforcer, cost int) answer {
 			return e.call("check/default/"+name, fields{"attributes": fields{"user": "u"}, "cost": cost})
@@ -169,8 +170,8 @@ func TestCountersWithPendingChargesAreSharedWithThePreviousRelease(t *testing.T)
 }
 
 func TestASlotOfOneReleaseIsFreedByTheOther(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second release) {
-		a, b := startPair(t, first, second, map[string]string{"slots": "algorithm: Concurrency, limit: 2"})
+	eachBothWays(t, func(t *testing.T, from, to release) {
+		a, b := startPair(t, from, to, map[string]string{"slots": "algorithm: Concurrency, limit: 2"})
 		ticket := a.admits("slots", 1).Ticket
 		b.admits("slots", 0)
 		if got := b.call("renew", fields{"ticket": ticket}); got.Status != http.StatusNoContent {
@@ -186,9 +187,9 @@ func TestASlotOfOneReleaseIsFreedByTheOther(t *testing.T) {
 }
 
 func TestATicketOfOneReleaseIsChargedOnceByTheOther(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second release) {
+	eachBothWays(t, func(t *testing.T, from, to release) {
 		limits := eachCounting("responseCost: {header: X-Cost}")
-		a, b := startPair(t, first, second, limits)
+		a, b := startPair(t, from, to, limits)
 		for name := range limits {
 			ticket := a.admits(name, 999).Ticket
 			b.finish(ticket, fields{"status": 200, "cost": 100}, http.StatusNoContent)
@@ -204,48 +205,50 @@ func TestATicketOfOneReleaseIsChargedOnceByTheOther(t *testing.T) {
 
 // Refunds reach entries all over a log of hundreds, whichever release made them or has refunded others.
 func TestRefundsFromBothReleasesAddUp(t *testing.T) {
-	limits := eachCounting("countStatuses: [401]")
-	a, b := startPair(t, previous, current, limits)
-	type charge struct {
-		ticket string
-		cost   int
-	}
-	for _, name := range slices.Sorted(maps.Keys(limits)) {
-		random := rand.New(rand.NewPCG(1, 2))
-		either := func() *enforcer { return []*enforcer{a, b}[random.IntN(2)] }
-		left := 1000
-		var open []charge
-		settle := func() {
-			i, status := random.IntN(len(open)), http.StatusUnauthorized
-			if random.IntN(5) > 0 {
-				left, status = left+open[i].cost, http.StatusOK
-			}
-			either().finish(open[i].ticket, fields{"status": status}, http.StatusNoContent)
-			open = slices.Delete(open, i, i+1)
+	eachEarlier(t, func(t *testing.T, earlier release) {
+		limits := eachCounting("countStatuses: [401]")
+		a, b := startPair(t, earlier, current, limits)
+		type charge struct {
+			ticket string
+			cost   int
 		}
-		for step := range 600 {
-			e, cost := either(), 1+random.IntN(3)
-			got := e.call("check/default/"+name, fields{"attributes": fields{"user": "u"}, "cost": cost})
-			if left -= cost; !got.Allowed || got.Remaining != left {
-				t.Fatalf("%s, step %d at the %s enforcer: got %+v, want it allowed with %d left", name, step, e.release, got, left)
+		for _, name := range slices.Sorted(maps.Keys(limits)) {
+			random := rand.New(rand.NewPCG(1, 2))
+			either := func() *enforcer { return []*enforcer{a, b}[random.IntN(2)] }
+			left := 1000
+			var open []charge
+			settle := func() {
+				i, status := random.IntN(len(open)), http.StatusUnauthorized
+				if random.IntN(5) > 0 {
+					left, status = left+open[i].cost, http.StatusOK
+				}
+				either().finish(open[i].ticket, fields{"status": status}, http.StatusNoContent)
+				open = slices.Delete(open, i, i+1)
 			}
-			if open = append(open, charge{got.Ticket, cost}); step >= 300 {
+			for step := range 600 {
+				e, cost := either(), 1+random.IntN(3)
+				got := e.call("check/default/"+name, fields{"attributes": fields{"user": "u"}, "cost": cost})
+				if left -= cost; !got.Allowed || got.Remaining != left {
+					t.Fatalf("%s, step %d at the %s enforcer: got %+v, want it allowed with %d left", name, step, e.release, got, left)
+				}
+				if open = append(open, charge{got.Ticket, cost}); step >= 300 {
+					settle()
+				}
+			}
+			for len(open) > 0 {
 				settle()
 			}
+			a.admits(name, left-1)
+			b.admits(name, left-2)
 		}
-		for len(open) > 0 {
-			settle()
-		}
-		a.admits(name, left-1)
-		b.admits(name, left-2)
-	}
+	})
 }
 
 // A refunded entry must not be given back a second time when it leaves the window.
 func TestALogWithRefundsAgesAlikeInBothReleases(t *testing.T) {
-	bothWays(t, func(t *testing.T, first, second release) {
+	eachBothWays(t, func(t *testing.T, from, to release) {
 		const window = 6 * time.Second
-		a, b := startPair(t, first, second, map[string]string{"log": "algorithm: SlidingWindowLog, limit: 10, window: 6s, countStatuses: [401]"})
+		a, b := startPair(t, from, to, map[string]string{"log": "algorithm: SlidingWindowLog, limit: 10, window: 6s, countStatuses: [401]"})
 		var tickets []string
 		for i := range 4 {
 			tickets = append(tickets, a.admits("log", quota-1-i).Ticket)

@@ -1,6 +1,6 @@
 //go:build upgrade
 
-// Package upgrade runs the previous release, built from git, before and beside today's programs.
+// Package upgrade runs the first release and the previous one, built from git, before and beside today's programs.
 package upgrade
 
 import (
@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -23,19 +24,38 @@ const patience = time.Minute
 
 // release is a build of Headgate's programs.
 type release struct {
-	name   string
-	binary func(t testenv.T, name string) string
+	name string
+	// commit is empty for the working tree.
+	commit testenv.Release
 }
 
 var (
-	previous = release{"previous", testenv.PreviousBinary}
-	current  = release{"current", testenv.Binary}
+	first    = release{"first", testenv.FirstRelease}
+	previous = release{"previous", testenv.PreviousRelease}
+	current  = release{name: "current"}
 )
 
-// bothWays runs a test for an upgrade, and for a rollback.
-func bothWays(t *testing.T, test func(t *testing.T, first, second release)) {
-	t.Run("upgrade", func(t *testing.T) { test(t, previous, current) })
-	t.Run("rollback", func(t *testing.T) { test(t, current, previous) })
+func (r release) binary(t *testing.T, name string) string {
+	if r == current {
+		return testenv.Binary(t, name)
+	}
+	return r.commit.Binary(t, name)
+}
+
+func eachEarlier(t *testing.T, test func(t *testing.T, earlier release)) {
+	for _, earlier := range []release{first, previous} {
+		t.Run(earlier.name, func(t *testing.T) { test(t, earlier) })
+	}
+}
+
+// bothWays runs a test for an upgrade from the release, and for a rollback to it.
+func (r release) bothWays(t *testing.T, test func(t *testing.T, from, to release)) {
+	t.Run("upgrade", func(t *testing.T) { test(t, r, current) })
+	t.Run("rollback", func(t *testing.T) { test(t, current, r) })
+}
+
+func eachBothWays(t *testing.T, test func(t *testing.T, from, to release)) {
+	eachEarlier(t, func(t *testing.T, earlier release) { earlier.bothWays(t, test) })
 }
 
 func must(t *testing.T, err error) {
@@ -45,10 +65,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// startRedis returns the URL of a Redis for a user with the ACL that the previous release documents.
+// startRedis returns the URL of a Redis for a user with the ACL that an earlier release documents.
 // The test fails if Redis has refused that user anything.
-func startRedis(t *testing.T) string {
-	page, err := os.ReadFile(testenv.PreviousPath(t, "docs", "redis.md"))
+func startRedis(t *testing.T, earlier testenv.Release) string {
+	page, err := os.ReadFile(earlier.Path(t, "docs", "redis.md"))
 	must(t, err)
 	var command []any
 	for word := range strings.FieldsSeq(regexp.MustCompile("ACL SETUSER [^`]+").FindString(string(page))) {
@@ -101,11 +121,11 @@ type answer struct {
 
 type fields map[string]any
 
-// post may be called from any goroutine.
-func (e *enforcer) post(url string, body any) (got answer) {
+// call asks the check API. It may be called from any goroutine.
+func (e *enforcer) call(path string, body fields) (got answer) {
 	e.t.Helper()
 	text, _ := json.Marshal(body)
-	response, err := http.Post(url, "application/json", bytes.NewReader(text))
+	response, err := http.Post("http://"+e.HTTPAddr+"/v1/"+path, "application/json", bytes.NewReader(text))
 	if err != nil {
 		e.t.Errorf("asking the %s enforcer: %v", e.release, err)
 		return got
@@ -119,9 +139,19 @@ func (e *enforcer) post(url string, body any) (got answer) {
 	return got
 }
 
-func (e *enforcer) call(path string, body fields) answer {
+// admin calls the admin door, which must answer with a 200.
+func admin[Response any](e *enforcer, path string, request any) (got Response) {
 	e.t.Helper()
-	return e.post("http://"+e.HTTPAddr+"/v1/"+path, body)
+	text, _ := json.Marshal(request)
+	response, err := http.Post("http://"+e.AdminAddr+path, "application/json", bytes.NewReader(text))
+	must(e.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if must(e.t, err); response.StatusCode != http.StatusOK {
+		e.t.Fatalf("%s at the %s enforcer: %s %s", path, e.release, response.Status, body)
+	}
+	must(e.t, json.Unmarshal(body, &got))
+	return got
 }
 
 // check asks about a target of the namespace default, for a user.

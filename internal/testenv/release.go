@@ -9,29 +9,35 @@ import (
 	"sync"
 )
 
-// PreviousRelease is the commit whose stored data must still open, and beside whose programs
-// today's must run.
-const PreviousRelease = "200c7bae675cba3f1757d0593f2df39f375a6ab6"
+// Release is the commit of an earlier release, whose stored data must still open, and beside whose
+// programs today's must run.
+type Release string
 
-// PreviousPath returns the absolute path of a file of the previous release, which it takes from git.
-func PreviousPath(t T, elements ...string) string {
+// The oldest release and the latest.
+const (
+	FirstRelease    Release = "200c7bae675cba3f1757d0593f2df39f375a6ab6"
+	PreviousRelease Release = "2207e240144d3a812dbe0e2e6a2e85c71728a826"
+)
+
+// Path returns the absolute path of one of the release's files, which it takes from git.
+func (r Release) Path(t T, elements ...string) string {
 	t.Helper()
-	dir := Path(t, ".cache", "previous", PreviousRelease)
+	dir := Path(t, ".cache", "releases", string(r))
 	if _, err := os.Stat(dir); err != nil {
-		if err := extract(Path(t), PreviousRelease, dir); err != nil {
-			t.Fatalf("taking the previous release from git, which needs a clone with its history (git fetch --unshallow): %v", err)
+		if err := extract(Path(t), string(r), dir); err != nil {
+			t.Fatalf("taking an earlier release from git, which needs a clone with its history (git fetch --unshallow): %v", err)
 		}
 	}
 	return filepath.Join(append([]string{dir}, elements...)...)
 }
 
-// PreviousBinary is Binary for the previous release.
-func PreviousBinary(t T, name string) string {
+// Binary builds one of the release's programs, and returns its path.
+func (r Release) Binary(t T, name string) string {
 	t.Helper()
-	root, path := PreviousPath(t), PreviousPath(t, "bin", name)
+	root, path := r.Path(t), r.Path(t, "bin", name)
 	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return build(root, name, path) }))
 	if err := once.(func() error)(); err != nil {
-		t.Fatalf("building the previous release's %s: %v", name, err)
+		t.Fatalf("building the %s of %s: %v", name, r, err)
 	}
 	return path
 }
