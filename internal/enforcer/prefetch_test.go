@@ -142,6 +142,7 @@ func TestLocalDoesNotAdmitAStockAgain(t *testing.T) {
 		s := newSite(t, enforcer.Options{}, "integration: Check\nonStoreError: Local\nlimits: [{name: l, algorithm: FixedWindow, limit: 1000000, window: 366d, prefetch: true}]")
 		admitted := int64(s.stockUp(limit))
 		s.refuseScripts(true)
+		time.Sleep(100 * time.Millisecond) // for the answer to the last slice
 		admits := func(cost int64) bool {
 			request := s.a.request("/")
 			request.Cost, request.HasCost = cost, true
