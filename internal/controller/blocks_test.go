@@ -12,7 +12,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/headgate-dev/headgate/api/v1alpha1"
 	"github.com/headgate-dev/headgate/internal/names"
@@ -41,9 +40,7 @@ func TestBlocksAndPassesShowWhoAndWhyInStatusAndEvents(t *testing.T) {
 	}
 	awaitNote := func(reason, start, end string) {
 		n.eventually(func() error {
-			var events eventsv1.EventList
-			n.must(n.Client.List(n.ctx, &events, client.InNamespace(n.name)))
-			if !slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool {
+			if !slices.ContainsFunc(n.events(), func(e eventsv1.Event) bool {
 				return e.Reason == reason && strings.HasPrefix(e.Note, start) && strings.Contains(e.Note, end)
 			}) {
 				return fmt.Errorf("no Event %s says %s…%s", reason, start, end)

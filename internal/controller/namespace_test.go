@@ -210,12 +210,18 @@ func (n *namespace) kstatusIs(kind, name string, want kstatus.Status) {
 	}
 }
 
+// events lists the manager's alone, since the API server sometimes warns of a new Service's address.
+func (n *namespace) events() []eventsv1.Event {
+	n.t.Helper()
+	var list eventsv1.EventList
+	n.must(n.Client.List(n.ctx, &list, client.InNamespace(n.name)))
+	return slices.DeleteFunc(list.Items, func(e eventsv1.Event) bool { return e.ReportingController != "headgate" })
+}
+
 func (n *namespace) awaitEvent(object, reason string) {
 	n.t.Helper()
 	n.eventually(func() error {
-		var list eventsv1.EventList
-		n.must(n.Client.List(n.ctx, &list, client.InNamespace(n.name)))
-		if !slices.ContainsFunc(list.Items, func(e eventsv1.Event) bool { return e.Regarding.Name == object && e.Reason == reason }) {
+		if !slices.ContainsFunc(n.events(), func(e eventsv1.Event) bool { return e.Regarding.Name == object && e.Reason == reason }) {
 			return fmt.Errorf("%s has no Event %s", object, reason)
 		}
 		return nil

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/headgate-dev/headgate/internal/controller"
 	"github.com/headgate-dev/headgate/internal/controller/resources"
@@ -32,9 +30,7 @@ func (n *namespace) withManager(change func(*controller.Options), meanwhile func
 }
 
 func (n *namespace) noWarnings() error {
-	var list eventsv1.EventList
-	n.must(n.Client.List(n.ctx, &list, client.InNamespace(n.name)))
-	for _, event := range list.Items {
+	for _, event := range n.events() {
 		if event.Type == corev1.EventTypeWarning {
 			return fmt.Errorf("%s has the Warning %s: %s", event.Regarding.Name, event.Reason, event.Note)
 		}
