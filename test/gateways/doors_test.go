@@ -201,9 +201,13 @@ func tellsAGRPCCaller(t *testing.T, s *site) {
 
 func leavesAnAllowedRequestAsItWas(t *testing.T, s *site) {
 	upload := strings.Repeat("upload ", 1000)
-	// On a connection that stays open, Traefik closes the request's body when the response begins. If it is still
-	// looking for that body's end, it cuts the response short, with or without a middleware.
-	got := s.expect(t, request{line: "PUT /files", body: upload, headers: []string{"Authorization: Bearer the-clients-own", "Connection: close"}}, 200)
+	put := request{line: "PUT /files", body: upload, headers: []string{"Authorization: Bearer the-clients-own"}}
+	if s.door.name == "traefik" {
+		// On a connection that stays open, Traefik closes the request's body when the response begins. If it is still
+		// looking for that body's end, it cuts the response short, with or without a middleware.
+		put.headers = append(put.headers, "Connection: close")
+	}
+	got := s.expect(t, put, 200)
 	if !strings.HasSuffix(got.body, upload) || !strings.Contains(got.body, "Bearer the-clients-own") || strings.Contains(got.body, checkToken) {
 		t.Errorf("the application got %.400s", got.body)
 	}
