@@ -114,11 +114,7 @@ func TestInPlace(t *testing.T) {
 	shop.policyIs("web", "Ready=True")
 
 	step := func(name string, test func(t *testing.T, shop, system *namespace)) {
-		t.Run(name, func(t *testing.T) {
-			own := *shop
-			own.t = t
-			test(t, &own, c.system(t))
-		})
+		t.Run(name, func(t *testing.T) { test(t, shop.in(t), c.system(t)) })
 	}
 	step("it sees only the creation of pods, in namespaces with such a policy", func(t *testing.T, shop, system *namespace) {
 		hook := system.webhooksAre(1).Webhooks[0]

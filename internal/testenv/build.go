@@ -8,16 +8,20 @@ import (
 	"sync"
 )
 
-// builds maps a program's name to the function that builds it once.
+// builds maps a program's path to the function that builds it once.
 var builds sync.Map
 
 // Binary builds the program in cmd/<name>, once for each test program, and returns its path.
 func Binary(t T, name string) string {
 	t.Helper()
-	root, path := Path(t), Path(t, ".cache", "test", name)
-	once, _ := builds.LoadOrStore(name, sync.OnceValue(func() error { return build(root, name, path) }))
+	return buildOnce(t, Path(t), name, Path(t, ".cache", "test", name))
+}
+
+func buildOnce(t T, root, name, path string) string {
+	t.Helper()
+	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return build(root, name, path) }))
 	if err := once.(func() error)(); err != nil {
-		t.Fatalf("building the %s: %v", name, err)
+		t.Fatalf("building the %s in %s: %v", name, root, err)
 	}
 	return path
 }

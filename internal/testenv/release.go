@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 )
 
 // Release is the commit of an earlier release, whose stored data must still open, and beside whose
@@ -34,12 +33,7 @@ func (r Release) Path(t T, elements ...string) string {
 // Binary builds one of the release's programs, and returns its path.
 func (r Release) Binary(t T, name string) string {
 	t.Helper()
-	root, path := r.Path(t), r.Path(t, "bin", name)
-	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error { return build(root, name, path) }))
-	if err := once.(func() error)(); err != nil {
-		t.Fatalf("building the %s of %s: %v", name, r, err)
-	}
-	return path
+	return buildOnce(t, r.Path(t), name, r.Path(t, "bin", name))
 }
 
 // extract unpacks under a private name and renames, so that dir is whole if it exists.
