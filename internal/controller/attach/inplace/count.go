@@ -70,13 +70,13 @@ func count(backend *resolve.Backend, enforcer inject.Enforcer, table []inject.Se
 func (e endpoint) check(backend *resolve.Backend, enforcer string) (reached bool, bypassed string) {
 	for _, port := range backend.Ports {
 		number, leads := e.ports[port.Name]
-		if leads && e.pod != nil && int(number) == e.pod.sidecar.ProbePort {
-			continue // the sidecar's own metrics are never limited
+		if !leads || e.pod != nil && int(number) == e.pod.sidecar.ProbePort { // the sidecar's own metrics are never limited
+			continue
 		}
-		reached = reached || leads
-		if leads && (e.pod == nil || !slices.ContainsFunc(e.pod.sidecar.Ports, func(route wire.SidecarRoute) bool {
+		reached = true
+		if e.pod == nil || !slices.ContainsFunc(e.pod.sidecar.Ports, func(route wire.SidecarRoute) bool {
 			return route.Name == port.TargetPort && route.Listen == int(number) && route.Enforcer == enforcer
-		})) {
+		}) {
 			return true, port.TargetPort
 		}
 	}
